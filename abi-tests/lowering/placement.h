@@ -38,15 +38,20 @@ CILK_INLINE CILK_NOTHROW size_t cilk_unknown_size(void) {
         cilk_escape(&cilk_copy);                                                                   \
     })
 
-#if CILK_RELEASE == 30
-#define CILK_FRAME_ALIGNMENT 16
+/* A replacement bitcode file decides the frame's size and alignment. 3.0 raises the alignment to
+ * the stack's. */
+#ifdef CILK_REPLACED_FRAME_SIZE
+typedef struct __attribute__((aligned(CILK_REPLACED_FRAME_ALIGNMENT))) {
+    char bytes[CILK_REPLACED_FRAME_SIZE];
+} cilk_frame_storage;
 #else
-#define CILK_FRAME_ALIGNMENT 8
+typedef cilk_frame cilk_frame_storage;
 #endif
 
 #define CILK_DECLARE_FRAME                                                                         \
-    cilk_frame cilk_frame_object __attribute__((aligned(CILK_FRAME_ALIGNMENT)));                   \
-    cilk_frame *const cilk_sf = &cilk_frame_object
+    cilk_frame_storage cilk_frame_object                                                           \
+        __attribute__((aligned(__alignof__(cilk_frame_storage)) CILK_SINCE_30(aligned(16))));      \
+    cilk_frame *const cilk_sf = (cilk_frame *)&cilk_frame_object
 
 #define CILK_SCOPED_FRAME                                                                          \
     CILK_DECLARE_FRAME;                                                                            \

@@ -1,0 +1,206 @@
+//! The conformance suite's command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::{Mutex, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use caracal_abi_tests::case::{self, Source};
+use caracal_abi_tests::matrix::Selection;
+use caracal_abi_tests::suite::{Suite, Verdict};
+use caracal_abi_tests::{Release, Runtime, Steps, Toolchain, quote, suite_dir};
+use clap::Parser;
+
+/// Checks a libopencilk against programs lowered as OpenCilk 2.1 and 3.0 lower them.
+#[derive(Parser)]
+#[command(name = "abi-tests")]
+struct Options {
+    /// Run only the cases whose names contain one of these
+    filters: Vec<String>,
+    /// The library to test, or its folder [default: build/lib, else target/release]
+    #[arg(long, value_name = "PATH")]
+    runtime: Option<PathBuf>,
+    /// Where the personality and pedigree libraries are [default: beside the runtime]
+    #[arg(long, value_name = "DIR")]
+    companions: Option<PathBuf>,
+    /// Inline DIR/<release>/lib/<triple>/libopencilk-abi.bc instead of the frozen steps
+    #[arg(long, value_name = "DIR")]
+    abi_bitcode: Option<PathBuf>,
+    /// Build the cases with this OpenCilk clang and the real keywords
+    #[arg(long, value_name = "CLANG", conflicts_with = "abi_bitcode")]
+    opencilk: Option<PathBuf>,
+    /// Cross-compile for this architecture and run under qemu-user
+    #[arg(long, value_parser = ["aarch64"])]
+    arch: Option<String>,
+    /// Take the cases from DIR/<area>/ instead of the suite's own
+    #[arg(long, value_name = "DIR")]
+    cases: Option<PathBuf>,
+    /// Run the cases marked "beyond upstream" even if the runtime is not Caracal
+    #[arg(long)]
+    beyond_upstream: bool,
+    /// Print the names of the cases and stop
+    #[arg(long)]
+    list: bool,
+    /// How many files to work on at once [default: the number of CPUs]
+    #[arg(short, long)]
+    jobs: Option<NonZeroUsize>,
+    #[command(flatten, next_help_heading = "Matrix")]
+    selection: Selection,
+}
+
+fn main() -> ExitCode {
+    run(&Options::parse()).unwrap_or_else(|error| {
+        eprintln!("abi-tests: {error:#}");
+        ExitCode::from(2)
+    })
+}
+
+fn run(options: &Options) -> Result<ExitCode> {
+    let root = options
+        .cases
+        .clone()
+        .unwrap_or_else(|| suite_dir().join("cases"));
+    let sources = case::discover(&root, &options.filters)?;
+    ensure!(
+        !sources.is_empty(),
+        "no case matches: --list shows their names"
+    );
+    if options.list {
+        sources
+            .iter()
+            .flat_map(|source| &source.cases)
+            .for_each(|case| println!("{}", case.name));
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let suite = options.suite()?;
+    let jobs = options
+        .jobs
+        .map_or_else(thread::available_parallelism, Ok)?;
+    let (mut passed, mut failed, mut skipped) = (0, 0, 0);
+    judge_all(
+        &suite,
+        &sources,
+        jobs,
+        |name, verdict, time| match verdict {
+            Verdict::Passed { runs } => {
+                passed += 1;
+                println!("passed   {name} ({runs} runs, {:.1} s)", time.as_secs_f64());
+            }
+            Verdict::Skipped { reason } => {
+                skipped += 1;
+                println!("skipped  {name} ({reason})");
+            }
+            Verdict::Failed {
+                options: narrowed,
+                report,
+            } => {
+                failed += 1;
+                println!("FAILED   {name}");
+                report.lines().for_each(|line| println!("    {line}"));
+                println!(
+                    "    again: {} {narrowed} {}",
+                    options.invocation(&suite),
+                    quote(name)
+                );
+            }
+        },
+    );
+    println!("{passed} passed, {failed} failed, {skipped} skipped");
+    Ok(if failed == 0 {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}
+
+/// Reports each case as it ends. A file's cases stay on one thread, since they share builds.
+fn judge_all(
+    suite: &Suite,
+    sources: &[Source],
+    jobs: NonZeroUsize,
+    mut report: impl FnMut(&str, Verdict, Duration),
+) {
+    let queue = Mutex::new(sources.iter());
+    let next = || queue.lock().expect("nothing panics under this lock").next();
+    let (sender, verdicts) = mpsc::channel();
+    thread::scope(|scope| {
+        for sender in std::iter::repeat_n(sender, jobs.get().min(sources.len())) {
+            scope.spawn(move || {
+                while let Some(source) = next() {
+                    for case in &source.cases {
+                        let start = Instant::now();
+                        let verdict = suite.judge(source, case);
+                        let sent = sender.send((&case.name, verdict, start.elapsed()));
+                        sent.expect("the receiver outlives the senders");
+                    }
+                }
+            });
+        }
+        verdicts
+            .iter()
+            .for_each(|(name, verdict, time)| report(name, verdict, time));
+    });
+}
+
+impl Options {
+    fn suite(&self) -> Result<Suite> {
+        let path = self.runtime.clone().map_or_else(Runtime::ours, Ok)?;
+        let runtime = Runtime::open(&path, self.companions.as_deref())?;
+        println!("testing {}", runtime.library().display());
+        let (steps, releases) = match (&self.abi_bitcode, &self.opencilk) {
+            (Some(folder), _) => (Steps::Bitcode(folder.clone()), Release::ALL.to_vec()),
+            (_, Some(clang)) => (
+                Steps::Compiler(clang.clone()),
+                vec![Toolchain::release_of(clang)?],
+            ),
+            _ => (Steps::Frozen, Release::ALL.to_vec()),
+        };
+        let chosen = &self.selection.release;
+        let mut toolchains = Vec::new();
+        for release in releases
+            .into_iter()
+            .filter(|r| chosen.is_empty() || chosen.contains(r))
+        {
+            if runtime.serves(release) {
+                toolchains.push(Toolchain::new(release, &steps, self.arch.as_deref())?);
+            } else {
+                let symbol = release.worker_count_symbol();
+                println!("skipping release {release}: the runtime does not export {symbol}");
+            }
+        }
+        ensure!(!toolchains.is_empty(), "no release is left to test");
+        Ok(Suite {
+            runtime,
+            toolchains,
+            steps,
+            arch: self.arch.clone(),
+            selection: self.selection.clone(),
+            beyond_upstream: self.beyond_upstream,
+        })
+    }
+
+    /// This command, less its filters and its choice of matrix.
+    fn invocation(&self, suite: &Suite) -> String {
+        let runtime = quote(suite.runtime.library());
+        let mut line = format!("cargo run -p caracal-abi-tests -- --runtime {runtime}");
+        for (flag, value) in [
+            ("companions", &self.companions),
+            ("abi-bitcode", &self.abi_bitcode),
+            ("opencilk", &self.opencilk),
+            ("arch", &self.arch.clone().map(PathBuf::from)),
+            ("cases", &self.cases),
+        ] {
+            line.extend(
+                value
+                    .iter()
+                    .map(|value| format!(" --{flag} {}", quote(value))),
+            );
+        }
+        line.extend(self.beyond_upstream.then_some(" --beyond-upstream"));
+        line
+    }
+}

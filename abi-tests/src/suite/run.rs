@@ -1,0 +1,171 @@
+//! One run of one case.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use clap::ValueEnum;
+use nix::sys::resource::{Resource, setrlimit};
+
+use super::{Built, Suite, expand_folders};
+use crate::Loading;
+use crate::case::{Case, Source, Workers};
+use crate::matrix::Variant;
+use crate::process::{self, Finished};
+
+const TIME_OUT: Duration = Duration::from_secs(60);
+/// How much of a failed run's output is shown.
+const SHOWN_LINES: usize = 20;
+
+pub struct Run<'a> {
+    pub suite: &'a Suite,
+    pub source: &'a Source,
+    pub case: &'a Case,
+    pub variant: Variant,
+    pub workers: Workers,
+    pub loading: Loading,
+}
+
+impl Run<'_> {
+    pub fn check(&self, built: &Built, eager: bool) -> Result<()> {
+        let mut command = self.command(built, eager);
+        let finished = process::run(&mut command, self.case.time_out.unwrap_or(TIME_OUT))?;
+        self.compare(&finished).map_err(|problem| {
+            let mut report = format!("{problem}\n");
+            for (stream, text) in [("stdout", &finished.stdout), ("stderr", &finished.stderr)] {
+                let lines = text.lines().take(SHOWN_LINES);
+                report.extend(lines.map(|line| format!("{stream}: {line}\n")));
+            }
+            anyhow!("{report}ran: {}", process::shell_line(&command))
+        })
+    }
+
+    /// The runner's options that select just this run.
+    pub fn options(&self) -> String {
+        let Variant {
+            release,
+            opt_level,
+            stdlib,
+        } = self.variant;
+        let stdlib = stdlib.map_or(String::new(), |stdlib| {
+            format!(" --stdlib {}", name(stdlib))
+        });
+        let workers = self
+            .workers
+            .map_or("default".into(), |count| count.to_string());
+        let loading = name(self.loading);
+        format!(
+            "--release {release} --opt {opt_level}{stdlib} --workers {workers} --loading {loading}"
+        )
+    }
+
+    fn compare(&self, finished: &Finished) -> Result<()> {
+        let Some(status) = finished.status else {
+            bail!("timed out")
+        };
+        let case = self.case;
+        match case.signal {
+            Some(signal) => {
+                ensure!(
+                    status.signal() == Some(signal as i32),
+                    "{status}, expected {signal}"
+                );
+            }
+            None => ensure!(
+                status.code() == Some(case.status),
+                "{status}, expected status {}",
+                case.status
+            ),
+        }
+        case.stdout.check("stdout", &finished.stdout)?;
+        // The emulator reports a fatal signal on the program's own stream.
+        let own = finished.stderr.split("qemu: uncaught target signal").next();
+        case.stderr.check("stderr", own.unwrap_or_default())
+    }
+
+    fn expand(&self, word: &str, built: &Built) -> String {
+        expand_folders(word, self.source)
+            .replace("{program}", &built.program.to_string_lossy())
+            .replace(
+                "{part}",
+                &built.part.clone().unwrap_or_default().to_string_lossy(),
+            )
+    }
+
+    fn variables(&self, built: &Built, eager: bool) -> BTreeMap<&str, OsString> {
+        let mut variables = BTreeMap::from_iter(self.suite.runtime.environment(self.loading));
+        variables.extend(
+            self.workers
+                .map(|count| ("CILK_NWORKERS", count.to_string().into())),
+        );
+        variables.extend(eager.then(|| ("CARACAL_SPAWN", "eager".into())));
+        variables.extend(built.part.clone().map(|part| ("CASE_PART", part.into())));
+        for library in &self.case.preload {
+            let list = variables.entry("LD_PRELOAD").or_default();
+            list.push(if list.is_empty() { "" } else { ":" });
+            list.push(self.expand(library, built));
+        }
+        for (name, value) in &self.case.env {
+            variables.insert(name, self.expand(value, built).into());
+        }
+        variables
+    }
+
+    fn command(&self, built: &Built, eager: bool) -> Command {
+        let variables = self.variables(built, eager);
+        let mut words: Vec<OsString> = match &self.case.command[..] {
+            [] => vec![built.program.clone().into()],
+            words => words
+                .iter()
+                .map(|word| self.expand(word, built).into())
+                .collect(),
+        };
+        words.extend(self.case.scenario.iter().map(OsString::from));
+
+        let mut command = match &self.suite.arch {
+            Some(arch) => Command::new(format!("qemu-{arch}")),
+            None => Command::new(words.remove(0)),
+        };
+        for (name, _) in std::env::vars_os() {
+            let inherited = name.to_string_lossy();
+            if ["CILK_", "CARACAL_", "LD_"]
+                .iter()
+                .any(|prefix| inherited.starts_with(prefix))
+            {
+                command.env_remove(name);
+            }
+        }
+        if let Some(arch) = &self.suite.arch {
+            command.arg("-L").arg(format!("/usr/{arch}-linux-gnu"));
+            for (name, value) in variables {
+                command.arg("-E").arg(format!("{name}={}", value.display()));
+            }
+        } else {
+            command.envs(variables);
+        }
+        command.args(words);
+
+        let mut limits = self.case.limits.clone();
+        limits.push((Resource::RLIMIT_CORE, 0));
+        let set_limits = move || {
+            limits
+                .iter()
+                .try_for_each(|&(resource, value)| Ok(setrlimit(resource, value, value)?))
+        };
+        // SAFETY: between fork and exec the closure only calls `setrlimit`, which neither
+        // allocates nor locks.
+        unsafe { command.pre_exec(set_limits) };
+        command
+    }
+}
+
+fn name(value: impl ValueEnum) -> String {
+    value
+        .to_possible_value()
+        .expect("no value is hidden")
+        .get_name()
+        .to_owned()
+}
