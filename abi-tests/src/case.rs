@@ -2,7 +2,9 @@
 //! `docs/conformance.md` describes the directives.
 
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -63,10 +65,33 @@ pub struct Case {
     pub limits: Vec<(Resource, u64)>,
     pub command: Vec<String>,
     pub time_out: Option<Duration>,
-    pub status: i32,
-    pub signal: Option<Signal>,
+    pub ending: Ending,
     pub stdout: Expected,
     pub stderr: Expected,
+}
+
+/// How the process must end.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Ending {
+    #[default]
+    Success,
+    /// In any way but success.
+    Failure,
+    Status(i32),
+    Signal(Signal),
+}
+
+impl Ending {
+    pub fn check(self, status: ExitStatus) -> Result<()> {
+        let met = match self {
+            Self::Success => status.success(),
+            Self::Failure => !status.success(),
+            Self::Status(code) => status.code() == Some(code),
+            Self::Signal(signal) => status.signal() == Some(signal as i32),
+        };
+        ensure!(met, "ended with {status}, expected {self:?}");
+        Ok(())
+    }
 }
 
 /// A value of `CILK_NWORKERS`; `None` leaves it unset.
@@ -227,8 +252,9 @@ impl Case {
             "ulimit" => self.limits.extend(list(value, limit)?),
             "run" => self.command = words(value)?,
             "timeout" => self.time_out = Some(Duration::from_secs(value.parse()?)),
-            "status" => self.status = value.parse()?,
-            "signal" => self.signal = Some(value.parse()?),
+            "status" if value == "failure" => self.ending = Ending::Failure,
+            "status" => self.ending = Ending::Status(value.parse()?),
+            "signal" => self.ending = Ending::Signal(value.parse()?),
             "stdout" => self.stdout.lines.extend([value, "\n"]),
             "stderr" => self.stderr.lines.extend([value, "\n"]),
             "stdout contains" => self.stdout.fragments.push(value.to_owned()),
@@ -291,12 +317,15 @@ mod tests {
         let cases = parse(text).unwrap().cases;
         let seen: Vec<_> = cases
             .iter()
-            .map(|c| (&*c.name, &*c.workers, c.status))
+            .map(|c| (&*c.name, &*c.workers, c.ending))
             .collect();
         let workers = &[Some(2), None][..];
         assert_eq!(
             seen,
-            [("area/file:a", workers, 3), ("area/file:b", workers, 0)]
+            [
+                ("area/file:a", workers, Ending::Status(3)),
+                ("area/file:b", workers, Ending::Success)
+            ]
         );
     }
 

@@ -123,6 +123,10 @@ impl Toolchain {
                 .args(&link.flags)
                 .args(&libraries)
                 .args(["-lpthread", "-lm"]);
+            if link.runtime.is_none() {
+                // The linker would look for a shared object's imports in the decoy.
+                clang.arg("-Wl,--allow-shlib-undefined");
+            }
             if !link.archives {
                 clang
                     .args(["-Wl,--enable-new-dtags", "-Xlinker", "-rpath", "-Xlinker"])

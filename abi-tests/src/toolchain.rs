@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use crate::process::tool;
 use crate::{Release, cache, ir, suite_dir};
@@ -225,27 +225,21 @@ impl Toolchain {
             opt.args(["-S", "-passes=forceattrs"])
                 .args(ir::force_inline_flags());
             let text = tool(opt.arg(&bitcode))?;
-            ensure!(
-                text.contains("%struct.__cilkrts_stack_frame = type {"),
-                "{} does not define struct.__cilkrts_stack_frame",
-                bitcode.display()
-            );
             fs::write(folder.join("steps.ll"), ir::owning_nothing(&text))?;
-            let probe = folder.join("probe.ll");
-            fs::write(&probe, text + ir::FRAME_SIZE_PROBE)?;
-            let folded = tool(
-                self.llvm("opt")
-                    .args(["-S", "-passes=globalopt"])
-                    .arg(&probe),
-            )?;
-            Ok(fs::write(probe, folded)?)
+            Ok(fs::write(
+                folder.join("probe.ll"),
+                text + ir::FRAME_SIZE_PROBE,
+            )?)
         })?;
         self.module = folder.join("steps.ll");
         if let Steps::Bitcode(_) = self.steps {
-            let (size, alignment) = ir::frame_shape(&fs::read_to_string(folder.join("probe.ll"))?)
-                .with_context(|| {
-                    format!("{} lacks __cilkrts_stack_frame_align", bitcode.display())
-                })?;
+            let lacks = |what| format!("{} does not define {what}", bitcode.display());
+            let mut fold = self.llvm("opt");
+            fold.args(["-S", "-passes=globalopt"])
+                .arg(folder.join("probe.ll"));
+            let folded = tool(&mut fold).with_context(|| lacks("struct.__cilkrts_stack_frame"))?;
+            let shape = ir::frame_shape(&folded);
+            let (size, alignment) = shape.with_context(|| lacks("__cilkrts_stack_frame_align"))?;
             self.step_flags = vec![
                 format!("-DCILK_REPLACED_FRAME_SIZE={size}"),
                 format!("-DCILK_REPLACED_FRAME_ALIGNMENT={alignment}"),

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use clap::ValueEnum;
 use nix::sys::resource::{Resource, setrlimit};
 
@@ -67,19 +67,7 @@ impl Run<'_> {
             bail!("timed out")
         };
         let case = self.case;
-        match case.signal {
-            Some(signal) => {
-                ensure!(
-                    status.signal() == Some(signal as i32),
-                    "{status}, expected {signal}"
-                );
-            }
-            None => ensure!(
-                status.code() == Some(case.status),
-                "{status}, expected status {}",
-                case.status
-            ),
-        }
+        case.ending.check(status)?;
         case.stdout.check("stdout", &finished.stdout)?;
         // The emulator reports a fatal signal on the program's own stream.
         let own = finished.stderr.split("qemu: uncaught target signal").next();
