@@ -1,0 +1,102 @@
+//! The structures whose offsets are compiled into programs. `include/caracal/abi.h` is their twin
+//! in C, and the conformance suite compares the two field by field.
+//!
+//! Programs write these fields behind Rust's back, so every mutable one is an atomic. Except for
+//! `tail` and `exc`, one thread owns a field at a time and relaxed accesses are enough.
+
+use crate::sync::{AtomicPtr, AtomicU32, AtomicUsize};
+use core::ffi::c_void;
+
+/// What OpenCilk 2.1 and 3.0 store in [`StackFrame::magic`].
+pub const MAGIC: u32 = 0x0021_4270;
+
+/// The frame has been stolen at least once.
+pub const STOLEN: u32 = 0x01;
+/// The frame has been stolen since its last sync, so the next sync calls the library.
+pub const UNSYNCHED: u32 = 0x02;
+/// The frame is a spawn helper's, and its parent is in the deque.
+pub const DETACHED: u32 = 0x04;
+/// The sync that just ended has an exception to raise.
+pub const EXCEPTION_PENDING: u32 = 0x08;
+/// The frame is the root of a region, and leaving it calls the library.
+pub const LAST: u32 = 0x80;
+
+/// `__cilkrts_stack_frame`: a local variable of every spawning function and spawn helper.
+#[repr(C)]
+pub struct StackFrame {
+    pub flags: AtomicU32,
+    pub magic: AtomicU32,
+    pub fh: AtomicPtr<FiberHeader>,
+    pub call_parent: AtomicPtr<StackFrame>,
+    /// Frame pointer, resume address, stack pointer, and a word that depends on the architecture.
+    pub ctx: [AtomicUsize; 5],
+    pub extension: AtomicPtr<c_void>,
+}
+
+/// The start of a fiber's header. Programs assume that it is aligned to 128.
+#[repr(C)]
+pub struct FiberHeader {
+    pub worker: AtomicPtr<Worker>,
+    pub current_stack_frame: AtomicPtr<StackFrame>,
+}
+
+/// The start of a worker. Programs assume that it is aligned to 1024.
+#[repr(C)]
+pub struct Worker {
+    pub self_: u32,
+    pub hyper_table: AtomicPtr<Table>,
+    /// Programs pass this word back when they leave a region, and do nothing else with it.
+    pub g: usize,
+    pub reserved0: usize,
+    pub extension: AtomicPtr<c_void>,
+    pub ext_stack: AtomicUsize,
+    pub tail: AtomicUsize,
+    pub reserved1: usize,
+    pub exc: AtomicUsize,
+}
+
+/// With a capacity below this, drop-in code scans the buckets; otherwise it calls the library.
+pub const HASHED_CAPACITY: u32 = 8;
+
+/// The start of a strand's table of reducer views.
+///
+/// Drop-in code reads `capacity`, `occupancy` and `buckets`. Recompiled code reads the other three:
+/// it probes `slots[(key * multiplier) >> shift]`, and null `slots` means that keys are their own
+/// views.
+#[repr(C)]
+pub struct Table {
+    pub capacity: AtomicU32,
+    pub occupancy: AtomicU32,
+    pub slots: AtomicPtr<Slot>,
+    pub buckets: AtomicPtr<Bucket>,
+    pub multiplier: AtomicUsize,
+    pub shift: AtomicU32,
+}
+
+/// An entry as drop-in code sees it.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Bucket {
+    pub key: usize,
+    pub reserved0: usize,
+    pub view: usize,
+    pub reserved1: usize,
+}
+
+/// An entry as recompiled code sees it.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Slot {
+    pub key: usize,
+    pub view: usize,
+}
+
+/// A strand's pedigree. The first two words are the `__cilkrts_pedigree` of `cilk_api.h`.
+#[repr(C)]
+pub struct PedigreeFrame {
+    pub parent_rank: u64,
+    pub parent: *const PedigreeFrame,
+    pub rank: u64,
+    pub accumulator: u64,
+    pub depth: u64,
+}

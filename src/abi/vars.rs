@@ -1,0 +1,89 @@
+//! The exported variables.
+//!
+//! An executable may copy-relocate any of them, so each has exactly the size that programs expect,
+//! and the library must not be linked with `-Bsymbolic`.
+
+#![allow(non_upper_case_globals)]
+
+use super::layout::{self, FiberHeader, StackFrame, Table, Worker};
+use crate::sync::{AtomicBool, AtomicIsize, AtomicPtr, AtomicU32};
+use core::ptr;
+
+/// Clear exactly while some thread has a region open.
+#[unsafe(no_mangle)]
+pub static __cilkrts_need_to_cilkify: AtomicBool = AtomicBool::new(true);
+
+/// Makes inlined code keep pedigrees.
+#[unsafe(no_mangle)]
+pub static __cilkrts_use_extension: AtomicBool = AtomicBool::new(false);
+
+/// The worker count, by 2.1's name. Programs divide by it, perhaps before start-up.
+#[unsafe(no_mangle)]
+pub static cilkg_nproc: AtomicU32 = AtomicU32::new(1);
+
+/// The worker count, by 3.0's name.
+#[unsafe(no_mangle)]
+pub static __cilkrts_nproc: AtomicU32 = AtomicU32::new(1);
+
+/// The random coefficient of each spawn depth, which inlined code indexes unchecked.
+#[unsafe(no_mangle)]
+pub static __pedigree_dprng_m_array: AtomicPtr<u64> = AtomicPtr::new(ptr::null_mut());
+
+#[unsafe(no_mangle)]
+static __cilkrts_stack_frame_align: usize = align_of::<StackFrame>();
+
+/// Recompiled code makes a spawn a plain call when `tail - exc`, in bytes, is at least this.
+#[unsafe(no_mangle)]
+pub static caracal_v1_hide_from: AtomicIsize = AtomicIsize::new(0);
+
+#[repr(C, align(1024))]
+pub struct Aligned<T>(pub T);
+
+/// The worker of every thread that the library has not met.
+pub static STRANGER: Aligned<Worker> = Aligned(Worker::new(0, &STRANGER_TABLE));
+static STRANGER_HEADER: Aligned<FiberHeader> = Aligned(FiberHeader::new(&STRANGER.0, &NO_FRAME));
+static STRANGER_TABLE: Table = Table::new(layout::HASHED_CAPACITY, ptr::null());
+
+/// Ends a list of frames. 2.1's helpers write through that link, so it cannot be null.
+pub static NO_FRAME: StackFrame = StackFrame::blank();
+
+// A symbol in `.tdata` is thread-local, and rustc exports these like any other, with any linker.
+// Rust does not know that they are thread-local: only `arch` may touch them, from assembly.
+
+#[unsafe(no_mangle)]
+#[unsafe(link_section = ".tdata")]
+static mut __cilkrts_tls_worker: *const Worker = &STRANGER.0;
+
+#[unsafe(no_mangle)]
+#[unsafe(link_section = ".tdata")]
+static mut __cilkrts_current_fh: *const FiberHeader = &STRANGER_HEADER.0;
+
+// A 4.0 program must get past the loader to be told what is wrong with it.
+
+#[unsafe(no_mangle)]
+#[unsafe(link_section = ".tdata")]
+static mut __cilkrts_tls: [usize; 2] = [0; 2];
+
+#[unsafe(no_mangle)]
+static mut __cilkrts_status: [u8; 2] = [1, 0];
+
+/// The calling thread's worker.
+#[inline]
+pub fn current_worker() -> &'static Worker {
+    // SAFETY: the variable only ever holds the stranger or a worker, and none is ever freed.
+    unsafe { &*(crate::arch::tls_worker() as *const Worker) }
+}
+
+pub fn set_current_worker(worker: &'static Worker) {
+    crate::arch::set_tls_worker(ptr::from_ref(worker) as usize);
+}
+
+pub fn set_current_header(header: &FiberHeader) {
+    crate::arch::set_tls_header(ptr::from_ref(header) as usize);
+}
+
+/// Makes the calling thread a stranger again.
+pub fn forget_thread() {
+    set_current_worker(&STRANGER.0);
+    set_current_header(&STRANGER_HEADER.0);
+}

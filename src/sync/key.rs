@@ -1,0 +1,23 @@
+//! The names of the orderings on which the protocols stand.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Key {
+    /// A thief's claim is visible before it reads `tail`.
+    ClaimBeforeTail,
+    /// A thief that sees a push sees the frame that was pushed.
+    TailAfterPush,
+    /// An owner that finds its parent stolen sees what the thief left for it.
+    TheftBeforeHead,
+    /// A thief that finds a deque open sees the fiber that it was opened on.
+    OpenAfterSetUp,
+    /// What was written under a lock is visible to its next holder.
+    Unlock,
+    /// The last strand to arrive at a join sees what all the others did.
+    Arrival,
+    /// A new region is visible before its caller looks for a lookout.
+    OpenBeforeLookouts,
+    /// The last lookout's departure is visible before it looks for open regions.
+    ParkBeforeRegions,
+    /// A caller that finds its region finished sees what the region did.
+    HandBack,
+}

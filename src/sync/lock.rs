@@ -1,0 +1,34 @@
+//! A lock for a few instructions' work. No code of the program's ever runs under one.
+
+use crate::sync::{Acquire, AtomicBool, Backoff, Key, Relaxed, Release, key, step};
+
+#[derive(Default)]
+pub struct SpinLock(AtomicBool);
+
+impl SpinLock {
+    #[cfg(not(loom))]
+    pub const fn new() -> SpinLock {
+        SpinLock(AtomicBool::new(false))
+    }
+
+    #[inline]
+    pub fn with<T>(&self, work: impl FnOnce() -> T) -> T {
+        step();
+        let mut backoff = Backoff::default();
+        // Pairs with the release in `unlock`.
+        while self.0.compare_exchange(false, true, Acquire, Relaxed).is_err() {
+            while self.0.load(Relaxed) {
+                backoff.wait();
+            }
+        }
+        step();
+        let result = work();
+        self.unlock();
+        result
+    }
+
+    /// Also for the child of a `fork`, in which the holder may not exist.
+    pub fn unlock(&self) {
+        self.0.store(false, key(Key::Unlock, Release));
+    }
+}
