@@ -1,0 +1,76 @@
+/* The aarch64 part of caracal/steps.h, which says what each piece is for.
+ *
+ * SPDX-License-Identifier: MIT */
+#ifndef CARACAL_ARCH_AARCH64_H
+#define CARACAL_ARCH_AARCH64_H
+
+/* x20 to x28, the return address, and d8 to d15. x19 has its place in `ctx`. */
+#define CARACAL_SAVED_WORDS 18
+
+/* x0: frame; x1: argument; x2: function; w3: headroom. The stack is never touched, so the default
+ * unwind rule holds up to the branch. The library enters at 1 with the frame in x0 and x19, x29
+ * and sp loaded. The hints are `bti c` and `bti jc`, and x16 is a register through which a branch
+ * may land on the former. */
+#define CARACAL_SAVE_AND_CALL_TEXT                                                                 \
+    "hint #34\n"                                                                                   \
+    "adr x9, 1f\n"                                                                                 \
+    "mov x10, sp\n"                                                                                \
+    "stp x29, x9, [x0, #24]\n"                                                                     \
+    "stp x10, x19, [x0, #40]\n"                                                                    \
+    "str w3, [x0, #76]\n"                                                                          \
+    "stp x20, x21, [x0, #80]\n"                                                                    \
+    "stp x22, x23, [x0, #96]\n"                                                                    \
+    "stp x24, x25, [x0, #112]\n"                                                                   \
+    "stp x26, x27, [x0, #128]\n"                                                                   \
+    "stp x28, x30, [x0, #144]\n"                                                                   \
+    "stp d8, d9, [x0, #160]\n"                                                                     \
+    "stp d10, d11, [x0, #176]\n"                                                                   \
+    "stp d12, d13, [x0, #192]\n"                                                                   \
+    "stp d14, d15, [x0, #208]\n"                                                                   \
+    "mov x16, x2\n"                                                                                \
+    "br x16\n"                                                                                     \
+    "1: .cfi_undefined x30\n"                                                                      \
+    "hint #38\n"                                                                                   \
+    "ldp x20, x21, [x0, #80]\n"                                                                    \
+    "ldp x22, x23, [x0, #96]\n"                                                                    \
+    "ldp x24, x25, [x0, #112]\n"                                                                   \
+    "ldp x26, x27, [x0, #128]\n"                                                                   \
+    "ldp x28, x30, [x0, #144]\n"                                                                   \
+    "ldp d8, d9, [x0, #160]\n"                                                                     \
+    "ldp d10, d11, [x0, #176]\n"                                                                   \
+    "ldp d12, d13, [x0, #192]\n"                                                                   \
+    "ldp d14, d15, [x0, #208]\n"                                                                   \
+    "ldr w9, [x0, #76]\n"                                                                          \
+    "sub sp, sp, x9\n"                                                                             \
+    "mov w0, #1\n"                                                                                 \
+    "ret\n"
+
+/* Operand 0 becomes the value of an initial-exec thread-local. */
+#define CARACAL_TLS_TEXT(name)                                                                     \
+    "adrp %0, :gottprel:" #name "\n\t"                                                             \
+    "ldr %0, [%0, #:gottprel_lo12:" #name "]\n\t"                                                  \
+    "mrs x16, tpidr_el0\n\t"                                                                       \
+    "ldr %0, [x16, %0]\n\t"
+#define CARACAL_TLS_CLOBBERS "x16"
+
+/* Operand 0 becomes this thread's table of views. */
+#define CARACAL_TABLE_TEXT CARACAL_TLS_TEXT(__cilkrts_tls_worker) "ldr %0, [%0, #8]\n\t"
+
+/* Operand 0 becomes that table's `slots`. */
+#define CARACAL_SLOTS_TEXT CARACAL_TABLE_TEXT "ldr %0, [%0, #8]"
+
+/* Operand 0 becomes the view of the key in operand 2, or null if it is not in its first slot. */
+#define CARACAL_PROBE_TEXT                                                                         \
+    CARACAL_TABLE_TEXT                                                                             \
+    "ldr %1, [%0, #24]\n\t"                                                                        \
+    "ldr w16, [%0, #32]\n\t"                                                                       \
+    "ldr %0, [%0, #8]\n\t"                                                                         \
+    "mul %1, %1, %2\n\t"                                                                           \
+    "lsr %1, %1, x16\n\t"                                                                          \
+    "add %1, %0, %1, lsl #4\n\t"                                                                   \
+    "ldp x16, %0, [%1]\n\t"                                                                        \
+    "cmp x16, %2\n\t"                                                                              \
+    "csel %0, %0, xzr, eq"
+#define CARACAL_PROBE_CLOBBERS "x16", "cc"
+
+#endif

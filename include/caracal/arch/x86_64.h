@@ -1,0 +1,66 @@
+/* The x86-64 part of caracal/steps.h, which says what each piece is for.
+ *
+ * SPDX-License-Identifier: MIT */
+#ifndef CARACAL_ARCH_X86_64_H
+#define CARACAL_ARCH_X86_64_H
+
+/* The return address, rbx and r12 to r15. */
+#define CARACAL_SAVED_WORDS 6
+
+/* rdi: frame; rsi: argument; rdx: function; ecx: headroom. The stack is never touched, so the
+ * default unwind rule holds up to the jump. The library enters at 1 with the frame in rdi and
+ * rbp, rsp and MXCSR loaded; there is no return address there for an unwinder to find. */
+#define CARACAL_SAVE_AND_CALL_TEXT                                                                 \
+    "endbr64\n"                                                                                    \
+    "stmxcsr 48(%rdi)\n"                                                                           \
+    "mov %rbp, 24(%rdi)\n"                                                                         \
+    "lea 1f(%rip), %rax\n"                                                                         \
+    "mov %rax, 32(%rdi)\n"                                                                         \
+    "lea 8(%rsp), %rax\n"                                                                          \
+    "mov %rax, 40(%rdi)\n"                                                                         \
+    "mov %ecx, 76(%rdi)\n"                                                                         \
+    "mov (%rsp), %rax\n"                                                                           \
+    "mov %rax, 80(%rdi)\n"                                                                         \
+    "mov %rbx, 88(%rdi)\n"                                                                         \
+    "mov %r12, 96(%rdi)\n"                                                                         \
+    "mov %r13, 104(%rdi)\n"                                                                        \
+    "mov %r14, 112(%rdi)\n"                                                                        \
+    "mov %r15, 120(%rdi)\n"                                                                        \
+    "jmp *%rdx\n"                                                                                  \
+    "1: .cfi_undefined %rip\n"                                                                     \
+    "endbr64\n"                                                                                    \
+    "mov 88(%rdi), %rbx\n"                                                                         \
+    "mov 96(%rdi), %r12\n"                                                                         \
+    "mov 104(%rdi), %r13\n"                                                                        \
+    "mov 112(%rdi), %r14\n"                                                                        \
+    "mov 120(%rdi), %r15\n"                                                                        \
+    "mov 76(%rdi), %eax\n"                                                                         \
+    "sub %rax, %rsp\n"                                                                             \
+    "mov $1, %eax\n"                                                                               \
+    "notrack jmp *80(%rdi)\n"
+
+/* Operand 0 becomes the value of an initial-exec thread-local. */
+#define CARACAL_TLS_TEXT(name) "mov " #name "@gottpoff(%%rip), %0\n\tmov %%fs:(%0), %0\n\t"
+#define CARACAL_TLS_CLOBBERS
+
+/* Operand 0 becomes this thread's table of views. */
+#define CARACAL_TABLE_TEXT CARACAL_TLS_TEXT(__cilkrts_tls_worker) "mov 8(%0), %0\n\t"
+
+/* Operand 0 becomes that table's `slots`. */
+#define CARACAL_SLOTS_TEXT CARACAL_TABLE_TEXT "mov 8(%0), %0"
+
+/* Operand 0 becomes the view of the key in operand 2, or null if it is not in its first slot. */
+#define CARACAL_PROBE_TEXT                                                                         \
+    CARACAL_TABLE_TEXT                                                                             \
+    "mov 24(%0), %1\n\t"                                                                           \
+    "mov 32(%0), %%ecx\n\t"                                                                        \
+    "imul %2, %1\n\t"                                                                              \
+    "shr %%cl, %1\n\t"                                                                             \
+    "shl $4, %1\n\t"                                                                               \
+    "add 8(%0), %1\n\t"                                                                            \
+    "xor %k0, %k0\n\t"                                                                             \
+    "cmp (%1), %2\n\t"                                                                             \
+    "cmove 8(%1), %0"
+#define CARACAL_PROBE_CLOBBERS "rcx", "cc"
+
+#endif

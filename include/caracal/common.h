@@ -1,0 +1,42 @@
+/* Private: what Caracal's headers need under every compiler, OpenCilk included.
+ *
+ * SPDX-License-Identifier: MIT */
+#ifndef CARACAL_COMMON_H
+#define CARACAL_COMMON_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "../cilk/cilk_api.h"
+
+/* Inlined at every optimisation level: a step must run in the frame of the function it serves. */
+#define CARACAL_INLINE static inline __attribute__((always_inline, unused))
+#define CARACAL_IMPORT extern __attribute__((visibility("default")))
+#define CARACAL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+CARACAL_IMPORT void __cilkrts_reducer_register_64(void *key, uint64_t size, __cilk_identity_fn,
+                                                  __cilk_reduce_fn);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* OpenCilk's grain: eight pieces for each worker, of 1 to 2048 iterations. */
+CARACAL_INLINE uint64_t caracal_grain(uint64_t iterations, unsigned workers) {
+    uint64_t grain = iterations / (8 * (uint64_t)workers);
+    return grain < 1 ? 1 : grain < 2048 ? grain : 2048;
+}
+
+/* cilk_api.h deprecates this call for programs, because the compiler is meant to make it. */
+CARACAL_INLINE void caracal_unregister(void *key) {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+    __cilkrts_reducer_unregister(key);
+#pragma GCC diagnostic pop
+}
+
+#endif

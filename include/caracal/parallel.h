@@ -1,0 +1,203 @@
+/* Spawn, sync, parallel loops and reducers for C, under gcc, clang or OpenCilk.
+ * Link with -lopencilk. docs/headers.md is the manual.
+ *
+ *     static long fib(int n);
+ *     CARACAL_TASK(fib_into, (long *, result), (int, n)) { *result = fib(n); }
+ *
+ *     static long fib(int n) {
+ *         if (n < 2)
+ *             return n;
+ *         long x, y;
+ *         CARACAL_SCOPE {
+ *             CARACAL_SPAWN(fib_into, &x, n - 1);
+ *             y = fib(n - 2);
+ *         }
+ *         return x + y;
+ *     }
+ *
+ *   CARACAL_TASK(name, (type, param)...) {}         defines something to spawn; up to 12 parameters
+ *   CARACAL_SCOPE {}                                waits for its spawns, however it is left
+ *   CARACAL_SPAWN(name, args...);                   only in a scope; the arguments are copied first
+ *   CARACAL_SYNC;                                   only in a scope; waits for its spawns so far
+ *
+ *   CARACAL_LOOP(name, index, (type, param)...) {}  defines one iteration; the index is an int64_t
+ *   CARACAL_FOR(name, begin, end, args...);         runs them all and waits; needs no scope
+ *   CARACAL_FOR_GRAIN(name, grain, begin, end, args...);     at most `grain` iterations a piece
+ *
+ *   CARACAL_REDUCER(name, type, identity, reduce);  defines the type `name`, and for it
+ *       name_open(&r)   starts at the identity
+ *       name_view(&r)   points at this strand's view, until its next spawn or sync
+ *       name_close(&r)  after the sync: points at the result
+ *
+ * `break` and `continue` in a scope leave the scope. Declare what children point at before the
+ * scope, and keep variable-length arrays and alloca out of it.
+ *
+ * SPDX-License-Identifier: MIT */
+#ifndef CARACAL_PARALLEL_H
+#define CARACAL_PARALLEL_H
+
+#ifdef __cplusplus
+#error "caracal/parallel.h is for C; include caracal/parallel.hpp"
+#endif
+
+#include "params.h"
+#include "view.h"
+
+/* A task's body takes a leading dummy, so that its own parameters may be none. */
+#define CARACAL_TASK_BODY(...)                                                                     \
+    static inline void CARACAL_PART(_caracal_body, __VA_ARGS__)(                                   \
+        __attribute__((unused)) int caracal_dummy CARACAL_PARAMS(__VA_ARGS__))
+
+/* Spawning a task passes its name along with its arguments. The name is a constant, which makes
+ * it an error to call a task or to spawn something else. */
+#define CARACAL_TASK_NAME(...) enum { CARACAL_HEAD(__VA_ARGS__) }
+
+#ifdef __cilk
+
+#define CARACAL_SCOPE                                                                              \
+    for (int caracal_scope = 1; caracal_scope; caracal_scope = 0)                                  \
+    _Cilk_scope
+
+#define CARACAL_TASK(...)                                                                          \
+    CARACAL_TASK_NAME(__VA_ARGS__);                                                                \
+    CARACAL_TASK_BODY(__VA_ARGS__)
+
+#define CARACAL_SPAWN(...)                                                                         \
+    do {                                                                                           \
+        (void)caracal_scope;                                                                       \
+        _Cilk_spawn CARACAL_PART(_caracal_body, __VA_ARGS__)(__VA_ARGS__);                         \
+    } while (0)
+
+#define CARACAL_SYNC                                                                               \
+    do {                                                                                           \
+        (void)caracal_scope;                                                                       \
+        _Cilk_sync;                                                                                \
+    } while (0)
+
+#else
+
+#define CARACAL_SCOPE                                                                              \
+    for (struct caracal_frame caracal_own_frame __attribute__((cleanup(caracal_sync_and_leave))),  \
+         *caracal_scope = (CARACAL_ENTER(&caracal_own_frame), &caracal_own_frame);                 \
+         caracal_scope; caracal_scope = NULL)
+
+/* The child copies its arguments to its own stack before the push lets the parent move on. */
+#define CARACAL_TASK(...)                                                                          \
+    CARACAL_TASK_NAME(__VA_ARGS__);                                                                \
+    CARACAL_TASK_BODY(__VA_ARGS__);                                                                \
+    struct CARACAL_PART(_caracal_pack, __VA_ARGS__) {                                              \
+        CARACAL_FIELDS(__VA_ARGS__)                                                                \
+    };                                                                                             \
+    static inline int CARACAL_PART(_caracal_child, __VA_ARGS__)(struct caracal_frame * parent,     \
+                                                                void *arguments) {                 \
+        typedef struct CARACAL_PART(_caracal_pack, __VA_ARGS__) pack;                              \
+        __attribute__((unused)) pack caracal_pack = *(pack *)arguments;                            \
+        caracal_push(parent);                                                                      \
+        CARACAL_PART(_caracal_body, __VA_ARGS__)(0 CARACAL_UNPACKED(__VA_ARGS__));                 \
+        caracal_pop(parent, NULL);                                                                 \
+        return 0;                                                                                  \
+    }                                                                                              \
+    CARACAL_INLINE void CARACAL_PART(_caracal_spawn, __VA_ARGS__)(                                 \
+        struct caracal_frame * caracal_parent, int caracal_dummy CARACAL_PARAMS(__VA_ARGS__)) {    \
+        if (caracal_should_expose()) {                                                             \
+            struct CARACAL_PART(_caracal_pack, __VA_ARGS__)                                        \
+                caracal_pack = {0 CARACAL_NAMES(__VA_ARGS__)};                                     \
+            caracal_v1_save_and_call(caracal_parent, &caracal_pack,                                \
+                                     CARACAL_PART(_caracal_child, __VA_ARGS__), CARACAL_HEADROOM); \
+        } else {                                                                                   \
+            CARACAL_PART(_caracal_body, __VA_ARGS__)(caracal_dummy CARACAL_NAMES(__VA_ARGS__));    \
+        }                                                                                          \
+    }                                                                                              \
+    CARACAL_TASK_BODY(__VA_ARGS__)
+
+#define CARACAL_SPAWN(...) CARACAL_PART(_caracal_spawn, __VA_ARGS__)(caracal_scope, __VA_ARGS__)
+#define CARACAL_SYNC caracal_sync(caracal_scope)
+
+#endif
+
+/* ---- Loops ---- */
+
+struct caracal_loop {
+    void (*run)(const void *arguments, int64_t begin, int64_t end);
+    const void *arguments;
+    uint64_t grain;
+};
+
+/* Spawns the lower half and keeps the upper, as cilk_for does. */
+CARACAL_TASK(caracal_split, (const struct caracal_loop *, loop), (int64_t, begin), (int64_t, end)) {
+    CARACAL_SCOPE {
+        for (uint64_t count; (count = (uint64_t)end - (uint64_t)begin) > loop->grain;) {
+            int64_t middle = begin + (int64_t)(count / 2);
+            CARACAL_SPAWN(caracal_split, loop, begin, middle);
+            begin = middle;
+        }
+        loop->run(loop->arguments, begin, end);
+    }
+}
+
+static inline void caracal_run_loop(struct caracal_loop loop, int64_t begin, int64_t end) {
+    if (begin >= end)
+        return;
+    if (loop.grain == 0)
+        loop.grain = caracal_grain((uint64_t)end - (uint64_t)begin, __cilkrts_get_nworkers());
+    caracal_split_caracal_body(0, &loop, begin, end);
+}
+
+/* Here the index is the head of the list of pairs. */
+#define CARACAL_LOOP(name, ...)                                                                    \
+    CARACAL_ITERATION(name, __VA_ARGS__);                                                          \
+    struct name##_caracal_pack {                                                                   \
+        CARACAL_FIELDS(__VA_ARGS__)                                                                \
+    };                                                                                             \
+    static inline void name##_caracal_piece(const void *arguments, int64_t begin, int64_t end) {   \
+        typedef const struct name##_caracal_pack pack;                                             \
+        __attribute__((unused)) pack caracal_pack = *(pack *)arguments;                            \
+        for (; begin < end; begin++)                                                               \
+            name##_caracal_iteration(begin CARACAL_UNPACKED(__VA_ARGS__));                         \
+    }                                                                                              \
+    CARACAL_INLINE void name##_caracal_for(uint64_t caracal_piece, int64_t caracal_begin,          \
+                                           int64_t caracal_end CARACAL_PARAMS(__VA_ARGS__)) {      \
+        struct name##_caracal_pack caracal_pack = {0 CARACAL_NAMES(__VA_ARGS__)};                  \
+        caracal_run_loop((struct caracal_loop){name##_caracal_piece, &caracal_pack, caracal_piece},\
+                         caracal_begin, caracal_end);                                              \
+    }                                                                                              \
+    CARACAL_ITERATION(name, __VA_ARGS__)
+
+#define CARACAL_ITERATION(name, ...)                                                               \
+    static inline void name##_caracal_iteration(                                                   \
+        __attribute__((unused)) int64_t CARACAL_HEAD(__VA_ARGS__) CARACAL_PARAMS(__VA_ARGS__))
+
+#define CARACAL_FOR(name, ...) name##_caracal_for(0, __VA_ARGS__)
+#define CARACAL_FOR_GRAIN(name, ...) name##_caracal_for(__VA_ARGS__)
+
+/* ---- Reducers ---- */
+
+/* `void identity(type *view)` initialises a view. `void reduce(type *left, type *right)` folds
+ * the later view into the earlier one, and releases whatever the later one owns. */
+#define CARACAL_REDUCER(name, type, identity, reduce)                                              \
+    typedef __typeof__(type) name##_caracal_value;                                                 \
+    typedef struct name {                                                                          \
+        name##_caracal_value caracal_leftmost;                                                     \
+    } name;                                                                                        \
+    static inline void name##_caracal_identity(void *caracal_new) {                                \
+        identity((name##_caracal_value *)caracal_new);                                             \
+    }                                                                                              \
+    static inline void name##_caracal_reduce(void *caracal_left, void *caracal_right) {            \
+        reduce((name##_caracal_value *)caracal_left, (name##_caracal_value *)caracal_right);       \
+    }                                                                                              \
+    CARACAL_INLINE void name##_open(struct name *caracal_key) {                                    \
+        name##_caracal_identity(caracal_key);                                                      \
+        __cilkrts_reducer_register_64(caracal_key, sizeof *caracal_key, name##_caracal_identity,   \
+                                      name##_caracal_reduce);                                      \
+    }                                                                                              \
+    CARACAL_INLINE name##_caracal_value *name##_view(struct name *caracal_key) {                   \
+        return (name##_caracal_value *)caracal_view(                                               \
+            caracal_key, sizeof *caracal_key, name##_caracal_identity, name##_caracal_reduce);     \
+    }                                                                                              \
+    CARACAL_INLINE name##_caracal_value *name##_close(struct name *caracal_key) {                  \
+        caracal_unregister(caracal_key);                                                           \
+        return &caracal_key->caracal_leftmost;                                                     \
+    }                                                                                              \
+    struct name
+
+#endif

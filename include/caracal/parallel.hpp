@@ -1,0 +1,113 @@
+// Scopes, spawns, parallel loops and reducers for C++17, under gcc, clang or OpenCilk.
+// Link with -lopencilk. docs/headers.md is the manual.
+//
+//     long fib(int n) {
+//         if (n < 2)
+//             return n;
+//         long x, y;
+//         CARACAL_SCOPE {
+//             CARACAL_SPAWN_INTO(x, fib, n - 1);
+//             y = fib(n - 2);
+//         };
+//         return x + y;
+//     }
+//
+//   CARACAL_SCOPE {};                       waits for its spawns, then throws the serially earliest
+//                                           exception, if any; `return` leaves only the scope
+//   CARACAL_SPAWN(f, args...);              calls a copy of f on copies of the arguments
+//   CARACAL_SPAWN_INTO(result, f, args...); and assigns what it returns
+//   CARACAL_SYNC;                           waits and throws like the scope's end
+//
+//   caracal::invoke(f, g, ...)                    calls them in parallel, and waits
+//   caracal::parallel_for(begin, end, f[, grain]) calls f(i) for each integer or iterator, and waits
+//   caracal::reducer<Monoid>                      see caracal/reducer.hpp
+//
+// Declare what children point at before the scope, and keep variable-length arrays and alloca out
+// of it.
+//
+// SPDX-License-Identifier: MIT
+#ifndef CARACAL_PARALLEL_HPP
+#define CARACAL_PARALLEL_HPP
+
+#if __cplusplus < 201703L
+#error "caracal/parallel.hpp needs C++17"
+#endif
+
+#include "reducer.hpp"
+#include "scope.hpp"
+
+// These are macros because a scope's spawns and its sync must all end up in one function, whose
+// frame is what a thief takes over. Only a macro can force the body inline at every optimisation
+// level, and refuse a spawn from any other function.
+#define CARACAL_SCOPE                                                                              \
+    ::caracal::detail::run_scope{} = [&]([[maybe_unused]] ::caracal::detail::open_scope            \
+                                             &caracal_scope) __attribute__((always_inline)) -> void
+
+#define CARACAL_THIS_SCOPE                                                                         \
+    caracal_scope.template own<::caracal::detail::is_scope_body(__PRETTY_FUNCTION__)>()
+
+#define CARACAL_SPAWN(...) CARACAL_THIS_SCOPE.spawn(__VA_ARGS__)
+#define CARACAL_SPAWN_INTO(...) CARACAL_THIS_SCOPE.spawn_into(__VA_ARGS__)
+#define CARACAL_SYNC CARACAL_THIS_SCOPE.sync()
+
+namespace caracal {
+
+namespace detail {
+
+// Integers are subtracted as unsigned ones, so that no range overflows.
+template <class Index> std::uint64_t distance(Index begin, Index end) {
+    if constexpr (std::is_integral_v<Index>)
+        return static_cast<std::uint64_t>(end) - static_cast<std::uint64_t>(begin);
+    else
+        return static_cast<std::uint64_t>(end - begin);
+}
+
+// Spawns the lower half and keeps the upper, as cilk_for does.
+template <class Index, class Body>
+void split(Index begin, Index end, const Body *body, std::uint64_t grain) {
+    CARACAL_SCOPE {
+        Index from = begin;
+        const Index to = end;
+        for (std::uint64_t count; (count = detail::distance(from, to)) > grain;) {
+            auto middle = static_cast<Index>(from + static_cast<decltype(to - from)>(count / 2));
+            CARACAL_SPAWN(detail::split<Index, Body>, from, middle, body, grain);
+            from = middle;
+        }
+        for (const Body &iteration = *body; from != to; ++from)
+            iteration(std::as_const(from));
+    };
+}
+
+// Keeps a parameter out of template argument deduction.
+template <class T> using undeduced = std::enable_if_t<true, T>;
+
+} // namespace detail
+
+// Calls body(i) for each i from `begin` up to `end`, in pieces of at most `grain` iterations; 0
+// chooses as OpenCilk does. The index has the type of `end`, an integer or a random-access
+// iterator. An exception abandons the rest of its piece, and the earliest one is thrown.
+template <class Index, class Body>
+void parallel_for(detail::undeduced<Index> begin, Index end, const Body &body,
+                  std::uint64_t grain = 0) {
+    if (!(begin < end))
+        return;
+    if (grain == 0)
+        grain = caracal_grain(detail::distance(begin, end), __cilkrts_get_nworkers());
+    detail::split(begin, end, &body, grain);
+}
+
+// The caller does not move on before all of them have returned, so they may capture by reference.
+template <class First, class... Rest> void invoke(First &&first, Rest &&...rest) {
+    if constexpr (sizeof...(Rest) == 0) {
+        first();
+    } else {
+        CARACAL_SCOPE {
+            CARACAL_SPAWN([](auto *call) { (*call)(); }, std::addressof(first));
+            caracal::invoke(rest...);
+        };
+    }
+}
+
+} // namespace caracal
+
+#endif

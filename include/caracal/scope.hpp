@@ -1,0 +1,223 @@
+// Private to caracal/parallel.hpp: what stands behind CARACAL_SCOPE and CARACAL_SPAWN.
+//
+// A stock compiler's landing pads know nothing of Cilk, so no exception may leave a child or a
+// scope's body. Each is caught where it arises, and the sync throws the serially earliest.
+//
+// SPDX-License-Identifier: MIT
+#ifndef CARACAL_SCOPE_HPP
+#define CARACAL_SCOPE_HPP
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <sched.h>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "steps.h"
+
+// Inlined at every optimisation level, into the function that owns the frame.
+#define CARACAL_IN_FRAME __attribute__((always_inline))
+
+#ifdef __cpp_exceptions
+#define CARACAL_TRY try
+#define CARACAL_CATCH catch (...)
+#else
+#define CARACAL_TRY if (true)
+#define CARACAL_CATCH else
+#endif
+
+namespace caracal::detail {
+
+// Whether a __PRETTY_FUNCTION__ names a scope's body and not a lambda inside one. Each enclosing
+// function is followed by "::" and the next, and template arguments come last, in brackets.
+constexpr bool is_scope_body(std::string_view name) {
+    constexpr std::string_view parameter = "open_scope";
+    for (auto at = name.find(parameter); at != name.npos; at = name.find(parameter, at + 1))
+        if (name.find("::", at) >= name.find('[', at))
+            return true;
+    return false;
+}
+
+// No trait tells how a lambda captures, but a reference member denies a class standard layout,
+// and a closure cannot be assigned.
+template <class T> CARACAL_IN_FRAME constexpr void refuse_reference_captures() {
+    static_assert(std::is_standard_layout_v<T> || std::is_move_assignable_v<T>,
+                  "caracal: a spawned lambda must not capture by reference, because the parent "
+                  "moves on; capture plain values and pointers, and pass the rest as arguments");
+}
+
+// The earliest exception in a scope. Strands that run side by side may offer theirs at once.
+class first_failure {
+  public:
+    // Call it from a handler. Of two at one position, the first offered is the earlier.
+    __attribute__((noinline, cold)) void offer(std::uint64_t position) noexcept {
+        std::exception_ptr offered = std::current_exception();
+        if (!offered)
+            std::terminate(); // not C++'s: a thread's cancellation, say
+        while (locked_.exchange(true, std::memory_order_acquire))
+            sched_yield();
+        if (!exception_ || position < position_) {
+            position_ = position;
+            std::swap(exception_, offered);
+        }
+        locked_.store(false, std::memory_order_release);
+    }
+
+    // Only for a synced scope.
+    void throw_if_any() {
+        if (CARACAL_UNLIKELY(exception_))
+            rethrow();
+    }
+
+  private:
+    [[noreturn]] __attribute__((noinline, cold)) void rethrow() {
+        std::rethrow_exception(std::exchange(exception_, nullptr));
+    }
+
+    std::exception_ptr exception_;
+    std::uint64_t position_ = 0;
+    std::atomic<bool> locked_{false};
+};
+
+// A function with its own copies of the arguments.
+template <class Function, class... Arguments> struct call {
+    Function function;
+    std::tuple<Arguments...> arguments;
+
+    CARACAL_IN_FRAME void operator()() {
+        (void)std::apply(std::move(function), std::move(arguments));
+    }
+};
+
+struct assign_result {
+    template <class Result, class... Call> void operator()(Result *result, Call &&...call) const {
+        *result = std::invoke(std::forward<Call>(call)...);
+    }
+};
+
+class open_scope {
+  public:
+    open_scope() {}
+    open_scope(const open_scope &) = delete;
+    ~open_scope() {}
+
+    template <bool InOwnBody> CARACAL_IN_FRAME open_scope &own() {
+        static_assert(InOwnBody, "caracal: a lambda cannot spawn or sync in the scope around it; "
+                                 "give it a CARACAL_SCOPE of its own");
+        return *this;
+    }
+
+    template <class Function, class... Arguments>
+    CARACAL_IN_FRAME void spawn(Function &&function, Arguments &&...arguments) {
+        using copy = std::decay_t<Function>;
+        refuse_reference_captures<copy>();
+        static_assert(std::is_invocable_v<copy, std::decay_t<Arguments>...>,
+                      "caracal: the function cannot be called on copies of these arguments; "
+                      "pass a pointer or std::ref where it takes a reference");
+        start(call<copy, std::decay_t<Arguments>...>{
+            std::forward<Function>(function),
+            std::tuple<std::decay_t<Arguments>...>(std::forward<Arguments>(arguments)...)});
+    }
+
+    template <class Result, class Function, class... Arguments>
+    CARACAL_IN_FRAME void spawn_into(Result &result, Function &&function,
+                                     Arguments &&...arguments) {
+        refuse_reference_captures<std::decay_t<Function>>();
+        spawn(assign_result{}, std::addressof(result), std::forward<Function>(function),
+              std::forward<Arguments>(arguments)...);
+    }
+
+    CARACAL_IN_FRAME void sync() {
+        caracal_sync(&frame_);
+        if (CARACAL_UNLIKELY(frame_.state & has_ledger))
+            ledger_.failure.throw_if_any();
+    }
+
+    // Never inlined: clang would restore the stack pointer after a nested scope's alloca at the
+    // end of the outer body, which may be on another stack by then.
+    template <class Body> __attribute__((noinline)) static void run(Body body) {
+        open_scope scope;
+        CARACAL_ENTER(&scope.frame_);
+        CARACAL_TRY { body(scope); }
+        CARACAL_CATCH { scope.fail_here(); }
+        if (CARACAL_UNLIKELY(scope.frame_.state)) {
+            caracal_sync_and_leave(&scope.frame_);
+            // Throwing empties the ledger, so it never needs its destructor.
+            if (scope.frame_.state & has_ledger)
+                scope.ledger_.failure.throw_if_any();
+        }
+    }
+
+  private:
+    // Exposed children take the odd positions in serial order, and whatever the scope's own
+    // strand runs between them the even ones.
+    struct ledger {
+        std::uint64_t position = 0;
+        first_failure failure;
+    };
+    static constexpr std::uint32_t has_ledger = CARACAL_FIRST_FREE_BIT;
+
+    // Most scopes expose nothing and throw nothing, and do not pay for a ledger.
+    ledger &open_ledger() noexcept {
+        if (!(frame_.state & has_ledger)) {
+            frame_.state |= has_ledger;
+            ::new (&ledger_) ledger;
+        }
+        return ledger_;
+    }
+
+    __attribute__((noinline, cold)) void fail_here() noexcept {
+        ledger &own = open_ledger();
+        own.failure.offer(own.position);
+    }
+
+    template <class Call> CARACAL_IN_FRAME void start(Call &&call) {
+        if (caracal_should_expose()) {
+            // A second copy, so that the hidden path can keep the first in registers.
+            Call exposed(std::move(call));
+            caracal_v1_save_and_call(&frame_, &exposed, child<Call>, CARACAL_HEADROOM);
+        } else {
+            CARACAL_TRY { call(); }
+            CARACAL_CATCH { fail_here(); }
+        }
+    }
+
+    // The call moves to this stack before the push, and is destroyed before the pop.
+    template <class Call> static int child(caracal_frame *parent, void *exposed) noexcept {
+        ledger &shared = reinterpret_cast<open_scope *>(parent)->open_ledger();
+        const std::uint64_t position = shared.position + 1;
+        shared.position += 2;
+        bool pushed = false;
+        CARACAL_TRY {
+            Call call(std::move(*static_cast<Call *>(exposed)));
+            caracal_push(parent);
+            pushed = true;
+            call();
+        }
+        CARACAL_CATCH { shared.failure.offer(position); }
+        if (pushed)
+            caracal_pop(parent, nullptr);
+        return 0;
+    }
+
+    caracal_frame frame_; // first, so that a child finds the scope from it
+    union {
+        ledger ledger_;
+    };
+};
+
+// The left side of the assignment that CARACAL_SCOPE makes of its body.
+struct run_scope {
+    template <class Body> CARACAL_IN_FRAME void operator=(Body body) const {
+        open_scope::run(body);
+    }
+};
+
+} // namespace caracal::detail
+
+#endif

@@ -1,0 +1,248 @@
+/* The steps that recompiled code inlines: enter, spawn, sync and leave. They are written once,
+ * for caracal/parallel.h, caracal/parallel.hpp and the bitcode that OpenCilk inlines. Programs
+ * use those, not this.
+ *
+ * A spawn is either *hidden*, a plain call, or *exposed*: the parent's frame goes into the deque,
+ * where a thief can take its continuation. A frame that exposes nothing costs one store, and the
+ * library never hears of it.
+ *
+ * SPDX-License-Identifier: MIT */
+#ifndef CARACAL_STEPS_H
+#define CARACAL_STEPS_H
+
+#include <assert.h>
+#include <stdbool.h>
+
+#include "abi.h"
+#include "common.h"
+
+#if defined(__x86_64__) && defined(__LP64__) && defined(__linux__)
+#include "arch/x86_64.h"
+#elif defined(__aarch64__) && defined(__LP64__) && defined(__linux__)
+#include "arch/aarch64.h"
+#else
+#error "Caracal runs on x86-64 and aarch64 Linux"
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct caracal_frame {
+    struct __cilkrts_stack_frame shared; /* the library's part; garbage until CARACAL_SHARED */
+    uint32_t state;                      /* never touched by the library */
+    uint32_t headroom;
+    uint64_t saved[CARACAL_SAVED_WORDS];
+};
+
+static_assert(offsetof(struct caracal_frame, shared.ctx) == 24 &&
+                  offsetof(struct caracal_frame, headroom) == 76 &&
+                  offsetof(struct caracal_frame, saved) == 80,
+              "the assembly in arch/ uses these offsets");
+
+/* The bits of `state`. Those from CARACAL_FIRST_FREE_BIT up are for this file's users. */
+#define CARACAL_SHARED 1u /* `shared` has been initialised */
+#define CARACAL_FIRST_FREE_BIT 2u
+
+/* A spawn is hidden if the deque holds this many bytes. It is data, which the loader binds at
+ * once, so code built for another version of these steps fails to load. */
+CARACAL_IMPORT intptr_t caracal_v1_hide_from;
+CARACAL_IMPORT bool __cilkrts_use_extension;
+
+CARACAL_IMPORT void __cilkrts_internal_invoke_cilkified_root(struct __cilkrts_stack_frame *);
+CARACAL_IMPORT void __cilkrts_internal_exit_cilkified_root(void *, struct __cilkrts_stack_frame *);
+CARACAL_IMPORT void __cilkrts_sync(struct __cilkrts_stack_frame *) __attribute__((noreturn));
+CARACAL_IMPORT void Cilk_exception_handler(struct caracal_worker *, void *exception);
+CARACAL_IMPORT void __cilkrts_extend_spawn(struct caracal_worker *, void **parent, void **child);
+CARACAL_IMPORT void __cilkrts_extend_return_from_spawn(struct caracal_worker *, void **);
+CARACAL_IMPORT void __cilkrts_extend_sync(void **);
+
+typedef int caracal_callee(struct caracal_frame *frame, void *argument);
+
+/* Saves the caller's context in `frame`, callee-saved registers included, and tail-calls `callee`.
+ * If the library then jumps to the frame, the call returns 1 instead, perhaps on another thread,
+ * with the stack pointer `headroom` bytes below the one the library chose. To the compiler this
+ * is an ordinary call, so nothing around it is pessimised. */
+__attribute__((visibility("hidden"), nothrow)) int
+caracal_v1_save_and_call(struct caracal_frame *frame, void *argument, caracal_callee *callee,
+                         uint32_t headroom);
+
+/* The linker keeps one copy. The guard is for LTO, which joins the assembly of many files. */
+__asm__(".ifndef .Lcaracal_v1_defined\n"
+        ".set .Lcaracal_v1_defined, 1\n"
+        ".pushsection .text.caracal_v1_save_and_call,\"axG\",%progbits,"
+        "caracal_v1_save_and_call,comdat\n"
+        ".weak caracal_v1_save_and_call\n"
+        ".hidden caracal_v1_save_and_call\n"
+        ".type caracal_v1_save_and_call, %function\n"
+        ".p2align 4\n"
+        "caracal_v1_save_and_call:\n"
+        ".cfi_startproc\n" CARACAL_SAVE_AND_CALL_TEXT ".cfi_endproc\n"
+        ".size caracal_v1_save_and_call, . - caracal_v1_save_and_call\n"
+        ".popsection\n"
+        ".endif\n");
+
+/* Room above the stack pointer on a fresh stack. gcc may store outgoing arguments there, in space
+ * it reserved once in the prologue; clang makes room call by call. */
+#ifdef __clang__
+#define CARACAL_HEADROOM 0
+#else
+#define CARACAL_HEADROOM 4096
+#endif
+
+/* Volatile assembly, because a compiler would keep a thread-local's address across a spawn. */
+CARACAL_INLINE struct caracal_worker *caracal_this_worker(void) {
+    struct caracal_worker *w;
+    __asm__ volatile(CARACAL_TLS_TEXT(__cilkrts_tls_worker) : "=r"(w) : : CARACAL_TLS_CLOBBERS);
+    return w;
+}
+
+/* The header of the running stack, read likewise. */
+CARACAL_INLINE struct caracal_fiber *caracal_this_fiber(void) {
+    struct caracal_fiber *fiber;
+    __asm__ volatile(CARACAL_TLS_TEXT(__cilkrts_current_fh) : "=r"(fiber) : : CARACAL_TLS_CLOBBERS);
+    return fiber;
+}
+
+/* OpenCilk's own steps keep a list of frames, headed by the fiber. Ours stay out of it, but the
+ * library puts a frame at the head when it resumes one. This notes what to put back on leaving. */
+CARACAL_INLINE void caracal_note_caller(struct caracal_frame *frame) {
+    frame->shared.call_parent = caracal_this_fiber()->current_stack_frame;
+}
+
+/* Prepares a frame for its first meeting with the library. */
+CARACAL_INLINE void caracal_share(struct caracal_frame *frame) {
+    if (!(frame->state & CARACAL_SHARED)) {
+        frame->state |= CARACAL_SHARED;
+        frame->shared.flags = 0;
+        caracal_note_caller(frame);
+    }
+}
+
+/* ---- Enter ---- */
+
+CARACAL_INLINE bool caracal_outside_region(void) {
+    struct caracal_worker *w = caracal_this_worker();
+    return CARACAL_UNLIKELY((intptr_t)__atomic_load_n(&w->exc, __ATOMIC_RELAXED) == -1);
+}
+
+static inline int caracal_call_enter(struct caracal_frame *frame, void *unused) {
+    (void)unused;
+    frame->state |= CARACAL_SHARED;
+    frame->shared.flags = 0;
+    __cilkrts_internal_invoke_cilkified_root(&frame->shared);
+    return 0;
+}
+
+CARACAL_INLINE void caracal_open_region(struct caracal_frame *frame) {
+    caracal_v1_save_and_call(frame, NULL, caracal_call_enter, CARACAL_HEADROOM);
+    caracal_note_caller(frame);
+}
+
+/* A function that may go on under another stack pointer must address its locals from the frame
+ * pointer. A dynamic alloca makes it do so, even one that never runs. */
+CARACAL_INLINE void caracal_pin_locals(struct caracal_frame *frame) {
+    size_t never = 0;
+    __asm__ volatile("" : "+r"(never) : "r"(frame));
+    if (never)
+        __asm__ volatile("" : : "r"(__builtin_alloca(never)));
+}
+
+/* Enters a frame under a stock compiler. It is a macro because clang restores the stack pointer
+ * at the end of an inlined function that holds an alloca, which would undo a change of stack. */
+#define CARACAL_ENTER(frame)                                                                       \
+    ((frame)->state = 0,                                                                           \
+     caracal_outside_region() ? (caracal_pin_locals(frame), caracal_open_region(frame)) : (void)0)
+
+/* ---- Spawn ---- */
+
+/* The loads are relaxed: either answer is correct, and a stale one only costs time. */
+CARACAL_INLINE bool caracal_should_expose(void) {
+    struct caracal_worker *w = caracal_this_worker();
+    uintptr_t waiting = (uintptr_t)__atomic_load_n(&w->tail, __ATOMIC_RELAXED) -
+                        (uintptr_t)__atomic_load_n(&w->exc, __ATOMIC_RELAXED);
+    return CARACAL_UNLIKELY((intptr_t)waiting <
+                            __atomic_load_n(&caracal_v1_hide_from, __ATOMIC_RELAXED));
+}
+
+/* Offers the saved continuation to thieves. From here on the parent may be running. */
+CARACAL_INLINE void caracal_push(struct caracal_frame *parent) {
+    struct caracal_worker *w = caracal_this_worker();
+    caracal_share(parent);
+    if (CARACAL_UNLIKELY(__cilkrts_use_extension)) {
+        parent->shared.extension = w->extension;
+        __cilkrts_extend_spawn(w, &parent->shared.extension, &w->extension);
+    }
+    struct __cilkrts_stack_frame **tail = __atomic_load_n(&w->tail, __ATOMIC_RELAXED);
+    *tail = &parent->shared;
+    /* Pairs with the thief's load of `tail`, and publishes the slot and the frame. */
+    __atomic_store_n(&w->tail, tail + 1, __ATOMIC_RELEASE);
+}
+
+/* Takes the continuation back. If a thief has it, this never returns. */
+CARACAL_INLINE void caracal_pop(struct caracal_frame *parent, void *exception) {
+    struct caracal_worker *w = caracal_this_worker();
+    if (CARACAL_UNLIKELY(__cilkrts_use_extension)) {
+        __cilkrts_extend_return_from_spawn(w, &w->extension);
+        w->extension = parent->shared.extension;
+    }
+    /* A thief raises `exc`, fences and reads `tail`; we lower `tail` and read `exc`. With both
+     * in one total order, at least one side sees the other. */
+    struct __cilkrts_stack_frame **tail = __atomic_load_n(&w->tail, __ATOMIC_RELAXED) - 1;
+    __atomic_store_n(&w->tail, tail, __ATOMIC_SEQ_CST);
+    if (CARACAL_UNLIKELY((uintptr_t)__atomic_load_n(&w->exc, __ATOMIC_SEQ_CST) > (uintptr_t)tail))
+        Cilk_exception_handler(w, exception);
+}
+
+/* ---- Sync and leave: both need a shared frame ---- */
+
+static inline int caracal_call_sync(struct caracal_frame *frame, void *unused) {
+    (void)unused;
+    __cilkrts_sync(&frame->shared);
+}
+
+CARACAL_INLINE void caracal_await_children(struct caracal_frame *frame) {
+    if (CARACAL_UNLIKELY(frame->shared.flags & CARACAL_FRAME_UNSYNCHED))
+        caracal_v1_save_and_call(frame, NULL, caracal_call_sync, 0);
+}
+
+CARACAL_INLINE void caracal_bump_pedigree(void) {
+    if (CARACAL_UNLIKELY(__cilkrts_use_extension))
+        __cilkrts_extend_sync(&caracal_this_worker()->extension);
+}
+
+static inline int caracal_call_exit(struct caracal_frame *frame, void *unused) {
+    (void)unused;
+    __cilkrts_internal_exit_cilkified_root(NULL, &frame->shared);
+    return 0;
+}
+
+CARACAL_INLINE void caracal_leave(struct caracal_frame *frame) {
+    uint32_t flags = frame->shared.flags;
+    if (CARACAL_UNLIKELY(flags & CARACAL_FRAME_STOLEN))
+        caracal_this_fiber()->current_stack_frame = frame->shared.call_parent;
+    if (CARACAL_UNLIKELY(flags & CARACAL_FRAME_LAST))
+        caracal_v1_save_and_call(frame, NULL, caracal_call_exit, 0);
+}
+
+/* A sync under a stock compiler. With pedigrees on every spawn is exposed, so whether it bumps
+ * the rank does not depend on the schedule. */
+CARACAL_INLINE void caracal_sync(struct caracal_frame *frame) {
+    if (CARACAL_UNLIKELY(frame->state & CARACAL_SHARED)) {
+        caracal_await_children(frame);
+        caracal_bump_pedigree();
+    }
+}
+
+CARACAL_INLINE void caracal_sync_and_leave(struct caracal_frame *frame) {
+    if (CARACAL_UNLIKELY(frame->state & CARACAL_SHARED)) {
+        caracal_sync(frame);
+        caracal_leave(frame);
+    }
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

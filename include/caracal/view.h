@@ -1,0 +1,65 @@
+/* The reducer lookup that recompiled code inlines. Programs use caracal/parallel.h or
+ * caracal/parallel.hpp, not this.
+ *
+ * A strand's view of a key stays put until the strand ends, and a strand ends only in a call that
+ * the compiler cannot see into. So each part of the lookup is presented as a pure function of the
+ * key and of a *token*, a value that only such a call can change. The compiler then moves the
+ * lookup out of a loop that makes no such call, and never across a spawn or a sync. Each part
+ * finds the worker and the table for itself, so none can be left holding a stale one.
+ *
+ * SPDX-License-Identifier: MIT */
+#ifndef CARACAL_VIEW_H
+#define CARACAL_VIEW_H
+
+#include "common.h"
+
+#ifdef __cilk
+
+/* OpenCilk's optimiser sees through a spawn, so there the lookup has to be a call. */
+CARACAL_INLINE void *caracal_view(void *key, size_t size, __cilk_identity_fn identity,
+                                  __cilk_reduce_fn reduce) {
+    return __cilkrts_reducer_lookup(key, size, (void *)identity, (void *)reduce);
+}
+
+#else
+
+#include "steps.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+CARACAL_IMPORT void *caracal_v1_view(void *key, size_t size, __cilk_identity_fn, __cilk_reduce_fn);
+
+/* The token. Any variable of the library's would do, provided that no program stores to it or
+ * branches on it: either would tell the compiler its value. */
+CARACAL_IMPORT uint64_t *__pedigree_dprng_m_array;
+
+static __attribute__((const, noinline, nothrow, unused)) void *
+caracal_find_view(void *key, size_t size, __cilk_identity_fn identity, __cilk_reduce_fn reduce,
+                  const void *token) {
+    /* Keeps the token a parameter, and makes code that only looks views up check the version. */
+    __asm__("" : "+r"(key) : "r"(token), "r"(&caracal_v1_hide_from));
+    return caracal_v1_view(key, size, identity, reduce);
+}
+
+CARACAL_INLINE void *caracal_view(void *key, size_t size, __cilk_identity_fn identity,
+                                  __cilk_reduce_fn reduce) {
+    const void *token = __pedigree_dprng_m_array;
+    void *slots, *view, *scratch;
+    __asm__(CARACAL_SLOTS_TEXT : "=r"(slots) : "r"(token) : CARACAL_TLS_CLOBBERS);
+    if (!slots)
+        return key;
+    __asm__(CARACAL_PROBE_TEXT
+            : "=&r"(view), "=&r"(scratch)
+            : "r"(key), "r"(token)
+            : CARACAL_PROBE_CLOBBERS);
+    return CARACAL_UNLIKELY(!view) ? caracal_find_view(key, size, identity, reduce, token) : view;
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
+#endif
