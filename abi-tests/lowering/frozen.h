@@ -3,14 +3,6 @@
 #ifndef LOWERING_FROZEN_H
 #define LOWERING_FROZEN_H
 
-#if defined(__x86_64__)
-#include "x86_64.h"
-#elif defined(__aarch64__)
-#include "aarch64.h"
-#else
-#error "the lowering knows x86-64 and aarch64"
-#endif
-
 /* Adds modulo the pedigrees' prime, 2^64 - 59. */
 CILK_INLINE uint64_t cilk_add_mod_p(uint64_t a, uint64_t b) {
     const uint64_t p = -(uint64_t)59;
@@ -63,7 +55,7 @@ CILK_INLINE void cilk_pop(struct __cilkrts_worker *w, cilk_frame *sf, void *exn)
 
 CILK_INLINE void cilk_sync_frame(cilk_frame *sf, bool may_throw) {
     if (sf->flags & CILK_UNSYNCHED) {
-        if (CILK_SAVE_CONTEXT(sf->ctx) == 0) {
+        if (cilk_save_context(sf->ctx) == 0) {
             CILK_SAVE_FP_CONTROL(sf->ctx);
             __cilkrts_sync(sf);
         }
@@ -85,7 +77,7 @@ CILK_INLINE void cilk_sync_frame(cilk_frame *sf, bool may_throw) {
 
 CILK_STEP void __cilkrts_enter_frame(cilk_frame *sf) {
     sf->flags = 0;
-    if (__cilkrts_need_to_cilkify && CILK_SAVE_CONTEXT(sf->ctx) == 0) {
+    if (__cilkrts_need_to_cilkify && cilk_save_context(sf->ctx) == 0) {
         CILK_SAVE_FP_CONTROL(sf->ctx);
         __cilkrts_internal_invoke_cilkified_root(sf);
     }
@@ -99,7 +91,7 @@ CILK_STEP void __cilk_parent_epilogue(cilk_frame *sf) {
     uint32_t flags = sf->flags;
     if (flags & CILK_LAST) {
         void *g = w->g;
-        if (CILK_SAVE_CONTEXT(sf->ctx) == 0) {
+        if (cilk_save_context(sf->ctx) == 0) {
             CILK_SAVE_FP_CONTROL(sf->ctx);
             __cilkrts_internal_exit_cilkified_root(g, sf);
         }
@@ -111,7 +103,7 @@ CILK_STEP void __cilk_parent_epilogue(cilk_frame *sf) {
 
 CILK_STEP int __cilk_prepare_spawn(cilk_frame *sf) {
     CILK_SAVE_FP_CONTROL(sf->ctx);
-    return CILK_SAVE_CONTEXT(sf->ctx);
+    return cilk_save_context(sf->ctx);
 }
 
 CILK_THROWING_STEP void __cilk_sync(cilk_frame *sf) { cilk_sync_frame(sf, true); }
@@ -157,7 +149,9 @@ __cilk_helper_epilogue(cilk_frame *sf CILK_SINCE_30(cilk_frame *parent, bool spa
 
 CILK_STEP void __cilk_helper_epilogue_exn(cilk_frame *sf CILK_SINCE_30(cilk_frame *parent),
                                           void *exn CILK_SINCE_30(bool spawner)) {
-    if (CILK_SAVE_CONTEXT(sf->ctx) == 0)
+    /* A context needs a frame pointer, which a helper that does not spawn would lack. */
+    __asm__ volatile("" : : "r"(__builtin_frame_address(0)));
+    if (cilk_save_context(sf->ctx) == 0)
         __cilkrts_cleanup_fiber(sf, 1);
     struct __cilkrts_worker *w = sf->fh->worker;
     CILK_FIND_PARENT;
@@ -174,7 +168,7 @@ CILK_STEP void __cilkrts_enter_landingpad(cilk_frame *sf, int32_t selector) {
     if (__cilkrts_need_to_cilkify)
         return;
     sf->fh->current_stack_frame = sf;
-    if (selector != 0 && CILK_SAVE_CONTEXT(sf->ctx) == 0)
+    if (selector != 0 && cilk_save_context(sf->ctx) == 0)
         __cilkrts_cleanup_fiber(sf, selector);
 }
 

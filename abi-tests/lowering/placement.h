@@ -27,8 +27,17 @@ CILK_INLINE CILK_NOTHROW size_t cilk_unknown_size(void) {
 
 /* The compiler treats a function that can be stolen from as having a dynamic alloca. Its locals
  * are then addressed from the frame pointer, so it can go on under another stack pointer. The
- * alloca also keeps it from being inlined. */
-#define CILK_STEALABLE cilk_escape(__builtin_alloca(cilk_unknown_size()))
+ * alloca also keeps it from being inlined, and a call that returns twice keeps the slots that a
+ * resume reads from being reused. */
+CILK_EXTERN CILK_NOTHROW __attribute__((returns_twice)) int
+cilk_returns_twice(void *) __asm__("_setjmp");
+
+#define CILK_STEALABLE                                                                             \
+    ({                                                                                             \
+        void *cilk_dynamic = __builtin_alloca(cilk_unknown_size());                                \
+        CILK_KEEP_BASE_POINTER(cilk_dynamic);                                                      \
+        (void)cilk_returns_twice(cilk_dynamic);                                                    \
+    })
 
 /* A child can still write through its pointers when its parent has moved on. Stock clang would
  * assume otherwise if it saw that the helper keeps none of them. */

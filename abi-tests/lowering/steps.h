@@ -7,6 +7,14 @@
 
 #include "layout.h"
 
+#if defined(__x86_64__)
+#include "x86_64.h"
+#elif defined(__aarch64__)
+#include "aarch64.h"
+#else
+#error "the lowering knows x86-64 and aarch64"
+#endif
+
 typedef struct __cilkrts_stack_frame cilk_frame;
 
 #ifdef CILK_STEPS_AS_IR

@@ -266,9 +266,10 @@ impl Toolchain {
         Ok(folder.join("frozen.bc"))
     }
 
+    /// Not `Tool::to_command`, which copies the whole environment into what a failure prints.
     pub(crate) fn clang(&self) -> Command {
-        let mut command = self.clang.to_command();
-        command.args(&self.common);
+        let mut command = Command::new(self.clang.path());
+        command.args(self.clang.args()).args(&self.common);
         command
     }
 

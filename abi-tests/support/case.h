@@ -93,8 +93,10 @@ HELPER long process_status(const char *field) {
     FAIL("the process has no %s", field);
 }
 
-/* Counters that strands wait on. A wait that lasts 30 s fails the case: the steal that would have
- * ended it did not happen. */
+enum { CASE_PATIENCE = 30 };
+
+/* Counters that strands wait on. A wait of CASE_PATIENCE seconds fails the case: the steal that
+ * would have ended it did not happen. */
 HELPER CILK_NOTHROW void wake_waiters(int *counter) {
     syscall(SYS_futex, counter, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }
@@ -109,7 +111,7 @@ HELPER CILK_NOTHROW void await_count(int *counter, int count) {
     for (int seen; (seen = LOAD(*counter)) < count;) {
         double waited = seconds_now() - start;
         struct timespec nap = {1, 0};
-        if (waited > 30)
+        if (waited > CASE_PATIENCE)
             FAIL("waited in vain for another strand: nothing was stolen");
         if (waited > 20e-6)
             syscall(SYS_futex, counter, FUTEX_WAIT_PRIVATE, seen, &nap, NULL, 0);

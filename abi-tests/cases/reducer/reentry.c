@@ -61,6 +61,7 @@ SCENARIO(from_identity) {
 }
 
 //@ scenario: from_reduce
+//@ beyond upstream: it corrupts the heap when a table grows during a merge
 SCENARIO(from_reduce) { run(); }
 
 SCENARIO_MAIN

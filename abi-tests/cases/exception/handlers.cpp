@@ -1,0 +1,206 @@
+// Handlers and destructors that throw, rethrow, spawn and sync. The C++ library keeps its list of
+// caught exceptions and its count of uncaught ones by thread, and they must follow the strand.
+//@ stdlib: libstdc++ libc++
+//@ forces steals
+#include "everyone.h"
+#include "throwing.h"
+
+static void check_thread_is_clean() {
+    CHECK_EQ(std::uncaught_exceptions(), 0);
+    CHECK(!std::current_exception());
+}
+
+// Runs `function` with each side finishing last, and checks which error it lets out.
+static void expect(int id, void (*function)(bool late)) {
+    for (int round = 0; round < 8; round++) {
+        CHECK_EQ(caught_from([=] { function(round & 1); }), id);
+        check_aftermath();
+    }
+}
+
+static void expect_and_check_threads(int id, void (*function)(bool late)) {
+    expect(id, function);
+    check_thread_is_clean();
+    on_every_worker(check_thread_is_clean);
+}
+
+// Defines a function that runs some statements in a handler of Error 1, which crossed a steal.
+#define IN_HANDLER(name, ...)                                                                      \
+    static void name(bool late) {                                                                  \
+        CILK_FRAME;                                                                                \
+        try {                                                                                      \
+            throw_across_a_steal(1, late);                                                         \
+        } catch (const Error &error) {                                                             \
+            __VA_ARGS__;                                                                           \
+            CILK_SYNC;                                                                             \
+            CHECK_EQ(error.id(), 1);                                                               \
+        }                                                                                          \
+        CILK_LEAVE;                                                                                \
+    }
+
+CILK_TASK(finish_late, (gate, g), (bool, late)) {
+    await_gate(g);
+    maybe_linger(late);
+}
+
+static int id_of_current() {
+    return caught_from([] { std::rethrow_exception(std::current_exception()); });
+}
+
+IN_HANDLER(rethrow, throw)
+
+//@ scenario: rethrown
+SCENARIO(rethrown) { expect(1, rethrow); }
+
+IN_HANDLER(replace, raise_error(2))
+
+//@ scenario: thrown_in_a_handler
+SCENARIO(thrown_in_a_handler) { expect(2, replace); }
+
+//@ scenario: kept_in_an_exception_ptr
+SCENARIO(kept_in_an_exception_ptr) {
+    expect(1, [](bool late) {
+        std::exception_ptr kept;
+        try {
+            throw_across_a_steal(1, late);
+        } catch (...) {
+            kept = std::current_exception();
+        }
+        CHECK_EQ(stolen_fib(5), 5);
+        std::rethrow_exception(kept);
+    });
+}
+
+IN_HANDLER(spawn_in_handler, SPAWN_AND_BE_STOLEN(finish_late, late); CHECK_EQ(id_of_current(), 1);
+           maybe_linger(!late); CILK_SYNC; CHECK_EQ(id_of_current(), 1))
+
+//@ scenario: current_exception_follows_a_handler_that_spawns
+//@ beyond upstream: the caught exception stays with the thread that caught it
+SCENARIO(current_exception_follows_a_handler_that_spawns) {
+    expect_and_check_threads(-1, spawn_in_handler);
+}
+
+CILK_TASK(look_at_current, (gate, g), (bool, late)) {
+    await_gate(g);
+    maybe_linger(late);
+    CHECK_EQ(id_of_current(), 1);
+}
+
+IN_HANDLER(children_look, SPAWN_AND_BE_STOLEN(look_at_current, late);
+           SPAWN_AND_BE_STOLEN(look_at_current, !late))
+
+//@ scenario: children_of_a_handler_see_its_exception
+//@ beyond upstream: the caught exception stays with the thread that caught it
+SCENARIO(children_of_a_handler_see_its_exception) { expect_and_check_threads(-1, children_look); }
+
+IN_HANDLER(rethrow_after_sync, SPAWN_AND_BE_STOLEN(finish_late, late); maybe_linger(!late);
+           CILK_SYNC; throw)
+
+//@ scenario: bare_throw_after_a_sync
+//@ beyond upstream: the caught exception stays with the thread that caught it
+SCENARIO(bare_throw_after_a_sync) { expect_and_check_threads(1, rethrow_after_sync); }
+
+IN_HANDLER(rethrow_on_thief, SPAWN_AND_BE_STOLEN(finish_late, late); maybe_linger(!late); throw)
+
+//@ scenario: bare_throw_on_a_thief
+//@ beyond upstream: the caught exception stays with the thread that caught it
+SCENARIO(bare_throw_on_a_thief) { expect_and_check_threads(1, rethrow_on_thief); }
+
+CILK_TASK(rethrow_task, (gate, g), (bool, late)) {
+    await_gate(g);
+    maybe_linger(late);
+    throw;
+}
+
+IN_HANDLER(rethrow_in_child, SPAWN_AND_BE_STOLEN(rethrow_task, late); maybe_linger(!late))
+
+//@ scenario: bare_throw_in_a_child
+//@ beyond upstream: the caught exception stays with the thread that caught it
+SCENARIO(bare_throw_in_a_child) { expect_and_check_threads(1, rethrow_in_child); }
+
+IN_HANDLER(new_errors, SPAWN_AND_BE_STOLEN(throw_when_stolen, 2, late); maybe_linger(!late);
+           raise_error(3))
+
+//@ scenario: strands_of_a_handler_throw
+//@ beyond upstream: the caught exception stays with the thread that caught it
+SCENARIO(strands_of_a_handler_throw) { expect_and_check_threads(2, new_errors); }
+
+IN_HANDLER(nested, spawn_in_handler(!late); FORCE_STEAL;
+           CHECK_EQ(caught_from([=] { new_errors(late); }), 2); CHECK_EQ(id_of_current(), 1))
+
+//@ scenario: handlers_within_handlers
+//@ beyond upstream: the caught exception stays with the thread that caught it
+SCENARIO(handlers_within_handlers) { expect_and_check_threads(-1, nested); }
+
+//@ scenario: a_region_inside_a_handler
+//@ beyond upstream: the caught exception stays with the thread that caught it
+SCENARIO(a_region_inside_a_handler) {
+    expect_and_check_threads(1, [](bool late) {
+        try {
+            raise_error(1);
+        } catch (const Error &) {
+            [](bool late) {
+                CILK_FRAME;
+                SPAWN_AND_BE_STOLEN(look_at_current, late);
+                CHECK_EQ(id_of_current(), 1);
+                maybe_linger(!late);
+                CILK_SYNC;
+                CILK_LEAVE;
+            }(late);
+            throw;
+        }
+    });
+}
+
+// Runs a function when it is destroyed.
+struct AtExit {
+    void (*function)();
+    ~AtExit() { function(); }
+};
+
+static void unwind_through(void (*destructor)(), bool late) {
+    CILK_FRAME;
+    {
+        AtExit local{destructor};
+        SPAWN_AND_BE_STOLEN(throw_when_stolen, 1, late);
+        maybe_linger(!late);
+        raise_error(2);
+        CILK_SYNC;
+    }
+    CILK_LEAVE;
+}
+
+static void steal_twice() { CHECK_EQ(stolen_fib(9) + stolen_fib(3), 36); }
+
+//@ scenario: a_destructor_spawns_during_unwinding
+SCENARIO(a_destructor_spawns_during_unwinding) {
+    expect(1, [](bool late) { unwind_through(steal_twice, late); });
+}
+
+static void throw_and_catch() { CHECK_EQ(caught_from([] { throw_across_a_steal(5); }), 5); }
+
+//@ scenario: a_destructor_catches_its_own_during_unwinding
+SCENARIO(a_destructor_catches_its_own_during_unwinding) {
+    expect(1, [](bool late) { unwind_through(throw_and_catch, late); });
+}
+
+static void count_uncaught_across_a_steal() {
+    CILK_FRAME;
+    CHECK_EQ(std::uncaught_exceptions(), 1);
+    FORCE_STEAL;
+    CHECK_EQ(std::uncaught_exceptions(), 1);
+    CILK_SYNC;
+    CHECK_EQ(std::uncaught_exceptions(), 1);
+    CILK_LEAVE;
+}
+
+//@ scenario: uncaught_exceptions_follows_the_strand
+//@ beyond upstream: the count stays with the thread that threw
+SCENARIO(uncaught_exceptions_follows_the_strand) {
+    expect_and_check_threads(1, [](bool late) {
+        AtExit outside{count_uncaught_across_a_steal};
+        unwind_through(count_uncaught_across_a_steal, late);
+    });
+}
+
+SCENARIO_MAIN
