@@ -19,7 +19,7 @@ CILK_INLINE void cilk_bump_rank(struct cilk_pedigree_frame *strand) {
 CILK_INLINE void cilk_pedigree_spawn(struct __cilkrts_worker *w, cilk_frame *parent) {
     struct cilk_pedigree_frame *above = parent->extension = w->extension;
     struct cilk_pedigree_frame *child = w->extension = --w->ext_stack;
-    child->spawn_rank = above->rank;
+    child->parent_rank = above->rank;
     child->parent = above;
     child->rank = 0;
     child->depth = above->depth + 1;

@@ -53,7 +53,7 @@ struct cilk_bucket {
 };
 
 struct cilk_pedigree_frame {
-    uint64_t spawn_rank;
+    uint64_t parent_rank;
     struct cilk_pedigree_frame *parent;
     uint64_t rank;
     uint64_t accumulator;

@@ -248,3 +248,58 @@ pub fn frame_shape(module: &str) -> Option<(u64, u64)> {
         number_after("@__cilkrts_stack_frame_align ", " align ")?,
     ))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SPAWNER: &str = "\
+define void @f() #0 {
+entry:
+  call void @__cilkrts_enter_frame(ptr %sf)
+  call void @__cilk_sync(ptr %sf)
+  br label %end
+end:
+  %x = phi i32 [ 1, %entry ]
+  ret void
+}
+";
+
+    #[test]
+    fn only_3_0_gives_a_bare_sync_a_pad() {
+        let old = lower_exceptions(SPAWNER, Release::V21).unwrap();
+        assert!(old.starts_with("define void @f() #0 personality ptr @__cilk_personality_v0 {"));
+        assert!(!old.contains("= landingpad"));
+        let new = lower_exceptions(SPAWNER, Release::V30).unwrap();
+        assert!(new.contains("invoke void @__cilk_sync(ptr %sf) to label %cilk.synced.2 "));
+        assert!(new.contains("call void @__cilkrts_enter_landingpad(ptr %sf, "));
+        assert!(new.contains("phi i32 [ 1, %cilk.synced.2 ]"));
+    }
+
+    #[test]
+    fn a_function_that_cannot_throw_gets_no_personality() {
+        let module = format!("; Function Attrs: nounwind uwtable\n{SPAWNER}");
+        let lowered = lower_exceptions(&module, Release::V30).unwrap();
+        assert!(lowered.contains("define void @f() #0 {"));
+        assert!(lowered.contains("call void @__cilk_sync_nothrow(ptr %sf)"));
+    }
+
+    #[test]
+    fn a_helper_that_does_not_spawn_keeps_its_personality_and_pops_before_it_resumes() {
+        let helper = "\
+define void @h(ptr %parent) personality ptr @__gxx_personality_v0 {
+entry:
+  call void @__cilkrts_enter_frame_helper(ptr %sf, ptr %parent, i1 false)
+pad:
+  %0 = landingpad { ptr, i32 }
+          cleanup
+  resume { ptr, i32 } %0
+}
+";
+        let lowered = lower_exceptions(helper, Release::V30).unwrap();
+        assert!(lowered.contains("personality ptr @__gxx_personality_v0 {"));
+        assert!(!lowered.contains("call void @__cilkrts_enter_landingpad"));
+        let call = "@__cilk_helper_epilogue_exn(ptr %sf, ptr %parent, ptr %cilk.exn.5, i1 false)";
+        assert!(lowered.contains(&format!("{call}\n  resume ")));
+    }
+}

@@ -26,7 +26,7 @@ struct Options {
     /// Where the personality and pedigree libraries are [default: beside the runtime]
     #[arg(long, value_name = "DIR")]
     companions: Option<PathBuf>,
-    /// Inline DIR/<release>/lib/<triple>/libopencilk-abi.bc instead of the frozen steps
+    /// Inline DIR/[opencilk-]<release>/lib/<triple>/libopencilk-abi.bc instead of the frozen steps
     #[arg(long, value_name = "DIR")]
     abi_bitcode: Option<PathBuf>,
     /// Build the cases with this OpenCilk clang and the real keywords

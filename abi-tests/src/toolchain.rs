@@ -15,7 +15,7 @@ pub enum Steps {
     /// The suite's frozen bodies, which stand for existing binaries.
     #[default]
     Frozen,
-    /// `DIR/<release>/lib/<triple>/libopencilk-abi.bc`, linked in as IR and inlined.
+    /// `DIR/[opencilk-]<release>/lib/<triple>/libopencilk-abi.bc`, linked in as IR and inlined.
     Bitcode(PathBuf),
     /// This OpenCilk clang, given the real keywords.
     Compiler(PathBuf),
@@ -212,8 +212,17 @@ impl Toolchain {
         let bitcode = match &self.steps {
             Steps::Frozen => self.frozen_bitcode()?,
             Steps::Bitcode(folder) => {
-                let lib = folder.join(self.release.to_string()).join("lib");
-                lib.join(triple(&self.arch)).join("libopencilk-abi.bc")
+                let file = format!(
+                    "{}/lib/{}/libopencilk-abi.bc",
+                    self.release,
+                    triple(&self.arch)
+                );
+                let as_built = folder.join(format!("opencilk-{file}"));
+                if as_built.exists() {
+                    as_built
+                } else {
+                    folder.join(file)
+                }
             }
             Steps::Compiler(_) => {
                 self.step_flags = vec!["-fopencilk".into(), "-DCILK_REAL_KEYWORDS".into()];

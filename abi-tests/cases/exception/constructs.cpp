@@ -60,7 +60,7 @@ THROWER(helper_continuation, CILK_SPAWN(helper_that_throws, late));
 //@ forces steals
 SCENARIO(from_a_spawning_helpers_continuation) { catch_everywhere(helper_continuation); }
 
-static void throw_in_a_scope(bool late, bool from_child) {
+static void throw_in_a_scope(bool late, bool from_child, bool from_continuation) {
     CILK_SCOPED_FRAME;
     Local outside;
     CILK_SCOPE { FORCE_STEAL; }
@@ -70,15 +70,26 @@ static void throw_in_a_scope(bool late, bool from_child) {
         else
             FORCE_STEAL;
         maybe_linger(!late);
-        raise_error(from_child ? 2 : 1);
+        if (from_continuation)
+            raise_error(from_child ? 2 : 1);
     }
 }
 
-//@ scenario: out_of_an_outermost_scope
+//@ scenario: a_childs_out_of_an_outermost_scope
 //@ forces steals
-SCENARIO(out_of_an_outermost_scope) {
+SCENARIO(a_childs_out_of_an_outermost_scope) {
     for (int round = 0; round < 8; round++) {
-        CHECK_EQ(caught_from([=] { throw_in_a_scope(round & 1, round & 2); }), 1);
+        CHECK_EQ(caught_from([=] { throw_in_a_scope(round & 1, true, false); }), 1);
+        check_aftermath();
+    }
+}
+
+//@ scenario: a_continuations_out_of_an_outermost_scope
+//@ forces steals
+//@ beyond upstream: it goes on holding such an exception, and later destroys it again
+SCENARIO(a_continuations_out_of_an_outermost_scope) {
+    for (int round = 0; round < 8; round++) {
+        CHECK_EQ(caught_from([=] { throw_in_a_scope(round & 1, round & 2, true); }), 1);
         check_aftermath();
     }
 }
@@ -102,11 +113,16 @@ SCENARIO(caught_just_outside_a_scope) {
     }
 }
 
-THROWER(inner_scope, throw_in_a_scope(late, !late));
+THROWER(inner_scope, throw_in_a_scope(late, true, false));
+THROWER(inner_scope_continuation, throw_in_a_scope(late, !late, true));
 
 //@ scenario: out_of_an_inner_scope
 //@ forces steals
-SCENARIO(out_of_an_inner_scope) { catch_everywhere(inner_scope); }
+//@ beyond upstream: it unlinks the frame around the scope too
+SCENARIO(out_of_an_inner_scope) {
+    catch_everywhere(inner_scope);
+    catch_everywhere(inner_scope_continuation);
+}
 
 // What the compiler outlines from a try block whose function has other spawns.
 static int task_frame(int id, bool late) {
@@ -158,7 +174,7 @@ SCENARIO(views_are_reduced_all_the_same) {
 //@ beyond upstream: it goes on holding such an exception, and later destroys it again
 SCENARIO(caught_by_a_plain_function_within_the_region) {
     const Thrower throwers[] = {loop, stolen_loop, helper_child, helper_continuation,
-                                inner_scope, around_a_try};
+                                inner_scope, inner_scope_continuation, around_a_try};
     for (const Thrower &thrower : throwers)
         catch_at(in_a_plain_caller, thrower);
 }
