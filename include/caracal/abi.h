@@ -22,6 +22,12 @@
 #define CARACAL_FRAME_EXCEPTION_PENDING 0x08u /* a child left an exception for the sync */
 #define CARACAL_FRAME_LAST 0x80u              /* leaving this frame ends the region */
 
+/* OpenCilk's compiler sizes its frames by the first type of this name that it meets, which must
+ * be the one in its bitcode file. */
+#ifdef __cilk
+#define __cilkrts_stack_frame caracal_shared_frame
+#endif
+
 struct __cilkrts_stack_frame;
 
 /* One strand's place in the spawn tree. */

@@ -12,14 +12,15 @@
 /* Inlined at every optimisation level: a step must run in the frame of the function it serves. */
 #define CARACAL_INLINE static inline __attribute__((always_inline, unused))
 #define CARACAL_IMPORT extern __attribute__((visibility("default")))
+#define CARACAL_FUNCTION CARACAL_IMPORT __attribute__((nothrow))
 #define CARACAL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-CARACAL_IMPORT void __cilkrts_reducer_register_64(void *key, uint64_t size, __cilk_identity_fn,
-                                                  __cilk_reduce_fn);
+CARACAL_FUNCTION void __cilkrts_reducer_register_64(void *key, uint64_t size, __cilk_identity_fn,
+                                                    __cilk_reduce_fn);
 
 #ifdef __cplusplus
 }

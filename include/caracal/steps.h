@@ -49,13 +49,13 @@ static_assert(offsetof(struct caracal_frame, shared.ctx) == 24 &&
 CARACAL_IMPORT intptr_t caracal_v1_hide_from;
 CARACAL_IMPORT bool __cilkrts_use_extension;
 
-CARACAL_IMPORT void __cilkrts_internal_invoke_cilkified_root(struct __cilkrts_stack_frame *);
-CARACAL_IMPORT void __cilkrts_internal_exit_cilkified_root(void *, struct __cilkrts_stack_frame *);
-CARACAL_IMPORT void __cilkrts_sync(struct __cilkrts_stack_frame *) __attribute__((noreturn));
-CARACAL_IMPORT void Cilk_exception_handler(struct caracal_worker *, void *exception);
-CARACAL_IMPORT void __cilkrts_extend_spawn(struct caracal_worker *, void **parent, void **child);
-CARACAL_IMPORT void __cilkrts_extend_return_from_spawn(struct caracal_worker *, void **);
-CARACAL_IMPORT void __cilkrts_extend_sync(void **);
+CARACAL_FUNCTION void __cilkrts_internal_invoke_cilkified_root(struct __cilkrts_stack_frame *);
+CARACAL_FUNCTION void __cilkrts_internal_exit_cilkified_root(void *, struct __cilkrts_stack_frame *);
+CARACAL_FUNCTION void __cilkrts_sync(struct __cilkrts_stack_frame *) __attribute__((noreturn));
+CARACAL_FUNCTION void Cilk_exception_handler(struct caracal_worker *, void *exception);
+CARACAL_FUNCTION void __cilkrts_extend_spawn(struct caracal_worker *, void **parent, void **child);
+CARACAL_FUNCTION void __cilkrts_extend_return_from_spawn(struct caracal_worker *, void **);
+CARACAL_FUNCTION void __cilkrts_extend_sync(void **);
 
 typedef int caracal_callee(struct caracal_frame *frame, void *argument);
 
@@ -206,9 +206,14 @@ CARACAL_INLINE void caracal_await_children(struct caracal_frame *frame) {
         caracal_v1_save_and_call(frame, NULL, caracal_call_sync, 0);
 }
 
+/* Out of line, because OpenCilk's compiler would take assembly in a sync for a call that throws. */
+static __attribute__((noinline, cold, nothrow, unused)) void caracal_bump_rank(void) {
+    __cilkrts_extend_sync(&caracal_this_worker()->extension);
+}
+
 CARACAL_INLINE void caracal_bump_pedigree(void) {
     if (CARACAL_UNLIKELY(__cilkrts_use_extension))
-        __cilkrts_extend_sync(&caracal_this_worker()->extension);
+        caracal_bump_rank();
 }
 
 static inline int caracal_call_exit(struct caracal_frame *frame, void *unused) {

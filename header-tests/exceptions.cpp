@@ -1,0 +1,139 @@
+// The C++ header: exceptions.
+#include <caracal/parallel.hpp>
+
+#include "check.h"
+
+namespace {
+
+struct error {
+    explicit error(int number) : number(number) { alive++; }
+    error(const error &other) : error(other.number) {}
+    ~error() { alive--; }
+    int number;
+    static inline std::atomic<int> alive;
+};
+
+void raise_error(int number) { throw error(number); }
+
+void raise_late(int *gate, int number) {
+    await_gate(gate);
+    linger();
+    throw error(number);
+}
+
+void finish_late(int *gate, bool *finished) {
+    await_gate(gate);
+    linger();
+    *finished = true;
+}
+
+// The number of the error that `body` throws. Checks that nothing of any error is left behind.
+template <class Body> int caught_from(Body body) {
+    int number = 0;
+    try {
+        body();
+    } catch (const error &caught) {
+        number = caught.number;
+    }
+    CHECK(error::alive == 0 && std::uncaught_exceptions() == 0 && !std::current_exception());
+    return number;
+}
+
+TEST(an_exception_waits_for_the_sync_whatever_the_schedule) {
+    bool went_on = false, passed_the_sync = false;
+    CHECK(1 == caught_from([&] {
+              CARACAL_SCOPE {
+                  CARACAL_SPAWN(raise_error, 1);
+                  CARACAL_SPAWN(raise_error, 2);
+                  went_on = true;
+                  CARACAL_SYNC;
+                  passed_the_sync = true;
+              };
+          }));
+    CHECK(went_on && !passed_the_sync);
+}
+
+STEAL_TEST(the_serially_earliest_wins_though_it_comes_last) {
+    CHECK(1 == caught_from([] {
+              CARACAL_SCOPE {
+                  int *gate = new_gate();
+                  CARACAL_SPAWN(raise_late, gate, 1);
+                  CARACAL_SPAWN(raise_error, 2);
+                  open_gate(gate);
+                  raise_error(3);
+              };
+          }));
+}
+
+STEAL_TEST(a_stolen_continuation_that_throws_waits_for_its_children) {
+    bool finished = false;
+    CHECK(4 == caught_from([&] {
+              CARACAL_SCOPE {
+                  SPAWN_AND_BE_STOLEN(finish_late, &finished);
+                  raise_error(4);
+              };
+          }));
+    CHECK(finished);
+}
+
+STEAL_TEST(a_scope_goes_on_after_catching_from_its_sync) {
+    int first = 0;
+    CHECK(6 == caught_from([&] {
+              CARACAL_SCOPE {
+                  try {
+                      SPAWN_AND_BE_STOLEN(raise_late, 5);
+                      CARACAL_SYNC;
+                  } catch (const error &caught) {
+                      first = caught.number;
+                  }
+                  SPAWN_AND_BE_STOLEN(raise_late, 6);
+              };
+          }));
+    CHECK(first == 5);
+}
+
+STEAL_TEST(a_handler_can_open_a_scope_and_then_rethrow) {
+    CHECK(7 == caught_from([] {
+              CARACAL_SCOPE {
+                  try {
+                      raise_error(7);
+                  } catch (...) {
+                      CARACAL_SCOPE { SPAWN_AND_BE_STOLEN([](int *gate) { await_gate(gate); }); };
+                      throw;
+                  }
+              };
+          }));
+}
+
+// Throws when moved for the given time.
+struct fragile {
+    explicit fragile(int moves) : moves_left(moves) {}
+    fragile(fragile &&other) : moves_left(other.moves_left - 1) {
+        if (moves_left == 0)
+            raise_error(8);
+    }
+    int moves_left;
+};
+
+TEST(an_argument_may_throw_at_any_point_on_its_way_to_the_child) {
+    for (int moves = 1; moves < 8; moves++) {
+        bool ran = false;
+        int number = caught_from([&] {
+            CARACAL_SCOPE {
+                CARACAL_SPAWN([](fragile, bool *flag) { *flag = true; }, fragile(moves), &ran);
+            };
+        });
+        CHECK(number == (ran ? 0 : 8) && (moves > 1 || !ran) && (moves < 7 || ran));
+    }
+}
+
+TEST(a_loop_throws_for_its_lowest_index) {
+    CHECK(777 == caught_from([] {
+              caracal::parallel_for(1, 100000, [](int i) {
+                  if (i % 777 == 0)
+                      raise_error(i);
+              });
+          }));
+}
+
+} // namespace

@@ -1,0 +1,60 @@
+/* Recompiled code and drop-in code (drop_in.c) calling each other, with steals at every level. */
+#include <caracal/parallel.h>
+
+#include "mixed.h"
+
+CARACAL_TASK(descend, (int *, gate), (struct walk *, walk), (int, depth), (long, first)) {
+    if (gate)
+        await_gate(gate);
+    walk_below(walk, depth, first);
+}
+
+void recompiled_level(struct walk *walk, int depth, long first) {
+    long third = leaves(depth - 1);
+    CARACAL_SCOPE {
+        for (int i = 0; i < 2; i++) {
+            int *gate = walk->force_steals ? new_gate() : NULL;
+            CARACAL_SPAWN(descend, gate, walk, depth, first + i * third);
+            if (gate)
+                open_gate(gate);
+        }
+        walk_below(walk, depth, first + 2 * third);
+    }
+}
+
+/* A view is the range of leaves seen, which must come in order. */
+void no_leaves(void *range) { *(struct range *)range = (struct range){-1, -1}; }
+
+void join_leaves(void *left, void *right) {
+    struct range *earlier = left, *later = right;
+    if (later->begin < 0)
+        return;
+    CHECK(earlier->begin < 0 || earlier->end == later->begin);
+    *earlier = (struct range){earlier->begin < 0 ? later->begin : earlier->begin, later->end};
+}
+
+/* Which kind of code runs a node depends on its place, so every kind of neighbour occurs. */
+void walk_below(struct walk *walk, int depth, long first) {
+    bool drop_in = ((unsigned long)(first + depth + walk->seed) * 0x9e3779b97f4a7c15u) >> 63;
+    if (depth > 1) {
+        (drop_in ? drop_in_level : recompiled_level)(walk, depth - 1, first);
+    } else {
+        void *seen = drop_in ? drop_in_view(walk)
+                             : caracal_view(&walk->seen, sizeof walk->seen, no_leaves, join_leaves);
+        join_leaves(seen, &(struct range){first, first + 1});
+    }
+}
+
+static void walk_trees(int depth, bool force_steals) {
+    for (int seed = 0; seed < 8; seed++) {
+        struct walk walk = {{-1, -1}, seed, force_steals};
+        __cilkrts_reducer_register_64(&walk.seen, sizeof walk.seen, no_leaves, join_leaves);
+        walk_below(&walk, depth + 1, 0);
+        caracal_unregister(&walk.seen);
+        CHECK(walk.seen.begin == 0 && walk.seen.end == leaves(depth));
+    }
+}
+
+TEST(mixed_code_keeps_serial_order) { walk_trees(9, false); }
+
+STEAL_TEST(mixed_code_keeps_serial_order_when_every_continuation_is_stolen) { walk_trees(4, true); }

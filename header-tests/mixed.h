@@ -1,0 +1,28 @@
+/* A walk over a ternary tree, shared by mixed.c and drop_in.c. */
+#ifndef MIXED_H
+#define MIXED_H
+
+#include "check.h"
+
+struct range {
+    long begin, end;
+};
+
+struct walk {
+    struct range seen; /* a reducer */
+    int seed;
+    bool force_steals;
+};
+
+static inline long leaves(int depth) { return depth == 0 ? 1 : 3 * leaves(depth - 1); }
+
+void no_leaves(void *range);
+void join_leaves(void *left, void *right);
+
+/* Walks one child of a node at `depth`, the one whose leaves start at `first`. */
+void walk_below(struct walk *walk, int depth, long first);
+
+void drop_in_level(struct walk *walk, int depth, long first);
+struct range *drop_in_view(struct walk *walk);
+
+#endif

@@ -1,0 +1,111 @@
+/* The C header: reducers. */
+#include <caracal/parallel.h>
+
+#include "check.h"
+
+/* A run of consecutive numbers. Joining two in the wrong order, or losing one, fails. */
+struct span {
+    long first, count;
+};
+static int live_views;
+
+static void empty(struct span *span) {
+    *span = (struct span){0, 0};
+    __atomic_add_fetch(&live_views, 1, __ATOMIC_RELAXED);
+}
+
+static void extend(struct span *span, long first, long count) {
+    if (span->count == 0)
+        span->first = first;
+    CHECK(count == 0 || span->first + span->count == first);
+    span->count += count;
+}
+
+static void join(struct span *left, struct span *right) {
+    extend(left, right->first, right->count);
+    __atomic_sub_fetch(&live_views, 1, __ATOMIC_RELAXED);
+}
+
+CARACAL_REDUCER(sequence, struct span, empty, join);
+
+static void zero(long *sum) { *sum = 0; }
+static void add(long *left, long *right) { *left += *right; }
+CARACAL_REDUCER(total, long, zero, add);
+
+CARACAL_LOOP(record, i, (sequence *, order)) { extend(sequence_view(order), i, 1); }
+
+TEST(views_are_reduced_in_serial_order_and_none_is_left) {
+    sequence order;
+    live_views = 0;
+    sequence_open(&order);
+    CARACAL_FOR_GRAIN(record, 3, 0, 200000, &order);
+    struct span *span = sequence_close(&order);
+    CHECK(span->first == 0 && span->count == 200000 && live_views == 1);
+}
+
+CARACAL_TASK(record_late, (int *, gate), (sequence *, order), (long, number)) {
+    await_gate(gate);
+    extend(sequence_view(order), number, 1);
+}
+
+/* The lookups around the spawn have the same arguments, and the optimiser must keep them all. */
+STEAL_TEST(a_view_is_looked_up_again_after_a_spawn_and_after_a_sync) {
+    sequence order;
+    sequence_open(&order);
+    struct span *leftmost = sequence_view(&order);
+    CARACAL_SCOPE {
+        for (long n = 0; n < 60; n += 3) {
+            struct span *before = sequence_view(&order);
+            extend(before, n, 1);
+            int *gate = new_gate();
+            CARACAL_SPAWN(record_late, gate, &order, n + 1);
+            CHECK(sequence_view(&order) != before);
+            extend(sequence_view(&order), n + 2, 1);
+            open_gate(gate);
+        }
+        CARACAL_SYNC;
+        CHECK(sequence_view(&order) == leftmost);
+    }
+    CHECK(sequence_close(&order)->count == 60);
+}
+
+CARACAL_TASK(hold, (int *, gate)) { await_gate(gate); }
+
+enum { MANY = 1024 };
+
+static void add_to_each(total *totals) {
+    for (int round = 0; round < 3; round++)
+        for (int i = 0; i < MANY; i++)
+            *total_view(&totals[i]) += i;
+}
+
+STEAL_TEST(lookups_stay_right_while_the_table_grows) {
+    static total totals[MANY];
+    for (int i = 0; i < MANY; i++)
+        total_open(&totals[i]);
+    CARACAL_SCOPE {
+        for (int strand = 0; strand < 3; strand++) {
+            add_to_each(totals);
+            SPAWN_AND_BE_STOLEN(hold);
+        }
+    }
+    for (long i = 0; i < MANY; i++)
+        CHECK(*total_close(&totals[i]) == 9 * i);
+}
+
+STEAL_TEST(a_reducer_can_be_opened_again_and_again_in_a_stolen_continuation) {
+    CARACAL_SCOPE {
+        SPAWN_AND_BE_STOLEN(hold);
+        for (int round = 0; round < 3; round++) {
+            total sum;
+            total_open(&sum);
+            *total_view(&sum) += 1;
+            CARACAL_SCOPE {
+                SPAWN_AND_BE_STOLEN(hold);
+                for (long i = opaque(100); i > 0; i--)
+                    *total_view(&sum) += i;
+            }
+            CHECK(*total_close(&sum) == 5051);
+        }
+    }
+}

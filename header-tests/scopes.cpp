@@ -1,0 +1,133 @@
+// The C++ header: scopes, spawns, loops and reducers.
+#include <caracal/parallel.hpp>
+#include <string>
+#include <vector>
+
+#include "check.h"
+
+namespace {
+
+void wait_at(int *gate) { await_gate(gate); }
+
+template <class Number> Number fib(Number n) {
+    if (n < 2)
+        return n;
+    Number x, y;
+    CARACAL_SCOPE {
+        CARACAL_SPAWN_INTO(x, fib<Number>, n - 1);
+        y = fib(n - 2);
+    };
+    return x + y;
+}
+
+long fib_by_invoke(int n) {
+    long x = n, y = 0;
+    if (n >= 2)
+        caracal::invoke([&] { x = fib_by_invoke(n - 1); }, [] {}, [&] { y = fib_by_invoke(n - 2); });
+    return x + y;
+}
+
+TEST(recursion_gives_the_serial_answer) { CHECK(fib(24) == 46368 && fib_by_invoke(20) == 6765); }
+
+STEAL_TEST(a_child_has_its_own_copies_of_captures_and_arguments) {
+    std::string results[3];
+    CARACAL_SCOPE {
+        std::string text;
+        for (std::string &result : results) {
+            text += std::string(20, 'x');
+            int *gate = new_gate();
+            auto child = [gate, text](const std::string &again, std::unique_ptr<char> last) {
+                await_gate(gate);
+                return text + again + *last;
+            };
+            CARACAL_SPAWN_INTO(result, child, text, std::make_unique<char>('!'));
+            text[0] = '?';
+            open_gate(gate);
+        }
+    };
+    CHECK(results[0] == std::string(40, 'x') + '!' && results[2].size() == 121);
+}
+
+STEAL_TEST(the_copies_are_destroyed_before_the_sync_returns) {
+    auto shared = std::make_shared<int>();
+    CARACAL_SCOPE {
+        SPAWN_AND_BE_STOLEN([](int *gate, const std::shared_ptr<int> &) { await_gate(gate); },
+                            shared);
+        CARACAL_SYNC;
+        CHECK(shared.use_count() == 1);
+    };
+}
+
+struct account {
+    void deposit(int amount) { balance += amount; }
+    int balance = 0;
+};
+
+TEST(members_and_references_can_be_spawned_by_asking_for_them) {
+    account first, second;
+    CARACAL_SCOPE {
+        CARACAL_SPAWN(&account::deposit, &first, 5);
+        CARACAL_SPAWN([](account &to) { to.deposit(6); }, std::ref(second));
+    };
+    CHECK(first.balance == 5 && second.balance == 6);
+}
+
+STEAL_TEST(an_outer_body_ends_safely_after_an_inner_scope) {
+    int *outer_gate = new_gate();
+    long outer = 0;
+    CARACAL_SCOPE {
+        CARACAL_SPAWN_INTO(outer, [outer_gate] { return await_gate(outer_gate), linger(), fib(12); });
+        CARACAL_SCOPE { SPAWN_AND_BE_STOLEN(wait_at); };
+        open_gate(outer_gate);
+        return;
+    };
+    CHECK(outer == 144);
+}
+
+TEST(a_loop_takes_integers_of_any_type_and_iterators) {
+    std::vector<int> visits(255);
+    caracal::parallel_for(0, visits.size(), [&](std::size_t i) { visits[i]++; });
+    caracal::parallel_for(-128, std::int8_t{127}, [&](std::int8_t i) { visits[i + 128]++; }, 1);
+    caracal::parallel_for(visits.begin(), visits.end(), [](auto at) { ++*at; });
+    caracal::parallel_for(5, 4, [&](int i) { visits[i]++; });
+    CHECK(visits == std::vector<int>(255, 3));
+}
+
+TEST(the_stock_monoids_give_the_serial_result) {
+    caracal::reducer<caracal::sum<long>> sum(1);
+    caracal::reducer<caracal::minimum<double>> least;
+    caracal::reducer<caracal::maximum<int>> most;
+    caracal::reducer<caracal::append<std::string>> text;
+    std::string expected;
+    for (int i = 0; i < 5000; i++)
+        expected += static_cast<char>(i);
+    caracal::parallel_for(0, 5000, [&](int i) {
+        *sum += i;
+        *least = std::min(*least, i + 0.5);
+        *most = std::max(*most, -i - 1);
+        text->push_back(static_cast<char>(i));
+    });
+    CHECK(*sum == 12497501 && *least == 0.5 && *most == -1 && *text == expected);
+}
+
+STEAL_TEST(views_are_merged_in_order_and_destroyed) {
+    using items = std::vector<std::shared_ptr<int>>;
+    auto first = std::make_shared<int>(), second = std::make_shared<int>();
+    {
+        caracal::reducer<caracal::append<items>> list;
+        caracal::reducer<caracal::minimum<int>> least(3);
+        caracal::reducer<caracal::maximum<float>> most(-3);
+        CARACAL_SCOPE {
+            int *gate = new_gate();
+            CARACAL_SPAWN([gate, first, to = &list] { await_gate(gate), (*to)->push_back(first); });
+            CHECK(list->empty() && *least > 1 << 30 && *most < -1e38f);
+            list->push_back(second);
+            *least = 2, *most = -4;
+            open_gate(gate);
+        };
+        CHECK(*list == items{first, second} && *least == 2 && *most == -3);
+    }
+    CHECK(first.use_count() == 1 && second.use_count() == 1);
+}
+
+} // namespace
