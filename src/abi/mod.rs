@@ -2,6 +2,7 @@
 //! makes no decision.
 
 pub mod layout;
+pub mod objects;
 pub mod release;
 pub mod vars;
 

@@ -1,0 +1,31 @@
+// libopencilk-personality-c and -cpp. Spawning functions name one personality whatever their
+// language, so the library that the program links with says which standard one lies under it.
+
+#include <stdint.h>
+#include <unwind.h>
+
+#ifdef CARACAL_PERSONALITY_CPP
+#define STANDARD __gxx_personality_v0
+#define OWN_NAME __cilk_personality_cpp_v0
+#else
+#define STANDARD __gcc_personality_v0
+#define OWN_NAME __cilk_personality_c_v0
+#endif
+
+typedef _Unwind_Reason_Code personality(int, _Unwind_Action, uint64_t, struct _Unwind_Exception *,
+                                        struct _Unwind_Context *);
+
+personality STANDARD;
+_Unwind_Reason_Code __cilk_personality_internal(personality *, int, _Unwind_Action, uint64_t,
+                                                struct _Unwind_Exception *,
+                                                struct _Unwind_Context *);
+
+_Unwind_Reason_Code OWN_NAME(int version, _Unwind_Action actions, uint64_t exception_class,
+                             struct _Unwind_Exception *exception, struct _Unwind_Context *context) {
+    return __cilk_personality_internal(STANDARD, version, actions, exception_class, exception,
+                                       context);
+}
+
+#define QUOTED(name) #name
+#define ALIAS_OF(name) __attribute__((alias(QUOTED(name))))
+personality __cilk_personality_v0 ALIAS_OF(OWN_NAME);

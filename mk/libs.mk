@@ -1,0 +1,62 @@
+# The runtime and its three companions, shared and static, under OpenCilk's names.
+
+# For a cross build, set RUST_TARGET, and CROSS to the prefix of that target's gcc and binutils.
+RUST_TARGET ?=
+CROSS ?=
+FEATURES ?=
+
+LIB_CC := $(if $(CROSS),$(CROSS)gcc,$(CC))
+RUST_OUT := $(CARGO_TARGET_DIR)/$(if $(RUST_TARGET),$(RUST_TARGET)/)release
+COMPANIONS := personality-c personality-cpp pedigrees
+LIBRARIES := libopencilk $(COMPANIONS:%=libopencilk-%) libopencilk-asan \
+	libopencilk-asan-personality-c libopencilk-asan-personality-cpp libopencilk-pedigrees-asan
+LIBRARY_FILES := $(foreach suffix,.so.1 .so .a,$(LIBRARIES:%=$(LIB)/%$(suffix)))
+COMPANION_CFLAGS := -O2 -fPIC -fexceptions -Wall -Wextra -Werror -Iinclude
+
+.PHONY: libs
+libs: $(LIBRARY_FILES)
+
+$(RUST_OUT)/libopencilk.so: FORCE
+	$(CARGO) build --release $(RUST_TARGET:%=--target %) $(FEATURES:%=--features %)
+
+$(LIB) $(BUILD)/obj:
+	mkdir -p $@
+
+# `install` makes a new file, so a program that has the old one mapped is not disturbed.
+$(LIB)/libopencilk.so.1: $(RUST_OUT)/libopencilk.so | $(LIB)
+	install $< $@
+
+# One object in which only the exported symbols are global, so that it links beside any other Rust
+# library. Embedded bitcode is dropped because a linker's LTO plug-in would try to read it.
+$(BUILD)/obj/runtime.o: $(RUST_OUT)/libopencilk.so | $(BUILD)/obj
+	$(CROSS)nm --dynamic --defined-only --format=just-symbols $< > $@.symbols
+	$(CROSS)objcopy --remove-section=.llvmbc --remove-section=.llvmcmd $(RUST_OUT)/libopencilk.a $@.a
+	$(CROSS)ld -r --gc-sections --force-group-allocation $$(sed 's/^/-u /' $@.symbols) $@.a -o $@
+	$(CROSS)objcopy --strip-debug --keep-global-symbols=$@.symbols $@
+
+$(BUILD)/obj/personality-cpp.o: COMPANION_CFLAGS += -DCARACAL_PERSONALITY_CPP
+$(BUILD)/obj/personality-c.o $(BUILD)/obj/personality-cpp.o: companions/personality.c | $(BUILD)/obj
+	$(LIB_CC) $(COMPANION_CFLAGS) -c $< -o $@
+
+$(BUILD)/obj/pedigrees.o: companions/pedigrees.c include/caracal/abi.h | $(BUILD)/obj
+	$(LIB_CC) $(COMPANION_CFLAGS) -c $< -o $@
+
+$(LIB)/libopencilk.a: $(BUILD)/obj/runtime.o | $(LIB)
+	$(CROSS)ar rcs $@ $<
+
+$(COMPANIONS:%=$(LIB)/libopencilk-%.a): $(LIB)/libopencilk-%.a: $(BUILD)/obj/%.o | $(LIB)
+	$(CROSS)ar rcs $@ $<
+
+# The C++ personality comes from whichever C++ library the program has, so none is linked here.
+$(COMPANIONS:%=$(LIB)/libopencilk-%.so.1): $(LIB)/libopencilk-%.so.1: $(BUILD)/obj/%.o $(LIB)/libopencilk.so.1
+	$(LIB_CC) -shared -shared-libgcc -Wl,-soname,$(@F),-z,nodelete,-rpath,'$$ORIGIN' $^ -o $@
+
+$(LIB)/%.so: | $(LIB)/%.so.1
+	ln -sf $(@F).1 $@
+
+# OpenCilk has separate libraries for AddressSanitizer. Ours serve both, under both names.
+$(LIB)/libopencilk-asan%: | $(LIB)/libopencilk%
+	ln -sf libopencilk$* $@
+
+$(LIB)/libopencilk-pedigrees-asan%: | $(LIB)/libopencilk-pedigrees%
+	ln -sf libopencilk-pedigrees$* $@

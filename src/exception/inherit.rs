@@ -1,0 +1,133 @@
+//! The exception state that a stolen continuation starts with.
+//!
+//! It should be the victim's state as it was at the spawn. But a spawn records nothing, and the child
+//! has been running since, perhaps throwing and catching. So the thief reads the victim's present
+//! state and takes the child's part out. Nearly always the state is empty and that is all.
+//!
+//! The victim does not stop for this, and may free an exception that the thief is looking at.
+
+use super::{Exception, Header, State, ThreadState, is_cxx};
+use crate::sync::{AtomicU32, AtomicUsize, Relaxed, keeping_errno};
+use core::mem::MaybeUninit;
+use core::ops::Range;
+
+/// The end of `__cxa_exception`.
+#[repr(C)]
+struct Record {
+    next_caught: usize,
+    /// Positive in a handler, negative once rethrown from one, and 0 before.
+    handlers: i32,
+    cached: [u32; 9],
+    header: Header,
+}
+
+/// Where the unwinder's header is in `__cxa_exception`, for libstdc++ and for libc++abi.
+const HEADER_OFFSETS: [usize; 2] = [80, 96];
+
+impl Record {
+    /// Copies the record around the header at `address`, which may have been freed and unmapped.
+    fn peek(address: usize) -> Option<Record> {
+        let start = address.checked_sub(core::mem::offset_of!(Record, header))?;
+        let mut copy = MaybeUninit::<Record>::zeroed();
+        let span = |base| libc::iovec { iov_base: base, iov_len: size_of::<Record>() };
+        let (to, from) = (span(copy.as_mut_ptr().cast()), span(start as *mut _));
+        // SAFETY: the kernel checks the source, and any bytes are a valid `Record`. Where the call
+        // is forbidden or missing the record is read directly, which can fault only if the child
+        // has just freed it and the allocator has given its page back.
+        let record = keeping_errno(|| unsafe {
+            if libc::process_vm_readv(libc::getpid(), &to, 1, &from, 1, 0) < 0
+                && nix::errno::Errno::last() != nix::errno::Errno::EFAULT
+            {
+                return (start as *const Record).read_volatile();
+            }
+            copy.assume_init()
+        });
+        is_cxx(record.header.class).then_some(record)
+    }
+}
+
+/// What is known of the exceptions that are unwinding one fiber's frames.
+#[derive(Default)]
+pub struct Unwinding {
+    /// The count of uncaught exceptions with which the fiber's strand began.
+    floor: AtomicU32,
+    /// The last exception that the personality saw here, its handler's frame, the deque's tail and
+    /// the count at that moment. While it is in flight, a push at or above that tail comes from a
+    /// destructor that it is running.
+    exception: AtomicUsize,
+    handler_sp: AtomicUsize,
+    tail: AtomicUsize,
+    count: AtomicU32,
+}
+
+impl Unwinding {
+    #[inline]
+    pub fn begin(&self, uncaught: u32) {
+        self.floor.store(uncaught, Relaxed);
+        self.exception.store(0, Relaxed);
+    }
+
+    /// A new throw may have the address of an old one.
+    pub fn note_search(&self, exception: Exception) {
+        if self.exception.load(Relaxed) == exception.address() {
+            self.exception.store(0, Relaxed);
+        }
+    }
+
+    pub fn note_cleanup(&self, exception: Exception, tail: usize, state: State) {
+        self.tail.store(tail, Relaxed);
+        self.count.store(state.uncaught, Relaxed);
+        self.handler_sp.store(exception.header().handler_sp, Relaxed);
+        self.exception.store(exception.address(), Relaxed);
+    }
+
+    /// How many of the `now` uncaught exceptions were in flight at the push to `slot`. One that has
+    /// met no spawning function is taken for the child's.
+    fn uncaught_at(&self, slot: usize, now: u32) -> u32 {
+        let floor = self.floor.load(Relaxed);
+        if now <= floor {
+            return now;
+        }
+        let in_flight = |record: Record| {
+            record.handlers <= 0 && record.header.handler_sp == self.handler_sp.load(Relaxed)
+        };
+        let from_destructor = slot >= self.tail.load(Relaxed)
+            && Record::peek(self.exception.load(Relaxed)).is_some_and(in_flight);
+        if from_destructor { self.count.load(Relaxed).min(now) } else { floor }
+    }
+}
+
+impl ThreadState {
+    /// For a thief that has won the frame in `slot` from this thread, whose child has the stack
+    /// range `child`.
+    #[inline]
+    pub fn at_spawn(&self, unwinding: &Unwinding, slot: usize, child: Range<usize>) -> State {
+        let Some(globals) = self.known() else { return State::default() };
+        // A child that catches without pause can spoil a walk, but hardly this many.
+        let mut walks = (0..64).map(|_| outside(globals.caught.load(Relaxed), &child));
+        State {
+            caught: walks.find_map(|caught| caught).unwrap_or(0),
+            uncaught: unwinding.uncaught_at(slot, globals.uncaught.load(Relaxed)),
+        }
+    }
+}
+
+/// The first exception in the chain from `caught` whose handler is not in `child`: that one is older
+/// than the spawn, and so stays alive. `None` if the chain changed underfoot.
+#[inline]
+fn outside(mut caught: usize, child: &Range<usize>) -> Option<usize> {
+    // Freed records could form a cycle.
+    for _ in 0..1024 {
+        if caught == 0 {
+            return Some(0);
+        }
+        let record = HEADER_OFFSETS.iter().find_map(|offset| Record::peek(caught + offset))?;
+        if record.handlers == 0 || record.header.handler_sp == 0 {
+            return None;
+        } else if !child.contains(&record.header.handler_sp) {
+            return Some(caught);
+        }
+        caught = record.next_caught;
+    }
+    None
+}

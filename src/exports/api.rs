@@ -1,0 +1,82 @@
+//! `cilk_api.h`, `caracal/runtime.h`, and what Cilksan and Cilkscale import.
+
+use crate::abi::vars::{__cilkrts_need_to_cilkify, __cilkrts_nproc, current_worker};
+use crate::lifecycle::{self, AT_EXIT, AT_INIT};
+use crate::sched::pool;
+use crate::settings::{self, MAX_WORKERS};
+use crate::sync::Relaxed;
+use core::ffi::{c_char, c_int, c_uint};
+
+type Callback = Option<unsafe extern "C" fn()>;
+
+fn status(succeeded: bool) -> c_int {
+    if succeeded { 0 } else { -1 }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __cilkrts_is_initialized() -> c_int {
+    lifecycle::is_started().into()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __cilkrts_atinit(callback: Callback) -> c_int {
+    status(!lifecycle::is_started() && callback.is_some_and(|callback| AT_INIT.add(callback)))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __cilkrts_atexit(callback: Callback) -> c_int {
+    status(callback.is_some_and(|callback| AT_EXIT.add(callback)))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __cilkrts_get_nworkers() -> c_uint {
+    lifecycle::start();
+    __cilkrts_nproc.load(Relaxed)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __cilkrts_get_worker_number() -> c_uint {
+    current_worker().self_
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __cilkrts_running_on_workers() -> c_int {
+    (!__cilkrts_need_to_cilkify.load(Relaxed)).into()
+}
+
+/// Lowers the number of workers that run, and leaves the number that programs are told.
+#[unsafe(no_mangle)]
+extern "C" fn __cilkrts_internal_set_nworkers(workers: c_uint) {
+    pool::resize(workers.clamp(1, __cilkrts_get_nworkers()), None);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn caracal_set_nworkers(workers: c_uint) -> c_int {
+    lifecycle::start();
+    let workers = if workers == 0 { settings::default_workers() } else { workers };
+    if workers > MAX_WORKERS {
+        libc::EINVAL
+    } else if pool::resize(workers, Some(workers)) {
+        0
+    } else {
+        libc::EBUSY
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn caracal_version() -> *const c_char {
+    lifecycle::VERSION.as_ptr().cast()
+}
+
+// OpenCilk's constructor and destructor go by these names. When an original with another SONAME is
+// loaded beside us, these take their place and it stays inert.
+
+#[unsafe(no_mangle)]
+extern "C" fn __default_cilkrts_startup() {
+    lifecycle::start();
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __default_cilkrts_shutdown() {
+    lifecycle::shut_down();
+}

@@ -1,0 +1,10 @@
+//! The C entry points. Each translates its arguments and calls down.
+//!
+//! They are sound only when called as the ABI says, by compiled Cilk code or through the headers.
+
+#![allow(non_snake_case)]
+
+mod api;
+mod pedigrees;
+mod reducers;
+mod spawns;

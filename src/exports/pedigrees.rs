@@ -1,0 +1,65 @@
+//! The extension hooks, and the functions behind our `libopencilk-pedigrees`.
+
+use crate::abi::layout::{self, PedigreeFrame};
+use crate::pedigree;
+use crate::sched::extension;
+use crate::sync::Relaxed;
+use core::ffi::c_void;
+
+#[unsafe(no_mangle)]
+extern "C" fn __cilkrts_register_extension(frame: *mut c_void) {
+    extension::register(frame);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __cilkrts_get_extension() -> *mut c_void {
+    extension::get()
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __cilkrts_extend_spawn(
+    worker: &layout::Worker,
+    parent: *mut *mut PedigreeFrame,
+    child: *mut *mut PedigreeFrame,
+) {
+    let frame = worker.ext_stack.load(Relaxed) - size_of::<PedigreeFrame>();
+    worker.ext_stack.store(frame, Relaxed);
+    // SAFETY: `child` holds the running strand's frame, and the fiber has room for one per slot.
+    unsafe {
+        (*parent, *child) = (*child, frame as *mut PedigreeFrame);
+        (*child).write((**parent).spawn());
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __cilkrts_extend_return_from_spawn(worker: &layout::Worker, _extension: *mut c_void) {
+    worker.ext_stack.store(worker.ext_stack.load(Relaxed) + size_of::<PedigreeFrame>(), Relaxed);
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __cilkrts_extend_sync(extension: *mut *mut PedigreeFrame) {
+    // SAFETY: it holds the running strand's frame.
+    unsafe { (**extension).bump() };
+}
+
+/// Turns pedigrees on, unless they are, and gives the running strand's frame.
+#[unsafe(no_mangle)]
+extern "C" fn caracal_v1_pedigree() -> *mut PedigreeFrame {
+    if extension::get().is_null() {
+        pedigree::tabulate(None);
+        extension::register(Box::into_raw(Box::new(PedigreeFrame::root())).cast());
+    }
+    extension::get().cast()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn caracal_v1_dprand_seed(seed: u64) {
+    caracal_v1_pedigree();
+    pedigree::tabulate(Some(seed));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn caracal_v1_dprand() -> u64 {
+    // SAFETY: the frame is the running strand's.
+    unsafe { (*caracal_v1_pedigree()).draw() }
+}

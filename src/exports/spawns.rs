@@ -1,0 +1,103 @@
+//! The slow paths of frames, spawns, syncs and unwinding.
+
+use crate::abi::{Frame, layout};
+use crate::arch::{self, Next};
+use crate::exception::Exception;
+use crate::sched::{Worker, region, strand};
+use crate::unwind::{self, Personality, UnwindContext};
+use crate::{lifecycle, report};
+use core::ffi::{c_int, c_void};
+
+/// For calls that only a stolen or root frame makes.
+fn worker() -> &'static Worker {
+    Worker::current().unwrap_or_else(|| {
+        report::fatal(format_args!(
+            "a Cilk frame has been overwritten, or is not OpenCilk 2.1's or 3.0's; check the \
+             program with `caracal inspect` and AddressSanitizer"
+        ))
+    })
+}
+
+#[unsafe(no_mangle)]
+#[unsafe(naked)]
+unsafe extern "C" fn __cilkrts_internal_invoke_cilkified_root(frame: Frame) {
+    extern "C" fn enter(frame: Frame) -> Next {
+        region::enter(Worker::current().or_else(lifecycle::adopt_thread)?, frame)
+    }
+    arch::return_or_jump!(enter)
+}
+
+#[unsafe(no_mangle)]
+#[unsafe(naked)]
+unsafe extern "C" fn __cilkrts_internal_exit_cilkified_root(global: *mut c_void, frame: Frame) {
+    extern "C" fn leave() -> Next {
+        region::leave(worker(), None)
+    }
+    arch::return_or_jump!(leave)
+}
+
+/// The slow path of every pop, despite its name.
+#[unsafe(no_mangle)]
+#[unsafe(naked)]
+unsafe extern "C" fn Cilk_exception_handler(worker: &layout::Worker, exception: Option<Exception>) {
+    extern "C" fn pop(worker: &'static layout::Worker, exception: Option<Exception>) -> Next {
+        let Some(worker) = Worker::from_abi(worker) else {
+            lifecycle::adopt_thread();
+            return None;
+        };
+        strand::pop(worker, exception)
+    }
+    arch::return_or_jump!(pop)
+}
+
+#[unsafe(no_mangle)]
+#[unsafe(naked)]
+unsafe extern "C" fn __cilkrts_sync(frame: Frame) -> ! {
+    extern "C" fn sync() -> Next {
+        strand::sync(worker())
+    }
+    arch::return_or_jump!(sync)
+}
+
+/// A stolen frame's callers have no record to bring up to date.
+#[unsafe(no_mangle)]
+extern "C" fn Cilk_set_return(_worker: *mut c_void) {}
+
+/// Pads always run on their frame's home stack, so there is never one to leave.
+#[unsafe(no_mangle)]
+extern "C" fn __cilkrts_cleanup_fiber(_frame: *mut c_void, _selector: i32) {}
+
+/// Programs built with AddressSanitizer call this where they resume. The jump has done it for them.
+#[unsafe(no_mangle)]
+extern "C" fn sanitizer_finish_switch_fiber() {}
+
+extern "C" fn take_pending(frame: Frame) -> Exception {
+    strand::take_pending(worker(), frame).expect("EXCEPTION_PENDING is set with an exception")
+}
+
+#[unsafe(no_mangle)]
+#[unsafe(naked)]
+unsafe extern "C" fn __cilkrts_check_exception_raise(frame: Frame) {
+    arch::raise_chosen!(take_pending, Exception::terminate)
+}
+
+/// An exception that has crossed a sync needs a new search in any case.
+#[unsafe(no_mangle)]
+#[unsafe(naked)]
+unsafe extern "C" fn __cilkrts_check_exception_resume(frame: Frame) {
+    arch::raise_chosen!(take_pending, Exception::terminate)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __cilk_personality_internal(
+    standard: Personality,
+    version: c_int,
+    actions: c_int,
+    class: u64,
+    exception: Exception,
+    context: UnwindContext,
+) -> c_int {
+    // SAFETY: passes the unwinder's arguments on.
+    let delegate = || unsafe { standard(version, actions, class, exception, context) };
+    unwind::personality(standard, delegate, actions, exception, context)
+}

@@ -1,0 +1,174 @@
+//! Reducer views: who has which, and how they come together in serial order.
+//!
+//! A strand's table is one of three kinds.
+//!
+//! - [`Leftmost`]: the strand that is serially first in its region. Every key is its own view, so
+//!   the table needs no entries and registration has nothing to do, even before start-up.
+//! - [`NO_VIEWS`]: a stolen continuation that has not used a reducer. All of them share it.
+//! - A [`Table`], which such a strand gets at its first lookup.
+
+mod leftmost;
+mod table;
+mod view;
+
+pub use leftmost::Leftmost;
+pub use table::Table;
+pub use view::Shape;
+
+use crate::abi::layout::{self, Bucket, Slot};
+use crate::recycle::Cache;
+use crate::sync::Relaxed;
+use core::ptr;
+use table::Entry;
+
+pub type Identity = unsafe extern "C" fn(view: usize);
+pub type Reduce = unsafe extern "C" fn(left: usize, right: usize);
+
+static NO_SLOT: Slot = Slot { key: 0, view: 0 };
+static NO_VIEWS: layout::Table = layout::Table::new(0, &NO_SLOT);
+
+/// A strand's table. One strand holds it at a time, and only that strand may use it.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Views(&'static layout::Table);
+
+impl Views {
+    pub fn none() -> Views {
+        Views(&NO_VIEWS)
+    }
+
+    /// The table of the strand that `worker` is running.
+    #[inline]
+    pub fn of(worker: &layout::Worker) -> Views {
+        // SAFETY: the field always holds what `install` or the worker's constructor stored.
+        Views(unsafe { &*worker.hyper_table.load(Relaxed) })
+    }
+
+    #[inline]
+    pub fn install(self, worker: &layout::Worker) {
+        worker.hyper_table.store(self.as_ptr(), Relaxed);
+    }
+
+    pub fn as_ptr(self) -> *mut layout::Table {
+        ptr::from_ref(self.0).cast_mut()
+    }
+
+    pub fn is_none(self) -> bool {
+        ptr::eq(self.0, &NO_VIEWS)
+    }
+
+    #[inline]
+    pub fn is_leftmost(self) -> bool {
+        self.0.slots.load(Relaxed).is_null()
+    }
+
+    fn as_table(self) -> Option<&'static Table> {
+        // SAFETY: a header that is of neither other kind is the first field of a `Table`.
+        (!self.is_leftmost() && !self.is_none()).then(|| unsafe { &*self.as_ptr().cast() })
+    }
+
+    /// What drop-in code asks of a table that is too large to scan. Null for a miss.
+    #[inline]
+    pub fn find_bucket(self, key: usize) -> *const Bucket {
+        if self.is_leftmost() {
+            leftmost::bucket_for(self.0, key)
+        } else {
+            table::probe(self.0, key).map_or(ptr::null(), Slot::as_bucket)
+        }
+    }
+
+    #[inline]
+    pub fn find(self, key: usize) -> Option<usize> {
+        if self.is_leftmost() {
+            return Some(key);
+        }
+        // SAFETY: the slot is in a table that only this strand changes.
+        table::probe(self.0, key).map(|slot| unsafe { (*slot).view })
+    }
+
+    /// Lets inlined code find `key` in this leftmost table by itself next time.
+    #[inline]
+    pub fn remember(self, key: usize) {
+        leftmost::remember(self.0, key);
+    }
+
+    #[inline]
+    pub fn unregister(self, key: usize) {
+        if self.is_leftmost() {
+            leftmost::start_over_if_full(self.0);
+        } else if let Some(table) = self.as_table() {
+            table.remove(key);
+        }
+    }
+}
+
+/// A worker's side of reducers: the running strand's table, and spare tables.
+#[derive(Clone, Copy)]
+pub struct Holder<'a> {
+    pub worker: &'a layout::Worker,
+    pub spare: &'a Cache<Table>,
+}
+
+impl Holder<'_> {
+    /// The table of a strand that is not leftmost.
+    #[inline]
+    fn table(self) -> &'static Table {
+        Views::of(self.worker).as_table().unwrap_or_else(|| {
+            let table = self.spare.take().unwrap_or_else(Table::new);
+            Views(table.header()).install(self.worker);
+            table
+        })
+    }
+
+    /// Memory for a view in a strand that is not leftmost.
+    #[inline]
+    pub fn new_view(self, shape: Shape) -> usize {
+        self.table().allocate(shape)
+    }
+
+    /// Records the view that `new_view` gave, once it is initialised.
+    #[inline]
+    pub fn record(self, key: usize, view: usize, shape: Shape, reduce: Reduce) {
+        self.table().insert(Entry { key, shape, view, reduce: Some(reduce) });
+    }
+
+    /// Makes `key` its own view in a strand that is not leftmost.
+    pub fn register(self, key: usize, reduce: Option<Reduce>) {
+        let table = self.table();
+        table.remove(key);
+        table.insert(Entry { key, shape: Shape::KEY, view: key, reduce });
+    }
+
+    /// Merges the views of two neighbouring strands, and uses up `right`.
+    ///
+    /// Reduce functions run with the result installed, so they may use other reducers.
+    pub fn merge(self, left: Views, right: Views) -> Views {
+        let Some(source) = right.as_table() else { return left };
+        if left.is_none() {
+            return right;
+        }
+        left.install(self.worker);
+        match left.as_table() {
+            None => source.drain(|entry| {
+                entry.reduce_into(entry.key);
+                true
+            }),
+            Some(target) => source.drain(|entry| match left.find(entry.key) {
+                Some(view) if entry.view != entry.key => {
+                    entry.reduce_into(view);
+                    true
+                }
+                found => {
+                    // The right strand registered a new reducer where a dead one was.
+                    if found.is_some() {
+                        target.remove(entry.key);
+                    }
+                    target.insert(entry);
+                    false
+                }
+            }),
+        }
+        self.spare.put(source);
+        left
+    }
+}

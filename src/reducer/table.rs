@@ -1,0 +1,316 @@
+//! The table of a strand that is not leftmost: a packed list of entries, and an index over it.
+//!
+//! The list is what merging walks, and what drop-in code scans while it is short. The index is
+//! open-addressed with linear probing, and at most half full. A table is recycled with its memory
+//! and with its dead views, so a steady program allocates nothing.
+
+use super::Reduce;
+use super::leftmost::SCANNED;
+use super::view::{self, Shape};
+use crate::abi::layout::{self, Bucket, HASHED_CAPACITY, Slot};
+use crate::recycle::{Depot, Link, Recycled};
+use crate::report;
+use crate::sync::Relaxed;
+use core::cell::UnsafeCell;
+use core::mem::{offset_of, take};
+use core::ptr;
+
+const MIN_SLOTS: usize = 16;
+/// 2^64 over the golden ratio. Its multiples are spread as evenly as any number's.
+const GOLDEN: usize = 0x9e37_79b9_7f4a_7c15;
+
+/// A [`Bucket`], with the words that programs do not read put to use.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Entry {
+    pub key: usize,
+    pub shape: Shape,
+    pub view: usize,
+    pub reduce: Option<Reduce>,
+}
+
+const _: () = assert!(
+    size_of::<Entry>() == size_of::<Bucket>()
+        && offset_of!(Entry, key) == offset_of!(Bucket, key)
+        && offset_of!(Entry, view) == offset_of!(Bucket, view)
+);
+
+impl Entry {
+    #[inline]
+    pub fn reduce_into(self, left: usize) {
+        if let Some(reduce) = self.reduce.filter(|_| left != self.view) {
+            // SAFETY: the program gave this function for this key, and both are views of it.
+            unsafe { reduce(left, self.view) };
+        }
+    }
+}
+
+#[repr(C, align(128))]
+pub struct Table {
+    header: layout::Table,
+    contents: UnsafeCell<Contents>,
+    link: Link<Table>,
+}
+
+#[derive(Default)]
+struct Contents {
+    entries: Vec<Entry>,
+    slots: Vec<Slot>,
+    /// For each slot in use, where its entry is in `entries`.
+    positions: Vec<u32>,
+    /// Dead views of one line each.
+    spare: Vec<usize>,
+}
+
+impl Recycled for Table {
+    fn link(&self) -> &Link<Table> {
+        &self.link
+    }
+
+    fn depot() -> &'static Depot<Table> {
+        static DEPOT: Depot<Table> = Depot::new();
+        &DEPOT
+    }
+}
+
+#[inline]
+fn first_slot(header: &layout::Table, key: usize) -> usize {
+    key.wrapping_mul(header.multiplier.load(Relaxed)) >> header.shift.load(Relaxed)
+}
+
+/// The slot that holds `key`, in any table that has slots.
+#[inline]
+pub(super) fn probe(header: &layout::Table, key: usize) -> Option<*const Slot> {
+    let slots = header.slots.load(Relaxed).cast_const();
+    let mut index = first_slot(header, key);
+    loop {
+        // SAFETY: the shift keeps the index among the slots, and some slot is empty.
+        let (slot, found) = unsafe { (slots.add(index), (*slots.add(index)).key) };
+        if found == key {
+            return Some(slot);
+        } else if found == 0 {
+            return None;
+        }
+        index = (index + 1) & usize::MAX >> header.shift.load(Relaxed);
+    }
+}
+
+fn reserve<T>(vector: &mut Vec<T>, len: usize) {
+    if vector.try_reserve_exact(len - vector.len()).is_err() {
+        report::out_of_memory("a table of reducers");
+    }
+}
+
+impl Table {
+    pub(super) fn new() -> &'static Table {
+        let table: &Table = Box::leak(Box::new(Table {
+            header: layout::Table::new(SCANNED, ptr::null()),
+            contents: UnsafeCell::default(),
+            link: Link::default(),
+        }));
+        table.with(|contents| table.rebuild(contents, MIN_SLOTS));
+        table
+    }
+
+    /// Frees a table that came out of the depot.
+    ///
+    /// # Safety
+    /// Nothing else refers to it.
+    pub unsafe fn free(&'static self) {
+        // SAFETY: `new` leaked the box, and spare views are dead.
+        unsafe {
+            let table = Box::from_raw(ptr::from_ref(self).cast_mut());
+            table.contents.into_inner().spare.into_iter().for_each(|view| view::free(view));
+        }
+    }
+
+    pub(super) fn header(&self) -> &layout::Table {
+        &self.header
+    }
+
+    #[inline]
+    fn with<R>(&self, work: impl FnOnce(&mut Contents) -> R) -> R {
+        // SAFETY: one strand holds the table, and no `work` calls `with` or the program.
+        work(unsafe { &mut *self.contents.get() })
+    }
+
+    #[inline]
+    fn publish_len(&self, len: usize) {
+        let capacity = if len > SCANNED as usize { HASHED_CAPACITY } else { SCANNED };
+        self.header.capacity.store(capacity, Relaxed);
+        self.header.occupancy.store(len as u32, Relaxed);
+    }
+
+    /// Makes a new index. Reducers are mostly in arrays, so the multiplier is divided by the power
+    /// of two in the keys' spacing: consecutive elements then hardly ever collide.
+    #[cold]
+    fn rebuild(&self, contents: &mut Contents, slots: usize) {
+        reserve(&mut contents.entries, slots / 2);
+        reserve(&mut contents.spare, slots / 2);
+        reserve(&mut contents.positions, slots);
+        reserve(&mut contents.slots, slots);
+        contents.positions.resize(slots, 0);
+        contents.slots.clear();
+        contents.slots.resize(slots, Slot::default());
+        let spacings = contents.entries.windows(2).map(|pair| pair[0].key ^ pair[1].key);
+        let mut votes = [0usize; 13];
+        spacings.for_each(|spacing| votes[spacing.trailing_zeros().min(12) as usize] += 1);
+        let log_spacing = (0..votes.len()).rev().max_by_key(|&log| votes[log]).unwrap_or(0);
+        self.header.multiplier.store(GOLDEN >> log_spacing, Relaxed);
+        self.header.shift.store(usize::BITS - slots.ilog2(), Relaxed);
+        self.header.slots.store(contents.slots.as_mut_ptr(), Relaxed);
+        self.header.buckets.store(contents.entries.as_mut_ptr().cast(), Relaxed);
+        (0..contents.entries.len()).for_each(|position| self.index(contents, position));
+    }
+
+    #[inline]
+    fn index(&self, contents: &mut Contents, position: usize) {
+        let Entry { key, view, .. } = contents.entries[position];
+        let mut index = first_slot(&self.header, key);
+        while contents.slots[index].key != 0 {
+            index = (index + 1) & (contents.slots.len() - 1);
+        }
+        contents.slots[index] = Slot { key, view };
+        contents.positions[index] = position as u32;
+    }
+
+    fn index_of(&self, key: usize) -> Option<usize> {
+        let first = self.header.slots.load(Relaxed) as usize;
+        probe(&self.header, key).map(|slot| (slot as usize - first) / size_of::<Slot>())
+    }
+
+    #[inline]
+    pub(super) fn allocate(&self, shape: Shape) -> usize {
+        let reused = self.with(|contents| contents.spare.pop_if(|_| shape == Shape::LINE));
+        reused.unwrap_or_else(|| shape.allocate())
+    }
+
+    /// Adds an entry for a key that has none.
+    #[inline]
+    pub(super) fn insert(&self, entry: Entry) {
+        self.with(|contents| {
+            let position = contents.entries.len();
+            if position == contents.slots.len() / 2 {
+                self.rebuild(contents, contents.slots.len() * 2);
+            }
+            contents.entries.push(entry);
+            self.index(contents, position);
+            self.publish_len(position + 1);
+        });
+    }
+
+    /// Drops the entry for `key`, if there is one, without reducing its view.
+    pub(super) fn remove(&self, key: usize) {
+        let Some(mut hole) = self.index_of(key) else { return };
+        self.with(|contents| {
+            let position = contents.positions[hole];
+            let removed = contents.entries.swap_remove(position as usize);
+            contents.release(removed);
+            if let Some(moved) =
+                contents.entries.get(position as usize).and_then(|e| self.index_of(e.key))
+            {
+                contents.positions[moved] = position;
+            }
+            // Moves back each later slot of the cluster that the hole would cut off from its start.
+            let mask = contents.slots.len() - 1;
+            let mut next = (hole + 1) & mask;
+            while contents.slots[next].key != 0 {
+                let start = first_slot(&self.header, contents.slots[next].key);
+                if next.wrapping_sub(start) & mask >= next.wrapping_sub(hole) & mask {
+                    contents.slots[hole] = contents.slots[next];
+                    contents.positions[hole] = contents.positions[next];
+                    hole = next;
+                }
+                next = (next + 1) & mask;
+            }
+            contents.slots[hole].key = 0;
+            self.publish_len(contents.entries.len());
+        });
+    }
+
+    /// Empties the table through `consume`, which says whether the entry's view is now dead.
+    #[inline]
+    pub(super) fn drain(&self, mut consume: impl FnMut(Entry) -> bool) {
+        // Moved out, because `consume` calls the program.
+        let mut contents = self.with(take);
+        if contents.entries.len() * 16 >= contents.slots.len() {
+            contents.slots.fill(Slot::default());
+        } else {
+            let mask = contents.slots.len() - 1;
+            for entry in &contents.entries {
+                let mut index = first_slot(&self.header, entry.key);
+                while take(&mut contents.slots[index].key) != 0 {
+                    index = (index + 1) & mask;
+                }
+            }
+        }
+        for position in 0..contents.entries.len() {
+            let entry = contents.entries[position];
+            if consume(entry) {
+                contents.release(entry);
+            }
+        }
+        contents.entries.clear();
+        self.publish_len(0);
+        self.with(|empty| *empty = contents);
+    }
+}
+
+impl Contents {
+    #[inline]
+    fn release(&mut self, dead: Entry) {
+        if dead.shape == Shape::LINE && self.spare.len() < self.spare.capacity() {
+            self.spare.push(dead.view);
+        } else if dead.shape != Shape::KEY {
+            // SAFETY: any other shape means that the view was allocated here.
+            unsafe { view::free(dead.view) };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::collections::BTreeSet;
+
+    fn entry(key: usize) -> Entry {
+        Entry { key, shape: Shape::KEY, view: key, reduce: None }
+    }
+
+    #[test]
+    fn agrees_with_a_set_through_inserts_removals_and_reuse() {
+        let table = Table::new();
+        let mut random = 1usize;
+        for keys in [3, 900, 20, 300] {
+            let mut model = BTreeSet::new();
+            for _ in 0..20_000 {
+                random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+                let key = (1 + (random >> 33) % keys).pow(3) * 8;
+                assert_eq!(probe(&table.header, key).is_some(), model.contains(&key));
+                if model.insert(key) {
+                    table.insert(entry(key));
+                } else {
+                    model.remove(&key);
+                    table.remove(key);
+                }
+            }
+            table.drain(|entry| {
+                assert!(model.remove(&entry.key));
+                true
+            });
+            assert!(model.is_empty());
+        }
+    }
+
+    #[test]
+    fn an_array_of_reducers_is_found_at_the_first_probe() {
+        for stride in [4, 8, 64, 128, 4096] {
+            let table = Table::new();
+            let keys = (0..1000).map(|i| 0x5555_0000_0000 + i * stride);
+            keys.clone().for_each(|key| table.insert(entry(key)));
+            let displaced =
+                keys.filter(|&key| table.index_of(key) != Some(first_slot(&table.header, key)));
+            assert!(displaced.count() < 50, "stride {stride}");
+        }
+    }
+}

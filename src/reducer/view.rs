@@ -1,0 +1,46 @@
+//! Memory for views.
+
+use crate::report;
+
+/// The alignment that OpenCilk documents for views. It also keeps two workers' views off one line.
+const LINE: usize = 64;
+const MAX_ALIGN: usize = 1 << 16;
+
+/// How a view is allocated: its size, a multiple of [`LINE`], plus the logarithm of its alignment.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Shape(usize);
+
+impl Shape {
+    /// The view is the reducer itself, and the program owns its memory.
+    pub(super) const KEY: Shape = Shape(0);
+    /// One cache line, as nearly all views are. Tables keep these for reuse.
+    pub(super) const LINE: Shape = Shape(LINE | LINE.ilog2() as usize);
+
+    /// Programs do not pass a type's alignment, but it divides both the type's size and the address
+    /// of the reducer, which has that type.
+    #[inline]
+    pub fn of(key: usize, size: usize) -> Shape {
+        if size <= LINE {
+            return Shape::LINE;
+        }
+        let log_align = (key | size | MAX_ALIGN).trailing_zeros().max(LINE.ilog2());
+        Shape(size.next_multiple_of(LINE) | log_align as usize)
+    }
+
+    pub(super) fn allocate(self) -> usize {
+        // SAFETY: the size is a multiple of the alignment, which is a power of two.
+        let view = unsafe { libc::aligned_alloc(1 << (self.0 % LINE), self.0 / LINE * LINE) };
+        if view.is_null() {
+            report::out_of_memory("a reducer view");
+        }
+        view as usize
+    }
+}
+
+/// # Safety
+/// `view` came from [`Shape::allocate`], and nothing uses it any more.
+pub(super) unsafe fn free(view: usize) {
+    // SAFETY: as above.
+    unsafe { libc::free(view as *mut _) }
+}

@@ -1,0 +1,131 @@
+//! Workers for the program's own threads.
+//!
+//! A thread that the library has not met is a *stranger*: its thread-local variables still have their
+//! initial values, which point at one worker that all strangers share. That worker is in no roster,
+//! so nobody reads its slots, and strangers may race on its tail. Its deque is closed, so every pop
+//! calls the library, which puts the tail back and gives the thread a worker of its own.
+
+use super::fiber::Fiber;
+use super::{Worker, extension};
+use crate::abi::layout::PedigreeFrame;
+use crate::abi::vars::{__cilkrts_use_extension, NO_FRAME, STRANGER};
+use crate::report;
+use crate::stack::Mapping;
+use crate::sync::{Cell, Relaxed, SpinLock};
+use core::mem::MaybeUninit;
+use core::ops::Range;
+use core::ptr;
+use std::sync::OnceLock;
+
+/// How deep all strangers together can nest spawns before any of them finishes one: as deep as four
+/// full 8 MiB stacks allow.
+const STRANGER_DEPTH: usize = 1 << 19;
+/// Racing pops can take the tail below its start, by one for each thread.
+const STRANGER_MARGIN: usize = 1 << 16;
+
+static STRANGER_SLOTS: OnceLock<Mapping> = OnceLock::new();
+static STRANGER_PEDIGREES: OnceLock<Mapping> = OnceLock::new();
+
+fn stranger_area(area: &'static OnceLock<Mapping>, item: usize) -> &'static Mapping {
+    area.get_or_init(|| {
+        Mapping::new((STRANGER_DEPTH + STRANGER_MARGIN) * item)
+            .unwrap_or_else(|| report::out_of_memory("a deque"))
+    })
+}
+
+/// Puts the strangers' deque at its start. It must have been, once, before any region opens.
+pub fn reset_strangers() {
+    let slots = stranger_area(&STRANGER_SLOTS, size_of::<usize>());
+    STRANGER.0.tail.store(slots.start() + STRANGER_MARGIN * size_of::<usize>(), Relaxed);
+    equip_strangers();
+}
+
+pub(super) fn equip_strangers() {
+    if __cilkrts_use_extension.load(Relaxed) {
+        let frames = stranger_area(&STRANGER_PEDIGREES, size_of::<PedigreeFrame>());
+        STRANGER
+            .0
+            .ext_stack
+            .store(frames.end() - STRANGER_MARGIN * size_of::<PedigreeFrame>(), Relaxed);
+        STRANGER.0.extension.store(extension::root(), Relaxed);
+    }
+}
+
+/// The workers of threads that have ended.
+struct Vacant {
+    lock: SpinLock,
+    workers: Cell<Vec<&'static Worker>>,
+}
+
+// SAFETY: the list is used only under the lock.
+unsafe impl Sync for Vacant {}
+
+static VACANT: Vacant = Vacant { lock: SpinLock::new(), workers: Cell::new(Vec::new()) };
+
+impl Vacant {
+    fn with<T>(&self, work: impl FnOnce(&mut Vec<&'static Worker>) -> T) -> T {
+        // SAFETY: under the lock.
+        self.lock.with(|| work(unsafe { &mut *self.workers.as_ptr() }))
+    }
+}
+
+/// The calling thread's stack. Empty if glibc cannot tell, as for the main thread without `/proc`.
+fn thread_stack() -> Range<usize> {
+    let (mut attributes, mut start, mut len) = (MaybeUninit::uninit(), ptr::null_mut(), 0);
+    // SAFETY: the attributes are used only once they are initialised.
+    unsafe {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+            libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut len);
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        }
+    }
+    start as usize..start as usize + len
+}
+
+/// Gives the calling stranger a worker. Without memory for one it stays a stranger, and serial.
+pub fn adopt() -> Option<&'static Worker> {
+    let caller = VACANT.with(Vec::pop).or_else(|| Worker::new(0, 0))?;
+    let stack = thread_stack();
+    // glibc reuses the stacks of ended threads, so the last thread's fiber often fits.
+    let region = &caller.region;
+    if let Some(old) = region.native.get().filter(|old| *old.stack.bounds() != stack) {
+        region.native.set(None);
+        // SAFETY: its thread has ended, outside any region.
+        unsafe { Fiber::free(old) };
+    }
+    let Some(native) = region.native.get().or_else(|| Fiber::around(stack)) else {
+        VACANT.with(|workers| workers.push(caller));
+        return None;
+    };
+    region.native.set(Some(native));
+    native.header.current_stack_frame.store(ptr::from_ref(&NO_FRAME).cast_mut(), Relaxed);
+    region.leftmost.views().install(&caller.abi);
+    caller.bind_thread();
+    caller.attach(native, native.first_slot());
+    extension::start_at_root(caller);
+    Some(caller)
+}
+
+/// Takes back the worker of the calling thread, which is ending.
+pub fn release(caller: &'static Worker) {
+    // A thread that leaves a region by `longjmp` or `pthread_exit` leaves thieves in it.
+    if caller.is_in_region() {
+        return;
+    }
+    if let Some(larger) = caller.region.larger.take() {
+        caller.own.fibers.put(larger);
+    }
+    caller.own.fibers.iter().for_each(|fiber| {
+        // SAFETY: spare fibers are unused.
+        unsafe { fiber.trim() }
+    });
+    caller.share_spares();
+    caller.unbind_thread();
+    VACANT.with(|workers| workers.push(caller));
+}
+
+pub(super) fn reset_after_fork() {
+    // SAFETY: no other thread exists, and the old list is not read.
+    unsafe { VACANT.workers.as_ptr().write(Vec::new()) };
+    VACANT.lock.unlock();
+}

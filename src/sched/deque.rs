@@ -1,0 +1,214 @@
+//! The handshake between a deque's owner and its thieves.
+//!
+//! The owner's half is compiled into programs. With `tail` the address of the first free slot:
+//!
+//! ```text
+//! push                         pop                            steal
+//!   *tail = frame                tail -= 1                      exc: head -> claim      (CAS)
+//!   tail += 1     (release)      full fence                     full fence
+//!                                if exc > tail: settle()        if tail <= head: withdraw
+//!                                                               exc: claim -> taking    (CAS)
+//!                                                               ...set up the join...
+//!                                                               exc = head + 1      (release)
+//! ```
+//!
+//! `exc` is the whole of the thieves' side: head, lock and on-off switch. It holds one of
+//!
+//! | Value | Meaning | Who changes it |
+//! |---|---|---|
+//! | `head` | At rest. Slots below `head` were stolen. | a thief, by claiming; the owner, by closing |
+//! | `head`, a thief's tag | *Claimed*: that thief wants slot `head`. | that thief; the owner, by cancelling or closing |
+//! | the same, `TAKING` | The thief has won and is setting up. | only that thief |
+//! | `CLOSED` | No stealing. | only the owner |
+//!
+//! A tag is in the high bits, so any value but the first sends every pop to [`Owner::settle`].
+//!
+//! **No frame is both popped and stolen.** Owner and thief each write their word, fence, and read
+//! the other's, so at least one sees the other. If the thief sees the lowered `tail`, it withdraws.
+//! If the owner sees the claim, the two race on one compare-and-swap: cancel against take. Tags are
+//! unique, so a claim that was cancelled is never mistaken for another thief's claim on that slot.
+//!
+//! **The owner never waits for a thief that takes nothing**, since it can cancel any claim. It also
+//! opens and closes with plain stores. It closes only when the deque is empty; a claim that stands
+//! then is one whose thief saw, or will see, an empty deque, or will fail its second swap.
+
+use crate::sync::{Acquire, AtomicUsize, Backoff, Key, Relaxed, Release, key, key_fence, step};
+
+/// The size of a slot.
+pub const SLOT: usize = size_of::<usize>();
+
+const CLOSED: usize = usize::MAX;
+const TAKING: usize = 1;
+/// Linux gives out addresses above this many bits only to a program that asks for them.
+const TAG_SHIFT: u32 = 48;
+const HEAD: usize = (1 << TAG_SHIFT) - SLOT;
+
+/// Tags run from 1 to this. The top bit stays clear, so that recompiled code, which subtracts `exc`
+/// from `tail`, sees a claimed deque as a short one.
+pub const MAX_TAG: usize = 0x7ffe;
+
+/// The tag of a deque at rest. A chaos build has one, so that every pop calls the library.
+const REST: usize = if cfg!(feature = "chaos") { (MAX_TAG + 1) << TAG_SHIFT } else { 0 };
+
+fn is_at_rest(exc: usize) -> bool {
+    exc & !HEAD == REST
+}
+
+/// A deque, as the thread that pushes and pops sees it.
+pub struct Owner<'a> {
+    pub tail: &'a AtomicUsize,
+    pub exc: &'a AtomicUsize,
+}
+
+/// What became of the frame that was just popped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Popped {
+    Kept,
+    /// Its slot holds whatever the thief left there.
+    Stolen,
+    /// Kept, because the deque is closed.
+    Closed,
+}
+
+impl Owner<'_> {
+    #[inline]
+    pub fn tail(&self) -> usize {
+        self.tail.load(Relaxed)
+    }
+
+    /// Moves a closed deque.
+    #[inline]
+    pub fn set_tail(&self, tail: usize) {
+        // A thief with a stale claim may read this, and must then find its claim gone.
+        self.tail.store(tail, Release);
+    }
+
+    /// Lets thieves take slots from `head` on.
+    #[inline]
+    pub fn open(&self, head: usize) {
+        step();
+        // Pairs with the swap in `claim`.
+        self.exc.store(head | REST, key(Key::OpenAfterSetUp, Release));
+    }
+
+    /// The deque must be empty.
+    #[inline]
+    pub fn close(&self) {
+        step();
+        self.exc.store(CLOSED, Relaxed);
+    }
+
+    /// The slow path of a pop.
+    #[inline]
+    pub fn settle(&self) -> Popped {
+        let tail = self.tail();
+        let mut backoff = Backoff::default();
+        loop {
+            step();
+            // Pairs with the store that ends a theft.
+            let exc = self.exc.load(Acquire);
+            let head = exc & HEAD;
+            if exc == CLOSED {
+                return Popped::Closed;
+            } else if tail < head {
+                return Popped::Stolen;
+            } else if tail > head || is_at_rest(exc) {
+                return Popped::Kept;
+            } else if exc & TAKING != 0 {
+                backoff.wait();
+            } else if self.exc.compare_exchange(exc, head | REST, Relaxed, Relaxed).is_ok() {
+                return Popped::Kept;
+            }
+        }
+    }
+
+    /// Undoes a pop that was kept, gives thieves a turn, and pops again.
+    #[cfg(feature = "chaos")]
+    pub fn tempt_thieves(&self) -> Popped {
+        let tail = self.tail();
+        self.tail.store(tail + SLOT, Release);
+        std::thread::yield_now();
+        (0..50).for_each(|_| core::hint::spin_loop());
+        self.tail.store(tail, Release);
+        crate::sync::fence(crate::sync::SeqCst);
+        self.settle()
+    }
+}
+
+/// A deque, as any other thread sees it.
+#[derive(Clone, Copy)]
+pub struct Victim<'a> {
+    pub tail: &'a AtomicUsize,
+    pub exc: &'a AtomicUsize,
+}
+
+impl<'a> Victim<'a> {
+    /// The slot that seems worth claiming. Writes nothing, and may be wrong either way.
+    #[inline]
+    pub fn peek(self) -> Option<usize> {
+        let exc = self.exc.load(Relaxed);
+        (is_at_rest(exc) && exc & HEAD < self.tail.load(Relaxed)).then_some(exc & HEAD)
+    }
+
+    /// Claims the slot that `peek` gave, if it still holds a frame. No other thief may use `tag`.
+    #[inline]
+    pub fn claim(self, head: usize, tag: usize) -> Option<Claim<'a>> {
+        step();
+        let word = head | tag << TAG_SHIFT;
+        // Pairs with the stores that open the deque and that end a theft.
+        self.exc.compare_exchange(head | REST, word, Acquire, Relaxed).ok()?;
+        let claim = Claim { exc: self.exc, word };
+        key_fence(Key::ClaimBeforeTail);
+        step();
+        // Pairs with the store that ends a push.
+        (self.tail.load(key(Key::TailAfterPush, Acquire)) > head).then_some(claim)
+    }
+}
+
+/// A claim on a slot that held a frame. Dropping it withdraws it.
+///
+/// What a thief reads of its victim between `claim` and a successful `take` was true all that time,
+/// if the victim changes it only while its deque is closed.
+pub struct Claim<'a> {
+    exc: &'a AtomicUsize,
+    word: usize,
+}
+
+impl<'a> Claim<'a> {
+    /// Fails if the owner has cancelled the claim.
+    #[inline]
+    pub fn take(self) -> Option<Theft<'a>> {
+        step();
+        let (exc, word) = (self.exc, self.word);
+        core::mem::forget(self);
+        exc.compare_exchange(word, word | TAKING, Relaxed, Relaxed).ok()?;
+        Some(Theft { exc, slot: word & HEAD })
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        step();
+        let _ = self.exc.compare_exchange(self.word, self.word & HEAD | REST, Relaxed, Relaxed);
+    }
+}
+
+/// A slot that has been won. Until this is dropped, the owner cannot get past its pop of that slot.
+pub struct Theft<'a> {
+    exc: &'a AtomicUsize,
+    slot: usize,
+}
+
+impl Theft<'_> {
+    pub fn slot(&self) -> usize {
+        self.slot
+    }
+}
+
+impl Drop for Theft<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        step();
+        self.exc.store((self.slot + SLOT) | REST, key(Key::TheftBeforeHead, Release));
+    }
+}

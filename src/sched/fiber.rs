@@ -1,0 +1,205 @@
+//! A stack, a header and the slots of a deque, in one mapping:
+//!
+//! ```text
+//!   guard | <-- the stack grows down | header | slots grow up --> | guard
+//! ```
+//!
+//! The three meet within a page, so a fiber that does little commits one page.
+//!
+//! A worker's deque only ever holds frames that were pushed on its present fiber, so the slots can be
+//! the fiber's. That has two uses. A push has no bounds check, but takes more stack than it does
+//! slots, so the slots cannot run out first. And a stolen slot stays with the stack that its child
+//! runs on, so the thief leaves the join there for whichever worker pops it.
+
+use super::deque::SLOT;
+use super::join::Strand;
+use super::record::{Outcome, Record};
+use super::roster;
+use crate::abi::layout::{FiberHeader, PedigreeFrame};
+use crate::abi::vars::{__cilkrts_use_extension, NO_FRAME};
+use crate::exception::Unwinding;
+use crate::recycle::{Depot, Link, Recycled};
+use crate::settings;
+use crate::stack::{self, Mapping, Stack};
+use crate::sync::{AtomicUsize, Cell, Relaxed};
+use core::cell::OnceCell;
+use core::ops::Range;
+use core::ptr;
+
+/// The least stack that a nested spawn takes. A drop-in helper's frame alone is 72 bytes.
+const STACK_PER_SPAWN: usize = 64;
+/// Added to the promised size, for signal handlers and the library's own frames.
+const HEADROOM: usize = 64 << 10;
+/// Above the first stack pointer, for code that stores outgoing arguments without reserving room.
+const SLACK: usize = 128;
+/// The header and the first slots take this much of the page that they share with the stack.
+const SHARED_PAGE: usize = 1024;
+/// A fiber keeps this much stack committed when it is trimmed: as much as OpenCilk's stacks have.
+const KEPT: usize = 1 << 20;
+/// A caller's stack may be unlimited. Its deque is sized for this much of it, or for a fiber's.
+const CALLER_STACK: usize = 1 << 30;
+
+/// Recursion in a continuation pins a fiber at every steal, and each is two of the 65,530 mappings
+/// that Linux allows by default. Beyond these, thieves wait for a fiber to come back.
+const SPARE_FIBERS: usize = 2048;
+const FIBERS_PER_WORKER: usize = 4;
+
+static LIVE: AtomicUsize = AtomicUsize::new(0);
+
+#[repr(C, align(128))]
+pub struct Fiber {
+    pub header: FiberHeader,
+    /// The join whose continuation this fiber was started for. A region's first fiber has none.
+    pub record: Cell<Option<&'static Record>>,
+    link: Link<Fiber>,
+    pub stack: Stack,
+    /// That continuation's place in the join.
+    pub strand: Strand<Outcome>,
+    pub unwinding: Unwinding,
+    used_since_trim: Cell<bool>,
+    /// A pedigree frame for each slot, once the program uses pedigrees.
+    pedigrees: OnceCell<Mapping>,
+    memory: Mapping,
+}
+
+const _: () = assert!(size_of::<Fiber>() < SHARED_PAGE);
+
+impl Recycled for Fiber {
+    fn link(&self) -> &Link<Fiber> {
+        &self.link
+    }
+
+    fn depot() -> &'static Depot<Fiber> {
+        static DEPOT: Depot<Fiber> = Depot::new();
+        &DEPOT
+    }
+}
+
+fn slot_bytes(stack: usize) -> usize {
+    (stack / STACK_PER_SPAWN * SLOT).next_multiple_of(stack::page_size())
+}
+
+fn stack_bytes() -> usize {
+    (settings::get().stack_size + HEADROOM).next_multiple_of(stack::page_size())
+}
+
+impl Fiber {
+    /// `below` is a wish for the fiber's address, as for [`Mapping::near`].
+    #[cold]
+    pub fn new(below: usize) -> Option<&'static Fiber> {
+        let memory = Mapping::near(below, stack_bytes() + slot_bytes(stack_bytes()))?;
+        let header = memory.start() + stack_bytes() - SHARED_PAGE;
+        LIVE.fetch_add(1, Relaxed);
+        Some(Fiber::place(header, Stack::new(memory.start()..header), memory))
+    }
+
+    /// A new fiber that the program can do without: none, if there are many or memory is short.
+    #[cold]
+    pub fn for_thief(below: usize) -> Option<&'static Fiber> {
+        let most = SPARE_FIBERS + FIBERS_PER_WORKER * roster::len();
+        // Under `ulimit -v`, two thirds are left for the program.
+        let affordable = LIVE.load(Relaxed) < most && stack::fits_in_share(stack_bytes(), 3);
+        affordable.then(|| Fiber::new(below)).flatten()
+    }
+
+    /// A header and slots for a caller's own stack.
+    pub fn around(native: Range<usize>) -> Option<&'static Fiber> {
+        let room = native.len().clamp(HEADROOM, CALLER_STACK.max(stack_bytes()));
+        let memory = Mapping::new(SHARED_PAGE + slot_bytes(room))
+            .or_else(|| Mapping::new(SHARED_PAGE + slot_bytes(room.min(stack_bytes()))))?;
+        Some(Fiber::place(memory.start(), Stack::native(native), memory))
+    }
+
+    fn place(address: usize, stack: Stack, memory: Mapping) -> &'static Fiber {
+        let fiber = address as *mut Fiber;
+        // SAFETY: the address is aligned and inside `memory`, which lasts until `free`.
+        unsafe {
+            fiber.write(Fiber {
+                header: FiberHeader::new(ptr::null(), &NO_FRAME),
+                record: Cell::new(None),
+                link: Link::default(),
+                stack,
+                strand: Strand::default(),
+                unwinding: Unwinding::default(),
+                used_since_trim: Cell::new(false),
+                pedigrees: OnceCell::new(),
+                memory,
+            });
+            &*fiber
+        }
+    }
+
+    /// # Safety
+    /// No worker is on the fiber, and nothing refers to it.
+    pub unsafe fn free(fiber: *const Fiber) {
+        // SAFETY: as above. The fields are moved out before their memory is unmapped.
+        let fiber = unsafe { fiber.read() };
+        if fiber.stack.bounds().start == fiber.memory.start() {
+            LIVE.fetch_sub(1, Relaxed);
+        }
+    }
+
+    pub fn first_slot(&self) -> usize {
+        ptr::from_ref(self) as usize + size_of::<Fiber>()
+    }
+
+    pub fn first_sp(&self) -> usize {
+        self.stack.bounds().end - SLACK
+    }
+
+    /// Prepares for a new strand, which starts with `uncaught` exceptions in flight.
+    #[inline]
+    pub fn begin(&self, record: Option<&'static Record>, uncaught: u32) {
+        self.record.set(record);
+        self.unwinding.begin(uncaught);
+        self.used_since_trim.set(true);
+    }
+
+    /// Maps the pedigree frames if the program needs them. False if that fails.
+    #[inline]
+    pub fn equip(&self) -> bool {
+        if __cilkrts_use_extension.load(Relaxed) && self.pedigrees.get().is_none() {
+            let slots = (self.memory.end() - self.first_slot()) / SLOT;
+            let Some(area) = Mapping::new(slots * size_of::<PedigreeFrame>()) else { return false };
+            let _ = self.pedigrees.set(area);
+        }
+        true
+    }
+
+    /// The worker's `ext_stack` when its tail is `slot`: both move by one with each push and pop.
+    #[inline]
+    pub fn ext_stack(&self, slot: usize) -> usize {
+        let used = (slot - self.first_slot()) / SLOT * size_of::<PedigreeFrame>();
+        self.pedigrees.get().map_or(0, |area| area.end() - used)
+    }
+
+    pub fn is_used_since_trim(&self) -> bool {
+        self.used_since_trim.get()
+    }
+
+    /// Gives back the memory that a deep strand committed.
+    ///
+    /// # Safety
+    /// The fiber has no frames and an empty deque, but for the running call's few frames at its top.
+    pub unsafe fn trim(&self) {
+        if self.used_since_trim.replace(false) {
+            let stack = self.stack.bounds();
+            // SAFETY: as above.
+            unsafe {
+                self.memory.decommit(stack.start..stack.end.saturating_sub(KEPT));
+                if stack.len() > 16 * KEPT {
+                    self.memory.decommit(self.first_slot() + KEPT..self.memory.end());
+                }
+            }
+        }
+    }
+
+    /// Whether a fault at `address`, with that stack pointer, means that this fiber is full.
+    pub fn is_overflow(&self, address: usize, sp: usize) -> bool {
+        let (low, page) = (self.stack.bounds().start, stack::page_size());
+        // A large frame steps over the guard, and faults somewhere between there and its bottom.
+        let lowest = if sp < low && low - sp < CALLER_STACK { sp - page } else { low };
+        (lowest.min(low.saturating_sub(stack::GUARD))..low + page).contains(&address)
+            || self.memory.is_in_upper_guard(address)
+    }
+}

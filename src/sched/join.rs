@@ -1,0 +1,134 @@
+//! How the strands of a stolen frame combine their results, and agree on who goes on.
+//!
+//! A join lists its *running* strands in serial order. The gap after each one, and the gap before
+//! them all, holds the combined result of the finished strands that belong there:
+//!
+//! ```text
+//!   [gap]  strand  [gap]  strand  [gap]  continuation
+//! ```
+//!
+//! A strand that finishes takes the gaps on both its sides, merges them with its own result outside
+//! the lock, and looks again. When both are empty it puts its result in the left one and leaves the
+//! list, which makes the two gaps one.
+//!
+//! **Serial order is kept.** Everything that a strand has taken is serially next to it, and it stays
+//! in the list while it merges, so whatever is put in a gap meanwhile is on the proper side of it.
+//!
+//! **Results do not pile up.** There is one for each running strand and one more, however many
+//! steals there have been.
+//!
+//! **Exactly one strand goes on, and last.** Leaving the list is not enough: the first child runs on
+//! the frame's home stack, and must be off it before anybody resumes there. So each strand
+//! *arrives* as a separate, final step, and the one that brings the count to zero resumes the frame.
+//! The count cannot reach zero early: the continuation is counted until it syncs, and a thief adds
+//! the new continuation while its victim, the old one, is held at its pop.
+
+use crate::sync::{AcqRel, AtomicUsize, Cell, Key, Relaxed, SpinLock, key, step};
+use core::ptr;
+
+/// A place in a join's list. Only the holder of that join's lock uses it.
+pub struct Strand<T> {
+    left: Cell<*const Strand<T>>,
+    right: Cell<*const Strand<T>>,
+    /// The gap to the right.
+    gap: Cell<Option<T>>,
+}
+
+impl<T> Default for Strand<T> {
+    fn default() -> Self {
+        Strand { left: Cell::new(ptr::null()), right: Cell::new(ptr::null()), gap: Cell::new(None) }
+    }
+}
+
+#[repr(C)]
+pub struct Join<T> {
+    lock: SpinLock,
+    unarrived: AtomicUsize,
+    /// Not a strand: it heads the list, and holds the first gap.
+    start: Strand<T>,
+    /// The child that was running when the frame was first stolen.
+    pub first: Strand<T>,
+}
+
+impl<T> Default for Join<T> {
+    fn default() -> Self {
+        Join {
+            lock: SpinLock::default(),
+            unarrived: AtomicUsize::new(0),
+            start: Strand::default(),
+            first: Strand::default(),
+        }
+    }
+}
+
+impl<T> Join<T> {
+    /// Starts a join, which no other thread knows yet, with its first child and a continuation.
+    ///
+    /// # Safety
+    /// The join and `continuation` stay where they are, and `continuation` in no other list, until
+    /// that strand has finished.
+    pub unsafe fn begin(&self, continuation: &Strand<T>) {
+        self.unarrived.store(2, Relaxed);
+        self.start.right.set(&self.first);
+        self.first.left.set(&self.start);
+        Self::link(&self.first, continuation);
+    }
+
+    /// Records another steal: `last` becomes a child, and `continuation` follows it.
+    ///
+    /// # Safety
+    /// As for `begin`. `last` is the last strand in the list, and cannot finish during the call.
+    pub unsafe fn extend(&self, last: &Strand<T>, continuation: &Strand<T>) {
+        self.unarrived.fetch_add(1, Relaxed);
+        self.lock.with(|| Self::link(last, continuation));
+    }
+
+    fn link(last: &Strand<T>, new: &Strand<T>) {
+        last.right.set(new);
+        new.left.set(last);
+        new.right.set(ptr::null());
+    }
+
+    /// Leaves `result` in the strand's place. `merge` gets a left and a right result.
+    ///
+    /// # Safety
+    /// `strand` is in this join's list, and the caller was running it.
+    pub unsafe fn finish(
+        &self,
+        strand: &Strand<T>,
+        mut result: Option<T>,
+        mut merge: impl FnMut(T, T) -> T,
+    ) {
+        while let Some((before, after)) = self.lock.with(|| {
+            // SAFETY: strands leave the list only under the lock, and are alive until they do.
+            let (left, right) = unsafe { (&*strand.left.get(), strand.right.get().as_ref()) };
+            let gaps = (left.gap.take(), strand.gap.take());
+            if gaps.0.is_some() || gaps.1.is_some() {
+                return Some(gaps);
+            }
+            left.gap.set(result.take());
+            left.right.set(strand.right.get());
+            if let Some(right) = right {
+                right.left.set(left);
+            }
+            None
+        }) {
+            result = [before, result.take(), after].into_iter().flatten().reduce(&mut merge);
+        }
+    }
+
+    /// Counts a finished strand out. The last one gets the result of them all, and the join.
+    ///
+    /// # Safety
+    /// Called once for each strand, after `finish`. Unless this is the last, the join may be reused
+    /// the instant that the count drops, which is why it is passed as a pointer.
+    pub unsafe fn arrive(join: *const Self) -> Option<Option<T>> {
+        step();
+        // SAFETY: the caller's strand is still counted; afterwards, nobody else is left.
+        unsafe {
+            // Each arrival releases its strand's work, and the last acquires them all.
+            let is_last = (*join).unarrived.fetch_sub(1, key(Key::Arrival, AcqRel)) == 1;
+            is_last.then(|| (*join).start.gap.take())
+        }
+    }
+}

@@ -1,0 +1,295 @@
+//! How a region begins and ends.
+//!
+//! Drop-in code calls the library on entry only if `__cilkrts_need_to_cilkify` is set, and that is one
+//! flag for the process. While one thread's region keeps it clear, another thread can *slip in*: run
+//! Cilk code without a word. One rule makes that safe: **only a thread opens its own region, and
+//! thieves see only open regions.**
+//!
+//! Outside a region a caller's deque is closed, so its frames are serial and its every pop calls the
+//! library. At the first such call, or at an entry call, it opens a region at the oldest frame that
+//! can be a root, by marking that frame `LAST`. Older frames stay serial.
+
+use super::deque::SLOT;
+use super::fiber::Fiber;
+use super::idle::{self, Departure};
+use super::record::Interrupted;
+use super::sleep::Latch;
+use super::{Worker, extension, pool, strand};
+use crate::abi::Frame;
+use crate::abi::layout::{DETACHED, LAST};
+use crate::abi::vars::__cilkrts_need_to_cilkify;
+use crate::arch::{Context, FloatMode, Jump, Next};
+use crate::exception::State;
+use crate::reducer::Leftmost;
+use crate::settings;
+use crate::stack::Stack;
+use crate::sync::{AtomicBool, AtomicU32, Cell, Padded, Relaxed, SpinLock};
+use core::ffi::c_void;
+use core::ptr;
+
+/// A caller's region, open or not. The caller writes it, before it opens its deque; the exception is
+/// `ending`, which `latch` hands over.
+pub struct Region {
+    /// The header and slots for the caller's own stack.
+    pub(super) native: Cell<Option<&'static Fiber>>,
+    /// A stack for root frames when the caller's own has too little room.
+    pub(super) larger: Cell<Option<&'static Fiber>>,
+    root: Cell<Option<Root>>,
+    pub(super) leftmost: Leftmost,
+    pub(super) latch: Padded<Latch>,
+    ending: Cell<Option<Ending>>,
+}
+
+#[derive(Clone, Copy)]
+struct Root {
+    frame: Frame,
+    fp: usize,
+    /// The frame's stack pointer on the caller's own stack, if it has moved to the larger one.
+    moved_from: Option<usize>,
+    /// The tail of the caller's deque whenever the frame itself is running.
+    floor: usize,
+    float: FloatMode,
+}
+
+/// What the last strand of a region passes to its caller.
+#[derive(Clone, Copy)]
+struct Ending {
+    interrupted: Option<Interrupted>,
+    state: State,
+    float: FloatMode,
+    extension: *mut c_void,
+}
+
+impl Region {
+    pub(super) fn new() -> Region {
+        Region {
+            native: Cell::new(None),
+            larger: Cell::new(None),
+            root: Cell::new(None),
+            leftmost: Leftmost::new(),
+            latch: Padded::default(),
+            ending: Cell::new(None),
+        }
+    }
+
+    fn root(&self) -> Root {
+        self.root.get().expect("an open region has a root")
+    }
+
+    pub(super) fn native(&self) -> &'static Fiber {
+        self.native.get().expect("a caller has a fiber")
+    }
+
+    /// The floating-point mode with which the region was entered.
+    pub(super) fn float(&self) -> FloatMode {
+        self.root().float
+    }
+}
+
+/// Counts the open regions, and keeps the programs' flag in step with the count.
+struct Gate {
+    lock: SpinLock,
+    open: AtomicU32,
+    ever_opened: AtomicU32,
+}
+
+static GATE: Padded<Gate> =
+    Padded(Gate { lock: SpinLock::new(), open: AtomicU32::new(0), ever_opened: AtomicU32::new(0) });
+
+/// Set in a process that was forked from inside a region, until that region ends.
+static IS_ORPHAN: AtomicBool = AtomicBool::new(false);
+
+impl Gate {
+    #[inline]
+    fn count(&self, change: i32) {
+        self.lock.with(|| {
+            let open = self.open.load(Relaxed).wrapping_add_signed(change);
+            self.open.store(open, Relaxed);
+            self.ever_opened.store(self.ever_opened.load(Relaxed).wrapping_add(1), Relaxed);
+            __cilkrts_need_to_cilkify.store(open == 0, Relaxed);
+        });
+    }
+}
+
+pub(super) fn any_open() -> bool {
+    GATE.open.load(Relaxed) != 0
+}
+
+/// A number that changes whenever a region opens or closes.
+pub(super) fn activity() -> u32 {
+    GATE.ever_opened.load(Relaxed)
+}
+
+/// Runs a few instructions while no region is open, or gives `None` if one is.
+pub(super) fn between_regions<T>(work: impl FnOnce() -> T) -> Option<T> {
+    GATE.lock.with(|| (!any_open()).then(work))
+}
+
+pub(super) fn is_orphan() -> bool {
+    IS_ORPHAN.load(Relaxed)
+}
+
+pub(super) fn reset_after_fork(survivor: Option<&Worker>) {
+    let in_region = survivor.is_some_and(Worker::is_in_region);
+    IS_ORPHAN.store(in_region, Relaxed);
+    GATE.open.store(0, Relaxed);
+    GATE.lock.unlock();
+    GATE.count(in_region.into());
+}
+
+/// The entry call of `frame`, whose context has just been saved.
+#[inline]
+pub fn enter(caller: &'static Worker, frame: Frame) -> Next {
+    // Recompiled code also calls from a reduce function, where the deque is closed for a while.
+    if caller.is_in_region() {
+        return None;
+    }
+    let (native, tail) = (caller.region.native(), caller.deque().tail());
+    if let Some((root, slot)) = oldest_root(native, tail) {
+        open(caller, root, slot, 0, None);
+        return None;
+    }
+    if tail == native.first_slot() {
+        extension::start_at_root(caller);
+    }
+    let (saved, uncaught) = (frame.context(), caller.exceptions.get().uncaught());
+    let Some(larger) = larger_stack(caller, saved.sp) else {
+        open(caller, frame, tail, uncaught, None);
+        return None;
+    };
+    caller.attach(larger, larger.first_slot());
+    open(caller, frame, tail, uncaught, Some(saved.sp));
+    let to = Context { sp: larger.first_sp(), ..saved };
+    let jump = Jump { to, float: caller.region.float(), argument: frame.as_ptr() as usize };
+    caller.jump(&native.stack, &larger.stack, jump)
+}
+
+/// For a caller that has slipped in, and has just finished a child.
+pub(super) fn open_after_pop(caller: &'static Worker) {
+    // The frame that was popped is the one that runs next, so it counts too.
+    if let Some((root, slot)) = oldest_root(caller.region.native(), caller.deque().tail() + SLOT) {
+        open(caller, root, slot, 0, None);
+    }
+}
+
+/// The oldest frame in the slots below `end` that can be a root. A helper cannot, because its exit
+/// does not test `LAST`; nor can a frame that was entered with the strangers' header.
+#[inline]
+fn oldest_root(native: &Fiber, end: usize) -> Option<(Frame, usize)> {
+    (native.first_slot()..end).step_by(SLOT).find_map(|slot| {
+        // SAFETY: the deque is closed, so these slots hold this thread's own live frames.
+        let frame = unsafe { (slot as *const Option<Frame>).read()? };
+        (ptr::eq(frame.header(), &native.header) && !frame.is(DETACHED)).then_some((frame, slot))
+    })
+}
+
+/// A fiber to move to, if the caller's stack lacks the promised room below `sp`.
+#[inline]
+fn larger_stack(caller: &Worker, sp: usize) -> Option<&'static Fiber> {
+    let settings = settings::get();
+    // The default size is the main thread's own, some of which is always in use.
+    let spared = if settings.stack_size_is_explicit { 0 } else { settings.stack_size / 32 };
+    let own = caller.region.native().stack.bounds();
+    if own.contains(&sp) && sp - own.start >= settings.stack_size - spared {
+        return None;
+    }
+    let larger = &caller.region.larger;
+    larger.set(larger.get().or_else(|| caller.own.fibers.take()).or_else(|| Fiber::new(sp)));
+    larger.get().filter(|fiber| fiber.equip())
+}
+
+#[inline]
+fn open(
+    caller: &'static Worker,
+    frame: Frame,
+    floor: usize,
+    uncaught: u32,
+    moved_from: Option<usize>,
+) {
+    let saved = frame.context();
+    let float = FloatMode::saved_in(&saved).unwrap_or_else(FloatMode::current);
+    frame.change_flags(LAST, 0);
+    caller.region.root.set(Some(Root { frame, fp: saved.fp, moved_from, floor, float }));
+    caller.region.leftmost.start_over_if_full();
+    caller.fiber().begin(None, uncaught);
+    caller.serve(Some(caller));
+    // The flag must be clear before any strand can be anything but leftmost.
+    GATE.count(1);
+    caller.deque().open(if moved_from.is_some() { caller.fiber().first_slot() } else { floor });
+    pool::region_opened();
+}
+
+impl Worker {
+    /// Whether the function with this frame pointer is the root of the worker's region.
+    pub fn is_root(&self, fp: usize) -> bool {
+        self.serving().is_some_and(|caller| caller.region.root().fp == fp)
+    }
+}
+
+/// The exit of a root frame, whose context has just been saved, or else its unwinding.
+#[inline]
+pub fn leave(worker: &'static Worker, interrupted: Option<Interrupted>) -> Next {
+    let caller = worker.serving().expect("a root frame is in a region");
+    let root = caller.region.root();
+    worker.deque().close();
+    root.frame.change_flags(0, u32::MAX);
+    if ptr::eq(worker, caller) && root.moved_from.is_none() && interrupted.is_none() {
+        close(caller);
+        return None;
+    }
+    leave_by_jump(worker, caller, interrupted)
+}
+
+fn leave_by_jump(
+    worker: &'static Worker,
+    caller: &'static Worker,
+    at: Option<Interrupted>,
+) -> Next {
+    let fiber = worker.fiber();
+    let interrupted = at.map(|at| match caller.region.root().moved_from {
+        Some(sp) => Interrupted { sp: sp.wrapping_sub(fiber.first_sp().wrapping_sub(at.sp)), ..at },
+        None => at,
+    });
+    caller.region.ending.set(Some(Ending {
+        interrupted,
+        state: worker.exceptions.get(),
+        float: FloatMode::current(),
+        extension: worker.abi.extension.load(Relaxed),
+    }));
+    if ptr::eq(worker, caller) {
+        come_back(caller, &fiber.stack)
+    } else {
+        idle::depart(worker, Departure::HandBack(caller))
+    }
+}
+
+/// Takes a caller from the stack `from` back to its own, where its root frame has ended.
+pub(super) fn come_back(caller: &'static Worker, from: &Stack) -> Next {
+    let region = &caller.region;
+    let (root, native) = (region.root(), region.native());
+    let ending = region.ending.take().expect("a finished region has an ending");
+    caller.attach(native, root.floor);
+    region.leftmost.views().install(&caller.abi);
+    caller.abi.extension.store(ending.extension, Relaxed);
+    caller.exceptions.set(ending.state);
+    close(caller);
+    let jump = match ending.interrupted {
+        Some(at) => strand::raise_again(caller, at, at.site.exception, ending.float),
+        None => {
+            let saved = root.frame.context();
+            let to = Context { sp: root.moved_from.unwrap_or(saved.sp), ..saved };
+            Jump { to, float: ending.float, argument: root.frame.as_ptr() as usize }
+        }
+    };
+    caller.jump(from, &native.stack, jump)
+}
+
+#[inline]
+fn close(caller: &Worker) {
+    caller.serve(None);
+    GATE.count(-1);
+    if is_orphan() {
+        IS_ORPHAN.store(false, Relaxed);
+    }
+    idle::trim_after_region(caller);
+}

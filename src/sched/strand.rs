@@ -1,0 +1,222 @@
+//! How a strand ends, and how a frame goes on once all of its strands have.
+//!
+//! A child that finds its parent stolen and a continuation that reaches its sync do the same: leave
+//! their outcome in the join, move to the scheduler's stack, and arrive.
+
+use super::deque::Popped;
+use super::fiber::Fiber;
+use super::idle::{self, Departure};
+use super::join::Join;
+use super::record::{Home, Outcome, Record};
+use super::{Worker, region};
+use crate::abi::Frame;
+use crate::abi::layout::{DETACHED, EXCEPTION_PENDING, LAST, STOLEN, UNSYNCHED};
+use crate::arch::{self, CallSite, Context, FloatMode, Jump, Next};
+use crate::exception::{Exception, State};
+use crate::reducer::Views;
+use crate::sync::Relaxed;
+use core::ptr;
+
+pub use super::record::Interrupted;
+
+/// The slow path of a pop, by a child that has returned or thrown `exception`.
+#[inline]
+pub fn pop(worker: &'static Worker, exception: Option<Exception>) -> Next {
+    let popped = worker.deque().settle();
+    #[cfg(feature = "chaos")]
+    let popped = match popped {
+        Popped::Kept if crate::sync::chaos::one_in(4) => worker.deque().tempt_thieves(),
+        popped => popped,
+    };
+    match popped {
+        Popped::Kept => None,
+        Popped::Closed => {
+            if !worker.is_in_region() && exception.is_none() {
+                region::open_after_pop(worker);
+            }
+            None
+        }
+        Popped::Stolen => {
+            // SAFETY: the thief left the frame's record in the slot.
+            let record = unsafe { (worker.deque().tail() as *const &Record).read() };
+            let state = worker.exceptions.get().without(exception);
+            if ptr::eq(record.home().fiber, worker.fiber()) {
+                record.exact.set(state);
+            }
+            finish(worker, record, state, exception)
+        }
+    }
+}
+
+/// The sync of a stolen frame, whose context has just been saved.
+pub fn sync(worker: &'static Worker) -> Next {
+    wait_for_children(worker, None)
+}
+
+/// Syncs the frame that this fiber was started for, as `exception` is about to unwind it.
+pub fn sync_unwinding(worker: &'static Worker, exception: Exception, at: Interrupted) -> Next {
+    let record = worker.fiber().record.get().expect("only a stolen frame is synced");
+    // The frame moves home with whatever it had pushed for the call.
+    let sp = record.home().sp.wrapping_sub(worker.fiber().first_sp().wrapping_sub(at.sp));
+    record.interrupted.set(Some(Interrupted { sp, ..at }));
+    wait_for_children(worker, Some(exception))
+}
+
+fn wait_for_children(worker: &'static Worker, exception: Option<Exception>) -> Next {
+    let record = worker.fiber().record.get().expect("only a stolen frame is synced");
+    let state = worker.exceptions.get().without(exception);
+    record.last.set((state, FloatMode::current()));
+    finish(worker, record, state, exception)
+}
+
+fn finish(
+    worker: &'static Worker,
+    record: &'static Record,
+    state: State,
+    exception: Option<Exception>,
+) -> Next {
+    // Merging calls the program. If that spawns, nothing may be stolen from under these frames.
+    worker.deque().close();
+    let (fiber, home) = (worker.fiber(), record.home());
+    let is_home = ptr::eq(fiber, home.fiber);
+    let views = Views::of(&worker.abi);
+    let outcome = (!views.is_none() || exception.is_some()).then_some(Outcome { views, exception });
+    let merge = |left: Outcome, right: Outcome| {
+        let views = worker.reducers().merge(left.views, right.views);
+        if let (Some(_), Some(later)) = (left.exception, right.exception) {
+            views.install(&worker.abi);
+            worker.exceptions.set(state.with(Some(later)));
+            later.discard();
+            return Outcome { views: Views::of(&worker.abi), exception: left.exception };
+        }
+        Outcome { views, exception: left.exception.or(right.exception) }
+    };
+    let strand = if is_home { &record.join.first } else { &fiber.strand };
+    // SAFETY: the first child runs at home, and each other strand on the fiber started for it.
+    unsafe { record.join.finish(strand, outcome, merge) };
+
+    fiber.stack.abandon_below(if is_home { home.sp } else { fiber.stack.bounds().end });
+    idle::depart(worker, Departure::Arrive { record, release: (!is_home).then_some(fiber) })
+}
+
+/// Counts a strand out, from the scheduler's stack. Resumes the frame if that strand was the last.
+#[inline]
+pub(super) fn arrive(
+    worker: &'static Worker,
+    record: &'static Record,
+    release: Option<&'static Fiber>,
+) -> Next {
+    // SAFETY: `finish` sent us here, once.
+    let outcome = unsafe { Join::arrive(&record.join) };
+    if let Some(fiber) = release {
+        worker.own.fibers.put(fiber);
+    }
+    resume(worker, record, outcome?)
+}
+
+fn resume(worker: &'static Worker, record: &'static Record, outcome: Option<Outcome>) -> Next {
+    let Outcome { views, exception } =
+        outcome.unwrap_or(Outcome { views: Views::none(), exception: None });
+    let Home { frame, sp, fiber, slot, estimate, .. } = record.home();
+    let (state, float) = record.last.get();
+    let interrupted = record.interrupted.take();
+    worker.exceptions.set(state.corrected(estimate, record.exact.get()).with(exception));
+    worker.own.records.put(record);
+
+    // The header's list of frames needs no repair: the first child left it as it was at the spawn.
+    frame.change_flags(0, UNSYNCHED | EXCEPTION_PENDING);
+    frame.set_header(&fiber.header);
+    views.install(&worker.abi);
+    worker.abi.extension.store(frame.extension(), Relaxed);
+    worker.attach(fiber, slot);
+    worker.deque().open(slot);
+
+    let jump = match (interrupted, exception) {
+        (Some(at), Some(exception)) => raise_again(worker, at, exception.address(), float),
+        _ => {
+            if exception.is_some() {
+                frame.change_flags(EXCEPTION_PENDING, 0);
+            }
+            worker.own.pending.set(exception);
+            Jump { to: Context { sp, ..frame.context() }, float, argument: frame.as_ptr() as usize }
+        }
+    };
+    worker.jump(&worker.own.scheduler, &fiber.stack, jump)
+}
+
+/// The jump that raises `exception` afresh, as if the interrupted call had thrown it.
+pub(super) fn raise_again(
+    worker: &Worker,
+    at: Interrupted,
+    exception: usize,
+    float: FloatMode,
+) -> Jump {
+    extern "C" fn same(exception: Exception) -> Exception {
+        exception
+    }
+
+    #[unsafe(naked)]
+    unsafe extern "C" fn raise() -> ! {
+        arch::raise_chosen!(same, Exception::terminate)
+    }
+
+    worker.own.site.set(CallSite { exception, ..at.site });
+    let (ip, fp) = (arch::call_from_site as *const () as usize, raise as *const () as usize);
+    Jump {
+        to: Context { ip, fp, sp: at.sp, extra: 0 },
+        float,
+        argument: worker.own.site.as_ptr() as usize,
+    }
+}
+
+/// The exception of the sync that has just resumed `frame`.
+pub fn take_pending(worker: &Worker, frame: Frame) -> Option<Exception> {
+    frame.change_flags(0, EXCEPTION_PENDING);
+    worker.own.pending.take()
+}
+
+/// What the personality needs to know about the running strand. It identifies a function's
+/// activation by its frame pointer, which every spawning function has.
+impl Worker {
+    /// Whether that function has been stolen since its last sync. Only the one that this fiber was
+    /// started for can be: any other that a strand unwinds was either synced or never stolen.
+    pub fn is_unsynched(&self, fp: usize) -> bool {
+        self.fiber().record.get().is_some_and(|record| record.home().fp == fp)
+    }
+
+    /// Unlinks that function's frame, if it is still linked. A helper's pad does that for itself.
+    pub fn unlink_frame(&self, sp: usize, fp: usize) {
+        let header = &self.fiber().header;
+        // SAFETY: linked frames are alive.
+        let Some(frame) = (unsafe { Frame::new(header.current_stack_frame.load(Relaxed)) }) else {
+            return;
+        };
+        // With either flag the frame has saved its context, and its stack pointer may be elsewhere.
+        let is_its_own = if frame.is(STOLEN | LAST) {
+            frame.context().fp == fp
+        } else {
+            (sp..fp).contains(&(frame.as_ptr() as usize))
+        };
+        if is_its_own && !frame.is(DETACHED) {
+            frame.unlink(header);
+        }
+    }
+
+    pub fn note_search(&self, exception: Exception) {
+        self.fiber().unwinding.note_search(exception);
+    }
+
+    pub fn note_cleanup(&self, exception: Exception) {
+        self.fiber().unwinding.note_cleanup(exception, self.deque().tail(), self.exceptions.get());
+    }
+
+    /// Keeps a call site while the unwinder restores that frame's registers.
+    pub fn hold_site(&self, at: Interrupted) {
+        self.own.site.set(at.site);
+        self.own.site_sp.set(at.sp);
+    }
+
+    pub fn held_site(&self) -> Interrupted {
+        Interrupted { site: self.own.site.get(), sp: self.own.site_sp.get() }
+    }
+}

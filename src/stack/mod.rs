@@ -1,0 +1,145 @@
+//! Guarded, lazily committed memory, and the one place through which every change of stack goes.
+
+mod checkers;
+
+pub use checkers::under_valgrind;
+
+use crate::sync::{AtomicUsize, Cell, Relaxed, keeping_errno};
+use core::ffi::c_void;
+use core::num::NonZeroUsize;
+use core::ops::Range;
+use core::ptr::{self, NonNull};
+use nix::sys::mman::{MapFlags, MmapAdvise, ProtFlags, madvise, mmap_anonymous, mprotect, munmap};
+use nix::sys::resource::{Resource, getrlimit};
+
+/// The inaccessible gap below a mapping. A frame larger than the gap could step over it.
+pub const GUARD: usize = 256 << 10;
+
+/// Bytes of address space in all mappings.
+static MAPPED: AtomicUsize = AtomicUsize::new(0);
+
+/// Whether `len` more bytes keep all mappings within one part in `parts` of the process's limits.
+pub fn fits_in_share(len: usize, parts: u64) -> bool {
+    let total = (MAPPED.load(Relaxed) + len) as u64;
+    [Resource::RLIMIT_AS, Resource::RLIMIT_DATA]
+        .into_iter()
+        .all(|limit| getrlimit(limit).is_ok_and(|(soft, _)| total <= soft / parts))
+}
+
+pub fn page_size() -> usize {
+    // SAFETY: `getauxval` has no precondition.
+    unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
+}
+
+/// Zeroed memory that costs nothing until it is touched, with a guard at each end.
+pub struct Mapping(Range<usize>);
+
+impl Mapping {
+    /// `None` when the kernel refuses.
+    pub fn new(len: usize) -> Option<Mapping> {
+        Mapping::near(0, len)
+    }
+
+    /// Asks for a mapping that ends at or below `limit`, unless that is 0. The kernel may put it
+    /// elsewhere.
+    pub fn near(limit: usize, len: usize) -> Option<Mapping> {
+        let len = len.next_multiple_of(page_size());
+        let whole = NonZeroUsize::new(GUARD + len + page_size())?;
+        let hint = NonZeroUsize::new(limit.saturating_sub(whole.get()));
+        let flags = MapFlags::MAP_PRIVATE | MapFlags::MAP_NORESERVE | MapFlags::MAP_STACK;
+        // SAFETY: without MAP_FIXED the mapping is new, and only its own pages are changed.
+        keeping_errno(|| unsafe {
+            let base = mmap_anonymous(hint, whole, ProtFlags::PROT_NONE, flags).ok()?;
+            MAPPED.fetch_add(whole.get(), Relaxed);
+            let start = base.byte_add(GUARD);
+            let mapping = Mapping(start.as_ptr() as usize..start.as_ptr() as usize + len);
+            mprotect(start, len, ProtFlags::PROT_READ | ProtFlags::PROT_WRITE).ok()?;
+            // A huge page would commit 2 MiB for a stack that uses 4 KiB. A kernel without huge
+            // pages rejects the advice.
+            let _ = madvise(start, len, MmapAdvise::MADV_NOHUGEPAGE);
+            Some(mapping)
+        })
+    }
+
+    pub fn start(&self) -> usize {
+        self.0.start
+    }
+
+    pub fn end(&self) -> usize {
+        self.0.end
+    }
+
+    pub fn is_in_upper_guard(&self, address: usize) -> bool {
+        (self.end()..self.end() + page_size()).contains(&address)
+    }
+
+    /// Gives the whole pages of `range` back to the kernel.
+    ///
+    /// # Safety
+    /// Nothing may need their contents.
+    pub unsafe fn decommit(&self, range: Range<usize>) {
+        let start = range.start.max(self.start()).next_multiple_of(page_size());
+        let end = range.end.min(self.end()) / page_size() * page_size();
+        if let Some(pages) = NonNull::new(start as *mut c_void).filter(|_| start < end) {
+            // SAFETY: the pages are this mapping's, and unused. Locked pages just stay.
+            let _ =
+                keeping_errno(|| unsafe { madvise(pages, end - start, MmapAdvise::MADV_DONTNEED) });
+        }
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        let whole = GUARD + self.0.len() + page_size();
+        MAPPED.fetch_sub(whole, Relaxed);
+        if let Some(base) = NonNull::new((self.start() - GUARD) as *mut c_void) {
+            // SAFETY: exactly the range that `near` mapped.
+            let _ = unsafe { munmap(base, whole) };
+        }
+    }
+}
+
+/// A range of memory that threads run on, one at a time.
+pub struct Stack {
+    bounds: Range<usize>,
+    valgrind_id: Option<usize>,
+    /// AddressSanitizer's side stack for the frames here, while no thread is on this stack.
+    fake_stack: Cell<*mut c_void>,
+}
+
+impl Stack {
+    /// A thread's own stack, which checkers know about already.
+    pub fn native(bounds: Range<usize>) -> Stack {
+        Stack { bounds, valgrind_id: None, fake_stack: Cell::new(ptr::null_mut()) }
+    }
+
+    pub fn new(bounds: Range<usize>) -> Stack {
+        let mut stack = Stack::native(bounds);
+        stack.valgrind_id = Some(checkers::register(&stack.bounds));
+        stack
+    }
+
+    pub fn bounds(&self) -> &Range<usize> {
+        &self.bounds
+    }
+
+    /// Declares that the frames below `sp` on this stack, the running one, will never return.
+    #[inline]
+    pub fn abandon_below(&self, sp: usize) {
+        checkers::forget_frames(crate::arch::stack_pointer()..sp);
+    }
+
+    /// Declares that the thread is about to jump from this stack to `sp` on `other`.
+    #[inline]
+    pub fn switch_to(&self, other: &Stack, sp: usize) {
+        checkers::switch(&self.fake_stack, &other.bounds, &other.fake_stack, sp);
+    }
+}
+
+impl Drop for Stack {
+    fn drop(&mut self) {
+        if let Some(id) = self.valgrind_id {
+            checkers::deregister(id, self.fake_stack.get());
+        }
+    }
+}

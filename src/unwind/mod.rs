@@ -1,0 +1,107 @@
+//! The personality of spawning functions.
+//!
+//! A child's exception needs nothing here: its helper's pad pops, and if the parent was stolen the
+//! exception waits in the join for the sync to raise it. The personality deals with the two frames
+//! that an unwind must not simply pass through:
+//!
+//! - one that has been stolen since its last sync, whose children may still be using its locals;
+//! - a region's root, beyond which the unwind must be on the caller's thread and stack.
+//!
+//! Both get the same treatment. The personality has the unwinder "land" in [`interruption`], which
+//! ends the unwind with the frame's registers restored and none of its pads run. The scheduler syncs
+//! the frame or closes the region, exactly as it would without an exception. Then the serially
+//! earliest exception is raised afresh, as if by the same call, but on the frame's home stack.
+//!
+//! So a pad never runs anywhere but at home, no stack outlives its strand, and
+//! `__cilkrts_cleanup_fiber` has nothing to do.
+
+use crate::arch::{self, CallSite, Next, Preserved};
+use crate::exception::{self, Exception};
+use crate::sched::strand::{self, Interrupted};
+use crate::sched::{Worker, region};
+use core::ffi::{c_int, c_void};
+
+// From the Itanium C++ ABI, level I.
+const SEARCH_PHASE: c_int = 1;
+const HANDLER_FOUND: c_int = 6;
+const INSTALL_CONTEXT: c_int = 7;
+const CONTINUE_UNWIND: c_int = 8;
+
+/// The unwinder's description of one frame.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct UnwindContext(*mut c_void);
+
+pub type Personality = unsafe extern "C" fn(c_int, c_int, u64, Exception, UnwindContext) -> c_int;
+
+// An `UnwindContext` only ever comes from the unwinder, during its call of the personality.
+unsafe extern "C" {
+    safe fn _Unwind_GetGR(context: UnwindContext, register: c_int) -> usize;
+    safe fn _Unwind_GetIP(context: UnwindContext) -> usize;
+    /// Despite its name, the frame's own stack pointer.
+    safe fn _Unwind_GetCFA(context: UnwindContext) -> usize;
+    fn _Unwind_SetGR(context: UnwindContext, register: c_int, value: usize);
+    fn _Unwind_SetIP(context: UnwindContext, address: usize);
+}
+
+/// `standard` is the language's personality, and `delegate` calls it for this frame.
+pub fn personality(
+    standard: Personality,
+    delegate: impl FnOnce() -> c_int,
+    actions: c_int,
+    exception: Exception,
+    context: UnwindContext,
+) -> c_int {
+    // A stranger's frames are serial, and their list is nobody's concern.
+    let Some(worker) = Worker::current() else { return delegate() };
+    exception::learn_from_personality(standard as usize);
+    let fp = _Unwind_GetGR(context, arch::FRAME_POINTER_REGISTER);
+
+    if actions & SEARCH_PHASE != 0 {
+        worker.note_search(exception);
+        // An earlier strand may yet throw. This exception would then never have happened, so it must
+        // not end the program for want of a handler.
+        return if worker.is_unsynched(fp) { HANDLER_FOUND } else { delegate() };
+    }
+    if worker.is_unsynched(fp) {
+        return interrupt(worker, exception, context);
+    }
+    worker.note_cleanup(exception);
+    let answer = delegate();
+    if answer == CONTINUE_UNWIND {
+        worker.unlink_frame(_Unwind_GetCFA(context), fp);
+        if worker.is_root(fp) {
+            return interrupt(worker, exception, context);
+        }
+    }
+    answer
+}
+
+fn interrupt(worker: &Worker, exception: Exception, context: UnwindContext) -> c_int {
+    let site = CallSite { return_address: _Unwind_GetIP(context), ..CallSite::default() };
+    worker.hold_site(Interrupted { site, sp: _Unwind_GetCFA(context) });
+    // SAFETY: register 0 is the first that a pad is given, and `interruption` never returns to the
+    // frame.
+    unsafe {
+        _Unwind_SetGR(context, 0, exception.address());
+        _Unwind_SetIP(context, interruption as *const () as usize);
+    }
+    INSTALL_CONTEXT
+}
+
+#[unsafe(naked)]
+unsafe extern "C" fn interruption() -> ! {
+    arch::call_then_jump!(interrupted)
+}
+
+extern "C" fn interrupted(exception: Exception, registers: &Preserved) -> Next {
+    let worker = Worker::current().expect("the personality ran on this thread");
+    let mut at = worker.held_site();
+    at.site.exception = exception.address();
+    at.site.registers = *registers;
+    if worker.is_unsynched(registers.frame_pointer()) {
+        strand::sync_unwinding(worker, exception, at)
+    } else {
+        region::leave(worker, Some(at))
+    }
+}
