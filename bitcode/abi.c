@@ -55,16 +55,22 @@ CARACAL_INLINE struct caracal_frame *take_notice(frame *parent) {
 #define WORKER_COUNT cilkg_nproc
 #define SINCE_30(...)
 
+CARACAL_INLINE struct caracal_fiber *this_fiber(void) {
+    struct caracal_fiber *fiber;
+    __asm__ volatile(CARACAL_TLS_TEXT(__cilkrts_current_fh) : "=r"(fiber) : : CARACAL_TLS_CLOBBERS);
+    return fiber;
+}
+
 /* A helper is not told its parent, so the notice is the parent's address, with its low bit set,
  * standing in for the head of the fiber's list of frames. No other code runs while it does. */
 CARACAL_INLINE void leave_notice(frame *parent) {
-    struct caracal_fiber *fiber = caracal_this_fiber();
+    struct caracal_fiber *fiber = this_fiber();
     parent->displaced = fiber->current_stack_frame;
     fiber->current_stack_frame = (void *)((char *)parent + 1);
 }
 
 CARACAL_INLINE struct caracal_frame *take_notice(void) {
-    struct caracal_fiber *fiber = caracal_this_fiber();
+    struct caracal_fiber *fiber = this_fiber();
     char *head = (char *)fiber->current_stack_frame;
     if (!CARACAL_UNLIKELY((uintptr_t)head & 1))
         return NULL;

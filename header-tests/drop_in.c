@@ -3,21 +3,24 @@
 #include "mixed.h"
 
 CILK_TASK(after_gate, (int *, gate), (struct walk *, walk), (int, depth), (long, first)) {
-    await_count(gate, walk->force_steals);
+    pass_gate(walk, gate);
     walk_below(walk, depth, first);
 }
 
 /* It spawns after a call too, which goes wrong if the callee left the list of frames changed. */
 void drop_in_level(struct walk *walk, int depth, long first) {
     CILK_FRAME;
-    int gates[2] = {0, 0};
-    CILK_SPAWN(after_gate, &gates[0], walk, depth, first);
-    if (walk->force_steals)
-        open_gate(&gates[0]);
-    walk_below(walk, depth, first + leaves(depth - 1));
-    CILK_SPAWN(after_gate, &gates[1], walk, depth, first + 2 * leaves(depth - 1));
-    if (walk->force_steals)
-        open_gate(&gates[1]);
+    for (int i = 0; i < 3; i++) {
+        long own_first = first + i * leaves(depth - 1);
+        if (i == 1) {
+            walk_below(walk, depth, own_first);
+            continue;
+        }
+        int *gate = gate_if_spare(walk);
+        CILK_SPAWN(after_gate, gate, walk, depth, own_first);
+        if (gate)
+            open_gate(gate);
+    }
     CILK_SYNC;
     CILK_LEAVE;
 }

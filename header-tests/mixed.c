@@ -3,9 +3,23 @@
 
 #include "mixed.h"
 
-CARACAL_TASK(descend, (int *, gate), (struct walk *, walk), (int, depth), (long, first)) {
-    if (gate)
+/* Fewer children wait than there are workers, so one is always left to steal. */
+int *gate_if_spare(struct walk *walk) {
+    if (__atomic_sub_fetch(&walk->spare_gates, 1, __ATOMIC_RELAXED) >= 0)
+        return new_gate();
+    __atomic_add_fetch(&walk->spare_gates, 1, __ATOMIC_RELAXED);
+    return NULL;
+}
+
+void pass_gate(struct walk *walk, int *gate) {
+    if (gate) {
         await_gate(gate);
+        __atomic_add_fetch(&walk->spare_gates, 1, __ATOMIC_RELAXED);
+    }
+}
+
+CARACAL_TASK(descend, (int *, gate), (struct walk *, walk), (int, depth), (long, first)) {
+    pass_gate(walk, gate);
     walk_below(walk, depth, first);
 }
 
@@ -13,7 +27,7 @@ void recompiled_level(struct walk *walk, int depth, long first) {
     long third = leaves(depth - 1);
     CARACAL_SCOPE {
         for (int i = 0; i < 2; i++) {
-            int *gate = walk->force_steals ? new_gate() : NULL;
+            int *gate = gate_if_spare(walk);
             CARACAL_SPAWN(descend, gate, walk, depth, first + i * third);
             if (gate)
                 open_gate(gate);
@@ -45,9 +59,9 @@ void walk_below(struct walk *walk, int depth, long first) {
     }
 }
 
-static void walk_trees(int depth, bool force_steals) {
+static void walk_trees(int depth, int gates) {
     for (int seed = 0; seed < 8; seed++) {
-        struct walk walk = {{-1, -1}, seed, force_steals};
+        struct walk walk = {{-1, -1}, seed, gates};
         __cilkrts_reducer_register_64(&walk.seen, sizeof walk.seen, no_leaves, join_leaves);
         walk_below(&walk, depth + 1, 0);
         caracal_unregister(&walk.seen);
@@ -55,6 +69,6 @@ static void walk_trees(int depth, bool force_steals) {
     }
 }
 
-TEST(mixed_code_keeps_serial_order) { walk_trees(9, false); }
+TEST(mixed_code_keeps_serial_order) { walk_trees(9, 0); }
 
-STEAL_TEST(mixed_code_keeps_serial_order_when_every_continuation_is_stolen) { walk_trees(4, true); }
+STEAL_TEST(mixed_code_keeps_serial_order_when_steals_are_forced) { walk_trees(5, 3); }

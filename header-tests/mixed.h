@@ -11,10 +11,14 @@ struct range {
 struct walk {
     struct range seen; /* a reducer */
     int seed;
-    bool force_steals;
+    int spare_gates; /* how many more children may wait for their parents to be stolen */
 };
 
 static inline long leaves(int depth) { return depth == 0 ? 1 : 3 * leaves(depth - 1); }
+
+/* A gate for a child to pass, which the parent must open, or null. */
+int *gate_if_spare(struct walk *walk);
+void pass_gate(struct walk *walk, int *gate);
 
 void no_leaves(void *range);
 void join_leaves(void *left, void *right);

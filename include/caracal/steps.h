@@ -97,25 +97,12 @@ CARACAL_INLINE struct caracal_worker *caracal_this_worker(void) {
     return w;
 }
 
-/* The header of the running stack, read likewise. */
-CARACAL_INLINE struct caracal_fiber *caracal_this_fiber(void) {
-    struct caracal_fiber *fiber;
-    __asm__ volatile(CARACAL_TLS_TEXT(__cilkrts_current_fh) : "=r"(fiber) : : CARACAL_TLS_CLOBBERS);
-    return fiber;
-}
-
-/* OpenCilk's own steps keep a list of frames, headed by the fiber. Ours stay out of it, but the
- * library puts a frame at the head when it resumes one. This notes what to put back on leaving. */
-CARACAL_INLINE void caracal_note_caller(struct caracal_frame *frame) {
-    frame->shared.call_parent = caracal_this_fiber()->current_stack_frame;
-}
-
-/* Prepares a frame for its first meeting with the library. */
+/* Prepares a frame for its first meeting with the library. It is never linked into the fiber's
+ * list of frames, which the library leaves as it was across a steal and a sync. */
 CARACAL_INLINE void caracal_share(struct caracal_frame *frame) {
     if (!(frame->state & CARACAL_SHARED)) {
         frame->state |= CARACAL_SHARED;
         frame->shared.flags = 0;
-        caracal_note_caller(frame);
     }
 }
 
@@ -128,15 +115,13 @@ CARACAL_INLINE bool caracal_outside_region(void) {
 
 static inline int caracal_call_enter(struct caracal_frame *frame, void *unused) {
     (void)unused;
-    frame->state |= CARACAL_SHARED;
-    frame->shared.flags = 0;
+    caracal_share(frame);
     __cilkrts_internal_invoke_cilkified_root(&frame->shared);
     return 0;
 }
 
 CARACAL_INLINE void caracal_open_region(struct caracal_frame *frame) {
     caracal_v1_save_and_call(frame, NULL, caracal_call_enter, CARACAL_HEADROOM);
-    caracal_note_caller(frame);
 }
 
 /* A function that may go on under another stack pointer must address its locals from the frame
@@ -223,10 +208,7 @@ static inline int caracal_call_exit(struct caracal_frame *frame, void *unused) {
 }
 
 CARACAL_INLINE void caracal_leave(struct caracal_frame *frame) {
-    uint32_t flags = frame->shared.flags;
-    if (CARACAL_UNLIKELY(flags & CARACAL_FRAME_STOLEN))
-        caracal_this_fiber()->current_stack_frame = frame->shared.call_parent;
-    if (CARACAL_UNLIKELY(flags & CARACAL_FRAME_LAST))
+    if (CARACAL_UNLIKELY(frame->shared.flags & CARACAL_FRAME_LAST))
         caracal_v1_save_and_call(frame, NULL, caracal_call_exit, 0);
 }
 

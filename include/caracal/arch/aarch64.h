@@ -59,18 +59,20 @@
 /* Operand 0 becomes that table's `slots`. */
 #define CARACAL_SLOTS_TEXT CARACAL_TABLE_TEXT "ldr %0, [%0, #8]"
 
-/* Operand 0 becomes the view of the key in operand 2, or null if it is not in its first slot. */
+/* Operand 0 becomes the view of the key in operand 2, or null if it is not in its first slot.
+ * It allows for null `slots`, because gcc may run it ahead of the test for that. */
 #define CARACAL_PROBE_TEXT                                                                         \
     CARACAL_TABLE_TEXT                                                                             \
     "ldr %1, [%0, #24]\n\t"                                                                        \
     "ldr w16, [%0, #32]\n\t"                                                                       \
     "ldr %0, [%0, #8]\n\t"                                                                         \
+    "cbz %0, 1f\n\t"                                                                               \
     "mul %1, %1, %2\n\t"                                                                           \
     "lsr %1, %1, x16\n\t"                                                                          \
     "add %1, %0, %1, lsl #4\n\t"                                                                   \
     "ldp x16, %0, [%1]\n\t"                                                                        \
     "cmp x16, %2\n\t"                                                                              \
-    "csel %0, %0, xzr, eq"
+    "csel %0, %0, xzr, eq\n1:"
 #define CARACAL_PROBE_CLOBBERS "x16", "cc"
 
 #endif

@@ -49,18 +49,22 @@
 /* Operand 0 becomes that table's `slots`. */
 #define CARACAL_SLOTS_TEXT CARACAL_TABLE_TEXT "mov 8(%0), %0"
 
-/* Operand 0 becomes the view of the key in operand 2, or null if it is not in its first slot. */
+/* Operand 0 becomes the view of the key in operand 2, or null if it is not in its first slot.
+ * It allows for null `slots`, because gcc may run it ahead of the test for that. */
 #define CARACAL_PROBE_TEXT                                                                         \
     CARACAL_TABLE_TEXT                                                                             \
     "mov 24(%0), %1\n\t"                                                                           \
     "mov 32(%0), %%ecx\n\t"                                                                        \
+    "mov 8(%0), %0\n\t"                                                                            \
+    "test %0, %0\n\t"                                                                              \
+    "jz 1f\n\t"                                                                                    \
     "imul %2, %1\n\t"                                                                              \
     "shr %%cl, %1\n\t"                                                                             \
     "shl $4, %1\n\t"                                                                               \
-    "add 8(%0), %1\n\t"                                                                            \
+    "add %0, %1\n\t"                                                                               \
     "xor %k0, %k0\n\t"                                                                             \
     "cmp (%1), %2\n\t"                                                                             \
-    "cmove 8(%1), %0"
+    "cmove 8(%1), %0\n1:"
 #define CARACAL_PROBE_CLOBBERS "rcx", "cc"
 
 #endif
