@@ -12,6 +12,8 @@
 #include <caracal/view.h>
 #undef __cilkrts_stack_frame
 
+#include "save.h"
+
 typedef struct __cilkrts_stack_frame {
     struct caracal_frame own;
     struct caracal_frame *exposed_parent; /* in a helper; null if the spawn is hidden */
@@ -95,17 +97,17 @@ STEP void __cilkrts_enter_frame(frame *sf) {
         caracal_open_region(&sf->own);
 }
 
-static int return_zero(struct caracal_frame *parent, void *unused) {
-    (void)parent, (void)unused;
-    return 0;
-}
-
-/* Gives 0 to run the helper, and 1 on a thief, which skips it. */
+/* Gives 0 to run the helper, and 1 on a thief, which skips it. Unlike the headers' spawn this does
+ * return twice, so the two outcomes must share no code: whatever the optimiser moved there would
+ * run twice. */
 STEP int __cilk_prepare_spawn(frame *sf) {
     if (!caracal_should_expose())
         return 0;
     leave_notice(sf);
-    return caracal_v1_save_and_call(&sf->own, NULL, return_zero, CARACAL_HEADROOM);
+    SAVE_AND_GO_ON(&sf->own, stolen);
+    return 0;
+stolen:
+    return 1;
 }
 
 CARACAL_INLINE void sync(struct caracal_frame *own, bool may_throw) {
@@ -143,11 +145,16 @@ STEP void __cilkrts_detach(frame *sf SINCE_30(frame *parent)) {
     }
 }
 
+/* Out of line, so that a helper saves no more registers than its hidden path needs. */
+static __attribute__((noinline, nothrow)) void pop(struct caracal_frame *parent, void *exception) {
+    caracal_pop(parent, exception);
+}
+
 /* A helper whose arguments threw has not pushed. One that spawned may have been stolen from. */
 CARACAL_INLINE void leave_helper(frame *sf, void *exception) {
     __cilk_parent_epilogue(sf);
     if (CARACAL_UNLIKELY(sf->own.state & PUSHED))
-        caracal_pop(sf->exposed_parent, exception);
+        pop(sf->exposed_parent, exception);
 }
 
 STEP void __cilk_helper_epilogue(frame *sf SINCE_30(frame *parent) SINCE_30(bool spawner)) {

@@ -140,7 +140,7 @@ class open_scope {
 
     // Never inlined: clang would restore the stack pointer after a nested scope's alloca at the
     // end of the outer body, which may be on another stack by then.
-    template <class Body> __attribute__((noinline)) static void run(Body body) {
+    template <class Body> __attribute__((noinline)) static void run(const Body &body) {
         open_scope scope;
         CARACAL_ENTER(&scope.frame_);
         CARACAL_TRY { body(scope); }
@@ -213,7 +213,7 @@ class open_scope {
 
 // The left side of the assignment that CARACAL_SCOPE makes of its body.
 struct run_scope {
-    template <class Body> CARACAL_IN_FRAME void operator=(Body body) const {
+    template <class Body> CARACAL_IN_FRAME void operator=(const Body &body) const {
         open_scope::run(body);
     }
 };

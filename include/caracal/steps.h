@@ -150,14 +150,31 @@ CARACAL_INLINE bool caracal_should_expose(void) {
                             __atomic_load_n(&caracal_v1_hide_from, __ATOMIC_RELAXED));
 }
 
+/* A rare call that leaves the registers alone, so that the code around it need not save any. */
+#ifdef __clang__
+#define CARACAL_RARE static __attribute__((noinline, cold, nothrow, unused, preserve_most))
+#else
+#define CARACAL_RARE static __attribute__((noinline, cold, nothrow, unused))
+#endif
+
+CARACAL_RARE void caracal_begin_child_pedigree(struct caracal_frame *parent) {
+    struct caracal_worker *w = caracal_this_worker();
+    parent->shared.extension = w->extension;
+    __cilkrts_extend_spawn(w, &parent->shared.extension, &w->extension);
+}
+
+CARACAL_RARE void caracal_end_child_pedigree(struct caracal_frame *parent) {
+    struct caracal_worker *w = caracal_this_worker();
+    __cilkrts_extend_return_from_spawn(w, &w->extension);
+    w->extension = parent->shared.extension;
+}
+
 /* Offers the saved continuation to thieves. From here on the parent may be running. */
 CARACAL_INLINE void caracal_push(struct caracal_frame *parent) {
-    struct caracal_worker *w = caracal_this_worker();
     caracal_share(parent);
-    if (CARACAL_UNLIKELY(__cilkrts_use_extension)) {
-        parent->shared.extension = w->extension;
-        __cilkrts_extend_spawn(w, &parent->shared.extension, &w->extension);
-    }
+    if (CARACAL_UNLIKELY(__cilkrts_use_extension))
+        caracal_begin_child_pedigree(parent);
+    struct caracal_worker *w = caracal_this_worker();
     struct __cilkrts_stack_frame **tail = __atomic_load_n(&w->tail, __ATOMIC_RELAXED);
     *tail = &parent->shared;
     /* Pairs with the thief's load of `tail`, and publishes the slot and the frame. */
@@ -166,11 +183,9 @@ CARACAL_INLINE void caracal_push(struct caracal_frame *parent) {
 
 /* Takes the continuation back. If a thief has it, this never returns. */
 CARACAL_INLINE void caracal_pop(struct caracal_frame *parent, void *exception) {
+    if (CARACAL_UNLIKELY(__cilkrts_use_extension))
+        caracal_end_child_pedigree(parent);
     struct caracal_worker *w = caracal_this_worker();
-    if (CARACAL_UNLIKELY(__cilkrts_use_extension)) {
-        __cilkrts_extend_return_from_spawn(w, &w->extension);
-        w->extension = parent->shared.extension;
-    }
     /* A thief raises `exc`, fences and reads `tail`; we lower `tail` and read `exc`. With both
      * in one total order, at least one side sees the other. */
     struct __cilkrts_stack_frame **tail = __atomic_load_n(&w->tail, __ATOMIC_RELAXED) - 1;
@@ -192,7 +207,7 @@ CARACAL_INLINE void caracal_await_children(struct caracal_frame *frame) {
 }
 
 /* Out of line, because OpenCilk's compiler would take assembly in a sync for a call that throws. */
-static __attribute__((noinline, cold, nothrow, unused)) void caracal_bump_rank(void) {
+CARACAL_RARE void caracal_bump_rank(void) {
     __cilkrts_extend_sync(&caracal_this_worker()->extension);
 }
 
