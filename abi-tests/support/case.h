@@ -18,8 +18,8 @@
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
 
 #define FAIL(...)                                                                                  \
-    (fprintf(stderr, "%s:%d: ", __FILE_NAME__, __LINE__), fprintf(stderr, __VA_ARGS__),            \
-     fputc('\n', stderr), _exit(1))
+    (flockfile(stderr), fprintf(stderr, "%s:%d: ", __FILE_NAME__, __LINE__),                       \
+     fprintf(stderr, __VA_ARGS__), fputc('\n', stderr), _exit(1))
 
 #define CHECK(condition) ((condition) ? (void)0 : FAIL("%s is false", #condition))
 
@@ -117,6 +117,9 @@ HELPER CILK_NOTHROW void await_count(int *counter, int count) {
             syscall(SYS_futex, counter, FUTEX_WAIT_PRIVATE, seen, &nap, NULL, 0);
     }
 }
+
+/* Whether this case is marked `forces steals`, for code that is shared with cases that are not. */
+HELPER CILK_NOTHROW bool forcing_steals(void) { return getenv("CASE_FORCES_STEALS") != NULL; }
 
 /* A gate holds a child until its parent's continuation opens it. It is a ticket and not an
  * object, so that the continuation can go on without keeping anything alive. */

@@ -60,7 +60,7 @@ HELPER int outside_the_region(throwing_fn function, bool late) {
 
 HELPER int in_a_plain_caller(throwing_fn function, bool late) {
     CILK_FRAME;
-    if (__cilkrts_get_nworkers() > 1)
+    if (forcing_steals())
         FORCE_STEAL;
     int id = outside_the_region(function, late);
     CHECK_EQ(fib(8), 21);
@@ -76,7 +76,7 @@ HELPER int in_a_spawning_caller(throwing_fn function, bool late) {
     } catch (const Error &error) {
         id = error.id();
     }
-    if (__cilkrts_get_nworkers() > 1)
+    if (forcing_steals())
         FORCE_STEAL;
     CILK_SYNC;
     CILK_RETURN(id);
@@ -98,7 +98,7 @@ HELPER void from_an_unsynced_caller(throwing_fn function, bool late) {
     CILK_FRAME;
     {
         Local local;
-        if (__cilkrts_get_nworkers() > 1)
+        if (forcing_steals())
             FORCE_STEAL;
         function(late);
         CILK_SYNC;

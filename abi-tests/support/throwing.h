@@ -76,7 +76,7 @@ HELPER void check_aftermath() {
     CHECK_EQ(LOAD(Error::live), 0);
     CHECK_EQ(LOAD(Local::live), 0);
     CHECK(!__cilkrts_running_on_workers());
-    CHECK_EQ(__cilkrts_get_nworkers() > 1 ? stolen_fib(8) : fib(8), 21);
+    CHECK_EQ(forcing_steals() ? stolen_fib(8) : fib(8), 21);
 }
 
 #endif

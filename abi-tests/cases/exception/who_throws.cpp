@@ -1,5 +1,5 @@
 // Children, continuations, or several at once. Each exception is caught in its own frame, in a
-// plain caller, in a spawning caller, in its spawner and outside the region.
+// spawning caller, in its spawner, outside the region and, at the end, in a plain caller.
 //@ stdlib: libstdc++ libc++
 #include "throwers.h"
 

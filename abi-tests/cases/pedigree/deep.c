@@ -2,6 +2,8 @@
 // Deeper strands must still draw distinct values, the same at every worker count.
 //@ pedigrees
 //@ hand-lowered only
+//@ forces steals
+//@ env: CILK_STACKSIZE=32M
 //@ beyond upstream: its deque overflows at depth 1,024, and its multipliers end at 4,096
 #include <sys/mman.h>
 #include <sys/wait.h>

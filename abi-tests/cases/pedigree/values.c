@@ -12,6 +12,7 @@ CILK_TASK(draw, (gate, g), (uint64_t *, value)) {
 }
 
 //@ scenario: published_vectors
+//@ workers: 1 2
 SCENARIO(published_vectors) {
     CHECK_EQ(model_hash(DPRAND_SEED), 0x9a40050b7fc5edd7);
     CHECK_EQ(model_root().sum, 0x9391cf984ffe1d61);
@@ -60,6 +61,7 @@ static void steal_at_this_depth(strand *self) {
 }
 
 //@ scenario: the_root_goes_on_across_regions
+//@ forces steals
 SCENARIO(the_root_goes_on_across_regions) {
     strand root = model_root();
     for (int region = 0; region < 4; region++) {

@@ -87,15 +87,10 @@ SCENARIO(one_worker) {
 
 //@ scenario: with_steals
 //@ forces steals
+//@ workers: 2 3 8 32
 SCENARIO(with_steals) {
     run();
     CHECK(steals_forced >= SEEDS && views_made >= SEEDS);
 }
-
-//@ scenario: all_but_one_of_many_workers_held
-//@ forces steals
-//@ workers: 32
-//@ beyond upstream: its last free worker can stay asleep
-SCENARIO(all_but_one_of_many_workers_held) { scenario_with_steals(); }
 
 SCENARIO_MAIN

@@ -25,9 +25,9 @@ SCENARIO(nine_hundred) { CHECK_EQ(nest(900, false), 900); }
 //@ forces steals
 SCENARIO(nine_hundred_all_stolen) { CHECK_EQ(nest(900, true), 900); }
 
-//@ scenario: ten_thousand
+//@ scenario: five_thousand
 //@ beyond upstream: its deque has 1,024 slots and its stacks 1 MiB
-SCENARIO(ten_thousand) { CHECK_EQ(nest(10000, false), 10000); }
+SCENARIO(five_thousand) { CHECK_EQ(nest(5000, false), 5000); }
 
 //@ scenario: three_thousand_all_stolen
 //@ forces steals

@@ -60,6 +60,7 @@ impl Suite {
             _ => &[false],
         };
         let mut runs = 0;
+        let mut nothing_ran = "not in this part of the matrix";
         for (nth, variant) in self
             .selection
             .variants(source, &served)
@@ -67,6 +68,12 @@ impl Suite {
             .enumerate()
         {
             for (workers, loading) in self.selection.runs(source, case, nth) {
+                // With more than one idle worker, upstream can put them all to sleep while a
+                // continuation waits. Cilk allows that, but a forced steal then never happens.
+                if case.forces_steals && workers != Some(2) && !self.goes_beyond_upstream() {
+                    nothing_ran = "beyond upstream: it forces steals among more than 2 workers";
+                    continue;
+                }
                 let run = Run {
                     suite: self,
                     source,
@@ -91,19 +98,20 @@ impl Suite {
         }
         match runs {
             0 => Verdict::Skipped {
-                reason: "not in this part of the matrix".into(),
+                reason: nothing_ran.into(),
             },
             _ => Verdict::Passed { runs },
         }
     }
 
+    fn goes_beyond_upstream(&self) -> bool {
+        self.beyond_upstream || self.runtime.is_caracal()
+    }
+
     fn applies(&self, source: &Source, case: &Case) -> Result<()> {
         let build = &source.build;
         if let Some(reason) = &case.beyond_upstream {
-            ensure!(
-                self.beyond_upstream || self.runtime.is_caracal(),
-                "beyond upstream: {reason}"
-            );
+            ensure!(self.goes_beyond_upstream(), "beyond upstream: {reason}");
         }
         if let Some(arch) = &build.arch {
             let target = self.arch.as_deref().unwrap_or(std::env::consts::ARCH);

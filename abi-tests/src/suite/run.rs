@@ -89,6 +89,8 @@ impl Run<'_> {
             self.workers
                 .map(|count| ("CILK_NWORKERS", count.to_string().into())),
         );
+        let forced = self.case.forces_steals;
+        variables.extend(forced.then(|| ("CASE_FORCES_STEALS", "1".into())));
         variables.extend(eager.then(|| ("CARACAL_SPAWN", "eager".into())));
         variables.extend(built.part.clone().map(|part| ("CASE_PART", part.into())));
         for library in &self.case.preload {
