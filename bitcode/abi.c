@@ -26,6 +26,7 @@ const frame caracal_v1_frame_shape;
 /* The compiler reads this variable's alignment, not its value. */
 const size_t __cilkrts_stack_frame_align = _Alignof(frame);
 
+extern bool __cilkrts_use_extension;
 void __cilkrts_check_exception_raise(struct caracal_shared_frame *);
 
 #define STEP __attribute__((always_inline, nothrow))
@@ -116,7 +117,8 @@ CARACAL_INLINE void sync(struct caracal_frame *own, bool may_throw) {
         if (may_throw && CARACAL_UNLIKELY(own->shared.flags & CARACAL_FRAME_EXCEPTION_PENDING))
             __cilkrts_check_exception_raise(&own->shared);
     }
-    caracal_bump_pedigree();
+    if (CARACAL_UNLIKELY(__cilkrts_use_extension))
+        caracal_bump_rank();
 }
 
 __attribute__((always_inline)) void __cilk_sync(frame *sf) { sync(&sf->own, true); }
@@ -150,9 +152,8 @@ static __attribute__((noinline, nothrow)) void pop(struct caracal_frame *parent,
     caracal_pop(parent, exception);
 }
 
-/* A helper whose arguments threw has not pushed. One that spawned may have been stolen from. */
+/* A helper whose arguments threw has not pushed. None is a region's root. */
 CARACAL_INLINE void leave_helper(frame *sf, void *exception) {
-    __cilk_parent_epilogue(sf);
     if (CARACAL_UNLIKELY(sf->own.state & PUSHED))
         pop(sf->exposed_parent, exception);
 }

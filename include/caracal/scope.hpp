@@ -164,7 +164,7 @@ class open_scope {
 
     // Most scopes expose nothing and throw nothing, and do not pay for a ledger.
     ledger &open_ledger() noexcept {
-        if (!(frame_.state & has_ledger)) {
+        if (__builtin_expect(!(frame_.state & has_ledger), 1)) {
             frame_.state |= has_ledger;
             ::new (&ledger_) ledger;
         }

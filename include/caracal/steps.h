@@ -41,13 +41,13 @@ static_assert(offsetof(struct caracal_frame, shared.ctx) == 24 &&
               "the assembly in arch/ uses these offsets");
 
 /* The bits of `state`. Those from CARACAL_FIRST_FREE_BIT up are for this file's users. */
-#define CARACAL_SHARED 1u /* `shared` has been initialised */
-#define CARACAL_FIRST_FREE_BIT 2u
+#define CARACAL_SHARED 1u       /* `shared` has been initialised */
+#define CARACAL_HAS_PEDIGREE 2u /* has spawned with pedigrees on */
+#define CARACAL_FIRST_FREE_BIT 4u
 
 /* A spawn is hidden if the deque holds this many bytes. It is data, which the loader binds at
  * once, so code built for another version of these steps fails to load. */
 CARACAL_IMPORT intptr_t caracal_v1_hide_from;
-CARACAL_IMPORT bool __cilkrts_use_extension;
 
 CARACAL_FUNCTION void __cilkrts_internal_invoke_cilkified_root(struct __cilkrts_stack_frame *);
 CARACAL_FUNCTION void __cilkrts_internal_exit_cilkified_root(void *, struct __cilkrts_stack_frame *);
@@ -157,8 +157,10 @@ CARACAL_INLINE bool caracal_should_expose(void) {
 #define CARACAL_RARE static __attribute__((noinline, cold, nothrow, unused))
 #endif
 
+/* A worker has an `extension` only when pedigrees are on, and it is quicker to reach than the flag. */
 CARACAL_RARE void caracal_begin_child_pedigree(struct caracal_frame *parent) {
     struct caracal_worker *w = caracal_this_worker();
+    parent->state |= CARACAL_HAS_PEDIGREE;
     parent->shared.extension = w->extension;
     __cilkrts_extend_spawn(w, &parent->shared.extension, &w->extension);
 }
@@ -172,9 +174,9 @@ CARACAL_RARE void caracal_end_child_pedigree(struct caracal_frame *parent) {
 /* Offers the saved continuation to thieves. From here on the parent may be running. */
 CARACAL_INLINE void caracal_push(struct caracal_frame *parent) {
     caracal_share(parent);
-    if (CARACAL_UNLIKELY(__cilkrts_use_extension))
-        caracal_begin_child_pedigree(parent);
     struct caracal_worker *w = caracal_this_worker();
+    if (CARACAL_UNLIKELY(w->extension))
+        caracal_begin_child_pedigree(parent);
     struct __cilkrts_stack_frame **tail = __atomic_load_n(&w->tail, __ATOMIC_RELAXED);
     *tail = &parent->shared;
     /* Pairs with the thief's load of `tail`, and publishes the slot and the frame. */
@@ -183,9 +185,9 @@ CARACAL_INLINE void caracal_push(struct caracal_frame *parent) {
 
 /* Takes the continuation back. If a thief has it, this never returns. */
 CARACAL_INLINE void caracal_pop(struct caracal_frame *parent, void *exception) {
-    if (CARACAL_UNLIKELY(__cilkrts_use_extension))
-        caracal_end_child_pedigree(parent);
     struct caracal_worker *w = caracal_this_worker();
+    if (CARACAL_UNLIKELY(w->extension))
+        caracal_end_child_pedigree(parent);
     /* A thief raises `exc`, fences and reads `tail`; we lower `tail` and read `exc`. With both
      * in one total order, at least one side sees the other. */
     struct __cilkrts_stack_frame **tail = __atomic_load_n(&w->tail, __ATOMIC_RELAXED) - 1;
@@ -211,11 +213,6 @@ CARACAL_RARE void caracal_bump_rank(void) {
     __cilkrts_extend_sync(&caracal_this_worker()->extension);
 }
 
-CARACAL_INLINE void caracal_bump_pedigree(void) {
-    if (CARACAL_UNLIKELY(__cilkrts_use_extension))
-        caracal_bump_rank();
-}
-
 static inline int caracal_call_exit(struct caracal_frame *frame, void *unused) {
     (void)unused;
     __cilkrts_internal_exit_cilkified_root(NULL, &frame->shared);
@@ -232,12 +229,14 @@ CARACAL_INLINE void caracal_leave(struct caracal_frame *frame) {
 CARACAL_INLINE void caracal_sync(struct caracal_frame *frame) {
     if (CARACAL_UNLIKELY(frame->state & CARACAL_SHARED)) {
         caracal_await_children(frame);
-        caracal_bump_pedigree();
+        if (CARACAL_UNLIKELY(frame->state & CARACAL_HAS_PEDIGREE))
+            caracal_bump_rank();
     }
 }
 
 CARACAL_INLINE void caracal_sync_and_leave(struct caracal_frame *frame) {
-    if (CARACAL_UNLIKELY(frame->state & CARACAL_SHARED)) {
+    if (CARACAL_UNLIKELY(frame->state & CARACAL_SHARED) &&
+        CARACAL_UNLIKELY(frame->shared.flags | (frame->state & CARACAL_HAS_PEDIGREE))) {
         caracal_sync(frame);
         caracal_leave(frame);
     }

@@ -12,7 +12,6 @@
  * rbp, rsp and MXCSR loaded; there is no return address there for an unwinder to find. */
 #define CARACAL_SAVE_AND_CALL_TEXT                                                                 \
     "endbr64\n"                                                                                    \
-    "stmxcsr 48(%rdi)\n"                                                                           \
     "mov %rbp, 24(%rdi)\n"                                                                         \
     "lea 1f(%rip), %rax\n"                                                                         \
     "mov %rax, 32(%rdi)\n"                                                                         \
@@ -26,6 +25,7 @@
     "mov %r13, 104(%rdi)\n"                                                                        \
     "mov %r14, 112(%rdi)\n"                                                                        \
     "mov %r15, 120(%rdi)\n"                                                                        \
+    "stmxcsr 48(%rdi)\n"                                                                           \
     "jmp *%rdx\n"                                                                                  \
     "1: .cfi_undefined %rip\n"                                                                     \
     "endbr64\n"                                                                                    \
