@@ -21,6 +21,7 @@ mod unwind;
 mod sched;
 
 mod exception;
+mod observe;
 mod pedigree;
 mod reducer;
 

@@ -10,6 +10,7 @@ use super::{Exception, Header, State, ThreadState, is_cxx};
 use crate::sync::{AtomicU32, AtomicUsize, Relaxed, keeping_errno};
 use core::mem::MaybeUninit;
 use core::ops::Range;
+use nix::errno::Errno;
 
 /// The end of `__cxa_exception`.
 #[repr(C)]
@@ -34,14 +35,17 @@ impl Record {
         // SAFETY: the kernel checks the source, and any bytes are a valid `Record`. Where the call
         // is forbidden or missing the record is read directly, which can fault only if the child
         // has just freed it and the allocator has given its page back.
-        let record = keeping_errno(|| unsafe {
-            if libc::process_vm_readv(libc::getpid(), &to, 1, &from, 1, 0) < 0
-                && nix::errno::Errno::last() != nix::errno::Errno::EFAULT
-            {
-                return (start as *const Record).read_volatile();
+        let record = unsafe {
+            let is_unavailable = keeping_errno(|| {
+                libc::process_vm_readv(libc::getpid(), &to, 1, &from, 1, 0) < 0
+                    && Errno::last() != Errno::EFAULT
+            });
+            if is_unavailable {
+                (start as *const Record).read_volatile()
+            } else {
+                copy.assume_init()
             }
-            copy.assume_init()
-        });
+        };
         is_cxx(record.header.class).then_some(record)
     }
 }

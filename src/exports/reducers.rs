@@ -2,6 +2,7 @@
 
 use crate::abi::layout::{self, Bucket};
 use crate::abi::vars::current_worker;
+use crate::observe::Count;
 use crate::reducer::{Identity, Reduce, Shape, Views};
 use crate::sched::Worker;
 
@@ -46,6 +47,7 @@ unsafe extern "C" fn __cilkrts_insert_new_view(
 #[inline(never)]
 unsafe fn new_view(key: usize, size: usize, identity: Identity, reduce: Reduce) -> usize {
     let shape = Shape::of(key, size);
+    worker().log.count(Count::Views);
     let view = worker().reducers().new_view(shape);
     // SAFETY: the memory has the reducer's size and alignment.
     unsafe { identity(view) };

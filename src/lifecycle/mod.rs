@@ -11,7 +11,7 @@ pub use callbacks::{AT_EXIT, AT_INIT};
 
 use crate::sched::{self, Worker, callers, hiding, pool};
 use crate::sync::{Acquire, AtomicBool, Relaxed, Release, keeping_errno};
-use crate::{report, settings, stack};
+use crate::{observe, report, settings, stack};
 use core::ffi::c_void;
 use std::sync::{Once, OnceLock};
 
@@ -41,7 +41,7 @@ pub extern "C" fn start() {
         START.call_once(|| {
             // A program without Cilk code is none of our business, whatever its environment says.
             if release_check::refuse_unsupported() {
-                judge_settings();
+                apply_settings();
             }
             let workers = settings::default_workers();
             pool::resize(workers, Some(workers));
@@ -67,7 +67,8 @@ fn introduce(workers: u32) {
     ));
 }
 
-fn judge_settings() {
+/// Acts on the settings that would disturb a program without Cilk code.
+fn apply_settings() {
     static JUDGED: AtomicBool = AtomicBool::new(false);
     if !JUDGED.swap(true, Relaxed) {
         let settings = settings::get();
@@ -75,6 +76,7 @@ fn judge_settings() {
         if let Some(refusal) = &settings.refusal {
             report::refuse(format_args!("{refusal}"));
         }
+        observe::start();
     }
 }
 
@@ -85,6 +87,7 @@ pub extern "C" fn shut_down() {
         pool::stop();
     }
     AT_EXIT.run_newest_first();
+    keeping_errno(sched::report);
 }
 
 /// Gives the calling stranger a worker, until its thread ends.
@@ -116,12 +119,13 @@ fn first_use() -> Option<libc::pthread_key_t> {
     }
 
     unsafe extern "C" fn in_child() {
+        observe::abandon();
         sched::reset_after_fork();
     }
 
     // The Cilk code may have come by `dlopen`.
     release_check::refuse_unsupported();
-    judge_settings();
+    apply_settings();
     std::panic::set_hook(Box::new(|panic| {
         report::line(format_args!("internal error; please report it with this message: {panic}"));
     }));

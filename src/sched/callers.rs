@@ -113,7 +113,7 @@ pub fn release(caller: &'static Worker) {
         return;
     }
     if let Some(larger) = caller.region.larger.take() {
-        caller.own.fibers.put(larger);
+        caller.release(larger);
     }
     caller.own.fibers.iter().for_each(|fiber| {
         // SAFETY: spare fibers are unused.

@@ -14,7 +14,7 @@
 use super::deque::SLOT;
 use super::join::Strand;
 use super::record::{Outcome, Record};
-use super::roster;
+use super::{backtraces, roster};
 use crate::abi::layout::{FiberHeader, PedigreeFrame};
 use crate::abi::vars::{__cilkrts_use_extension, NO_FRAME};
 use crate::exception::Unwinding;
@@ -45,6 +45,12 @@ const SPARE_FIBERS: usize = 2048;
 const FIBERS_PER_WORKER: usize = 4;
 
 static LIVE: AtomicUsize = AtomicUsize::new(0);
+static PEAK: AtomicUsize = AtomicUsize::new(0);
+
+/// The most stacks that have been mapped at once, spare ones included.
+pub fn peak() -> usize {
+    PEAK.load(Relaxed)
+}
 
 #[repr(C, align(128))]
 pub struct Fiber {
@@ -84,22 +90,22 @@ fn stack_bytes() -> usize {
 }
 
 impl Fiber {
-    /// `below` is a wish for the fiber's address, as for [`Mapping::near`].
     #[cold]
-    pub fn new(below: usize) -> Option<&'static Fiber> {
-        let memory = Mapping::near(below, stack_bytes() + slot_bytes(stack_bytes()))?;
+    pub fn new() -> Option<&'static Fiber> {
+        let len = stack_bytes() + slot_bytes(stack_bytes());
+        let memory = Mapping::near(backtraces::place(len + 2 * stack::GUARD), len)?;
         let header = memory.start() + stack_bytes() - SHARED_PAGE;
-        LIVE.fetch_add(1, Relaxed);
+        PEAK.fetch_max(LIVE.fetch_add(1, Relaxed) + 1, Relaxed);
         Some(Fiber::place(header, Stack::new(memory.start()..header), memory))
     }
 
     /// A new fiber that the program can do without: none, if there are many or memory is short.
     #[cold]
-    pub fn for_thief(below: usize) -> Option<&'static Fiber> {
+    pub fn for_thief() -> Option<&'static Fiber> {
         let most = SPARE_FIBERS + FIBERS_PER_WORKER * roster::len();
         // Under `ulimit -v`, two thirds are left for the program.
         let affordable = LIVE.load(Relaxed) < most && stack::fits_in_share(stack_bytes(), 3);
-        affordable.then(|| Fiber::new(below)).flatten()
+        affordable.then(Fiber::new).flatten()
     }
 
     /// A header and slots for a caller's own stack.

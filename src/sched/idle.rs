@@ -5,6 +5,7 @@ use super::pool::{self, SLEEP};
 use super::record::Record;
 use super::{Worker, hiding, region, signals, steal, strand};
 use crate::arch::{self, Next};
+use crate::observe::{Activity, Count};
 use crate::recycle::Recycled;
 use crate::reducer::Table;
 use crate::report;
@@ -35,6 +36,7 @@ pub enum Departure {
     Arrive {
         record: &'static Record,
         release: Option<&'static Fiber>,
+        is_sync: bool,
     },
     /// Tell this caller that its region has ended.
     HandBack(&'static Worker),
@@ -56,7 +58,13 @@ pub fn depart(worker: &'static Worker, departure: Departure) -> Next {
 
 extern "C" fn schedule(worker: &'static Worker) -> Next {
     let resumed = match worker.own.departure.take() {
-        Some(Departure::Arrive { record, release }) => strand::arrive(worker, record, release),
+        Some(Departure::Arrive { record, release, is_sync }) => {
+            let resumed = strand::arrive(worker, record, release);
+            if is_sync && resumed.is_none() {
+                worker.log.count(Count::SuspendedSyncs);
+            }
+            resumed
+        }
         Some(Departure::HandBack(caller)) => {
             caller.region.latch.set();
             None
@@ -66,6 +74,7 @@ extern "C" fn schedule(worker: &'static Worker) -> Next {
     if resumed.is_some() {
         return resumed;
     }
+    worker.log.begin(Activity::Searching);
     if region::is_orphan() {
         report::fatal(format_args!(
             "a process forked inside a parallel region needs a thread that it does not have; \
@@ -123,6 +132,7 @@ fn wait_as_caller(caller: &'static Worker) -> Next {
             pool::found_work(caller);
             break Some(jump);
         } else if let Some(nap) = search.pause() {
+            caller.log.begin(Activity::Asleep);
             caller.region.latch.nap(nap);
         }
     };
@@ -159,7 +169,9 @@ pub fn wait_as_lookout(worker: &'static Worker, mut just_woken: bool) -> Next {
             empty_depots();
         }
         just_woken = true;
+        worker.log.begin(Activity::Asleep);
         if SLEEP.park(keep_watch, region::any_open) || SLEEP.nap(nap) {
+            worker.log.begin(Activity::Searching);
             search = Search::new();
             activity.1 = search.since;
         }

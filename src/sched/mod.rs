@@ -23,8 +23,9 @@
 //! | `idle` | What a worker does between strands |
 //! | `worker`, `fiber`, `record` | The data of a worker, a fiber and a join |
 //! | `callers`, `pool`, `roster` | Where workers come from, and how thieves find them |
-//! | `extension`, `hiding`, `signals` | Pedigree state, recompiled spawns, and signal masks |
+//! | `extension`, `hiding`, `signals`, `backtraces` | Pedigrees, recompiled spawns, signal masks, and gdb |
 
+mod backtraces;
 pub mod callers;
 mod deque;
 pub mod extension;
@@ -44,7 +45,21 @@ mod worker;
 
 pub use worker::Worker;
 
+use crate::observe::{self, Track};
 use crate::recycle::Recycled;
+
+/// Writes the statistics and the trace, if they were asked for.
+pub fn report() {
+    let mut callers = 0..;
+    let tracks = roster::all().map(|worker| {
+        let name = match (worker.abi.self_, worker.is_caller().then(|| callers.next()).flatten()) {
+            (_, Some(nth @ 1..)) => format!("worker 0.{nth}"),
+            (number, _) => format!("worker {number}"),
+        };
+        Track { id: worker.tag(), name, log: &worker.log }
+    });
+    observe::finish(tracks, fiber::peak());
+}
 
 /// Starts over in the child of a `fork`, where only the calling thread exists. What the others held
 /// is left as it is: it may be half changed, and it costs nothing while it stays shared.

@@ -1,10 +1,11 @@
 //! The pool's threads: starting them, waking them, and changing their number.
 
 use super::sleep::Sleep;
-use super::{Worker, hiding, idle, region, roster, signals};
+use super::{Worker, backtraces, hiding, idle, region, roster, signals};
 use crate::abi::objects;
 use crate::abi::vars::{__cilkrts_nproc, cilkg_nproc};
 use crate::arch::{self, Context, FloatMode, Jump, Next};
+use crate::observe::Activity;
 use crate::stack;
 use crate::sync::{AtomicU32, Backoff, Padded, Relaxed, SpinLock, keeping_errno};
 use core::cell::UnsafeCell;
@@ -104,6 +105,7 @@ pub fn stop() {
 
 /// Ends the calling pool worker's thread.
 pub(super) fn retire(worker: &'static Worker) -> Next {
+    worker.log.begin(Activity::Away);
     worker.share_spares();
     worker.unbind_thread();
     let jump = Jump { to: worker.own.thread_exit.get(), float: FloatMode::current(), argument: 0 };
@@ -158,6 +160,7 @@ fn start_threads() {
         PROCESSORS.store(allowed.map_or(size(), |set| count(set) as u32), Relaxed);
         // glibc carves a thread's thread-local variables out of its stack.
         let tls = objects::thread_local_bytes();
+        backtraces::decide();
         signals::publish_mask();
         signals::with_all_blocked(|| {
             while STARTED.load(Relaxed) < size() && (threads.len() as u32) < size() - 1 {
@@ -205,6 +208,7 @@ extern "C" fn begin(worker: &'static Worker, exit: &Context) -> Next {
     worker.own.scheduler_sp.set(exit.sp);
     worker.own.signal_mask.set(signals::ALL);
     worker.bind_thread();
+    worker.log.begin(Activity::Searching);
     // The thread that started this one may be pinned more narrowly than the program is.
     if let Ok(allowed) = sched_getaffinity(Pid::this()) {
         let _ = sched_setaffinity(Pid::from_raw(0), &allowed);

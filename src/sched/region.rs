@@ -20,6 +20,7 @@ use crate::abi::layout::{DETACHED, LAST};
 use crate::abi::vars::__cilkrts_need_to_cilkify;
 use crate::arch::{Context, FloatMode, Jump, Next};
 use crate::exception::State;
+use crate::observe::Activity;
 use crate::reducer::Leftmost;
 use crate::settings;
 use crate::stack::Stack;
@@ -194,7 +195,7 @@ fn larger_stack(caller: &Worker, sp: usize) -> Option<&'static Fiber> {
         return None;
     }
     let larger = &caller.region.larger;
-    larger.set(larger.get().or_else(|| caller.own.fibers.take()).or_else(|| Fiber::new(sp)));
+    larger.set(larger.get().or_else(|| caller.own.fibers.take()).or_else(|| Fiber::new()));
     larger.get().filter(|fiber| fiber.equip())
 }
 
@@ -213,6 +214,7 @@ fn open(
     caller.region.leftmost.start_over_if_full();
     caller.fiber().begin(None, uncaught);
     caller.serve(Some(caller));
+    caller.log.begin(Activity::Root { ip: saved.ip });
     // The flag must be clear before any strand can be anything but leftmost.
     GATE.count(1);
     caller.deque().open(if moved_from.is_some() { caller.fiber().first_slot() } else { floor });
@@ -287,6 +289,7 @@ pub(super) fn come_back(caller: &'static Worker, from: &Stack) -> Next {
 #[inline]
 fn close(caller: &Worker) {
     caller.serve(None);
+    caller.log.begin(Activity::Away);
     GATE.count(-1);
     if is_orphan() {
         IS_ORPHAN.store(false, Relaxed);

@@ -33,7 +33,7 @@ pub fn add(worker: &'static Worker) -> bool {
     else {
         return false;
     };
-    worker.own.tag.set(index + 1);
+    worker.tag.store(index + 1, Relaxed);
     WORKERS[index].store(ptr::from_ref(worker).cast_mut(), Release);
     true
 }

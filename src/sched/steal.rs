@@ -7,6 +7,7 @@ use super::{Worker, pool, roster};
 use crate::abi::Frame;
 use crate::abi::layout::{STOLEN, UNSYNCHED};
 use crate::arch::{Context, FloatMode, Jump, Next};
+use crate::observe::Activity;
 use crate::reducer::Views;
 use crate::sync::Relaxed;
 use core::ptr;
@@ -44,11 +45,11 @@ fn attempt(thief: &'static Worker, victim: &Worker, head: usize) -> Next {
     let own = &thief.own;
     let record = own.records.take().or_else(Record::new)?;
     own.records.put(record);
-    let fiber = own.fibers.take().or_else(|| Fiber::for_thief(0))?;
-    let theft = fiber.equip().then(|| victim.as_victim().claim(head, own.tag.get())).flatten();
+    let fiber = own.fibers.take().or_else(Fiber::for_thief)?;
+    let theft = fiber.equip().then(|| victim.as_victim().claim(head, thief.tag())).flatten();
     let Some(theft) = theft.filter(|_| may_serve(thief, victim)).and_then(|claim| claim.take())
     else {
-        own.fibers.put(fiber);
+        thief.release(fiber);
         return None;
     };
     start(thief, victim, theft, fiber)
@@ -81,6 +82,7 @@ fn start(thief: &'static Worker, victim: &Worker, theft: Theft, fiber: &'static 
     };
     // SAFETY: the slot is ours until the theft ends, and then the popping worker's.
     unsafe { (slot as *mut &Record).write(record) };
+    thief.log.begin(Activity::Stolen { ip: saved.ip, victim: victim.tag() as u32 });
     drop(theft);
 
     frame.change_flags(STOLEN | UNSYNCHED, 0);

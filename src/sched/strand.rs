@@ -13,6 +13,7 @@ use crate::abi::Frame;
 use crate::abi::layout::{DETACHED, EXCEPTION_PENDING, LAST, STOLEN, UNSYNCHED};
 use crate::arch::{self, CallSite, Context, FloatMode, Jump, Next};
 use crate::exception::{Exception, State};
+use crate::observe::Activity;
 use crate::reducer::Views;
 use crate::sync::Relaxed;
 use core::ptr;
@@ -43,7 +44,7 @@ pub fn pop(worker: &'static Worker, exception: Option<Exception>) -> Next {
             if ptr::eq(record.home().fiber, worker.fiber()) {
                 record.exact.set(state);
             }
-            finish(worker, record, state, exception)
+            finish(worker, record, state, exception, false)
         }
     }
 }
@@ -66,7 +67,7 @@ fn wait_for_children(worker: &'static Worker, exception: Option<Exception>) -> N
     let record = worker.fiber().record.get().expect("only a stolen frame is synced");
     let state = worker.exceptions.get().without(exception);
     record.last.set((state, FloatMode::current()));
-    finish(worker, record, state, exception)
+    finish(worker, record, state, exception, true)
 }
 
 fn finish(
@@ -74,6 +75,7 @@ fn finish(
     record: &'static Record,
     state: State,
     exception: Option<Exception>,
+    is_sync: bool,
 ) -> Next {
     // Merging calls the program. If that spawns, nothing may be stolen from under these frames.
     worker.deque().close();
@@ -96,7 +98,10 @@ fn finish(
     unsafe { record.join.finish(strand, outcome, merge) };
 
     fiber.stack.abandon_below(if is_home { home.sp } else { fiber.stack.bounds().end });
-    idle::depart(worker, Departure::Arrive { record, release: (!is_home).then_some(fiber) })
+    idle::depart(
+        worker,
+        Departure::Arrive { record, release: (!is_home).then_some(fiber), is_sync },
+    )
 }
 
 /// Counts a strand out, from the scheduler's stack. Resumes the frame if that strand was the last.
@@ -109,7 +114,7 @@ pub(super) fn arrive(
     // SAFETY: `finish` sent us here, once.
     let outcome = unsafe { Join::arrive(&record.join) };
     if let Some(fiber) = release {
-        worker.own.fibers.put(fiber);
+        worker.release(fiber);
     }
     resume(worker, record, outcome?)
 }
@@ -122,6 +127,7 @@ fn resume(worker: &'static Worker, record: &'static Record, outcome: Option<Outc
     let interrupted = record.interrupted.take();
     worker.exceptions.set(state.corrected(estimate, record.exact.get()).with(exception));
     worker.own.records.put(record);
+    worker.log.begin(Activity::Resumed { ip: frame.context().ip });
 
     // The header's list of frames needs no repair: the first child left it as it was at the spawn.
     frame.change_flags(0, UNSYNCHED | EXCEPTION_PENDING);

@@ -5,14 +5,15 @@ use super::fiber::Fiber;
 use super::idle::Departure;
 use super::record::Record;
 use super::region::Region;
-use super::roster;
+use super::{backtraces, roster};
 use crate::abi::{layout, vars};
 use crate::arch::{CallSite, Context, FloatMode, Jump, Next};
 use crate::exception::{Exception, ThreadState};
+use crate::observe::Log;
 use crate::recycle::Cache;
 use crate::reducer::{Holder, Table, Views};
 use crate::stack::{Mapping, Stack};
-use crate::sync::{AtomicPtr, Cell, Padded, Relaxed};
+use crate::sync::{AtomicPtr, AtomicUsize, Cell, Padded, Relaxed};
 use core::ptr::{self, NonNull};
 use std::time::Instant;
 
@@ -31,6 +32,9 @@ pub struct Worker {
     serving: AtomicPtr<Worker>,
     fiber: AtomicPtr<Fiber>,
     pub exceptions: ThreadState,
+    /// The worker's name in a deque's handshake: its place in the roster, from 1.
+    pub(super) tag: AtomicUsize,
+    pub log: Padded<Log>,
     pub(super) own: Padded<Own>,
     /// Only a caller's is used.
     pub(super) region: Padded<Region>,
@@ -38,8 +42,6 @@ pub struct Worker {
 
 /// The part of a worker that only its thread uses.
 pub(super) struct Own {
-    /// The worker's name in a deque's handshake.
-    pub tag: Cell<usize>,
     pub random: Cell<u32>,
     jump: Cell<Jump>,
     pub departure: Cell<Option<Departure>>,
@@ -70,7 +72,6 @@ impl Worker {
         let address = memory.end() - size_of::<Worker>();
         let bounds = memory.start() + SIGNAL_STACK..address;
         let own = Own {
-            tag: Cell::new(0),
             random: Cell::new((address >> 12) as u32),
             jump: Cell::default(),
             departure: Cell::new(None),
@@ -97,6 +98,8 @@ impl Worker {
                 serving: AtomicPtr::default(),
                 fiber: AtomicPtr::default(),
                 exceptions: ThreadState::default(),
+                tag: AtomicUsize::new(0),
+                log: Padded::default(),
                 own: Padded(own),
                 region: Padded(Region::new()),
             });
@@ -119,6 +122,10 @@ impl Worker {
     #[inline]
     pub fn current() -> Option<&'static Worker> {
         Worker::from_abi(vars::current_worker())
+    }
+
+    pub(super) fn tag(&self) -> usize {
+        self.tag.load(Relaxed)
     }
 
     pub(super) fn is_caller(&self) -> bool {
@@ -221,6 +228,17 @@ impl Worker {
         self.exceptions.forget();
         self.detach();
         vars::forget_thread();
+    }
+
+    /// Takes back a fiber that no strand needs any more.
+    #[inline]
+    pub(super) fn release(&self, fiber: &'static Fiber) {
+        if backtraces::are_kept() {
+            // SAFETY: as above.
+            unsafe { Fiber::free(fiber) }
+        } else {
+            self.own.fibers.put(fiber);
+        }
     }
 
     /// Lets other workers have everything that this one keeps for reuse.

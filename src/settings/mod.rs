@@ -23,6 +23,7 @@ pub struct Settings {
     pub eager: bool,
     pub verbose: bool,
     pub stats: bool,
+    pub backtraces: bool,
     pub trace: Option<PathBuf>,
     pub warnings: Vec<String>,
     /// Why Cilk code cannot run with these settings.
@@ -83,6 +84,7 @@ const VARIABLES: &[(&str, Apply)] = &[
     }),
     ("CARACAL_VERBOSE", |settings, value| switch(&mut settings.verbose, value)),
     ("CARACAL_STATS", |settings, value| switch(&mut settings.stats, value)),
+    ("CARACAL_BACKTRACES", |settings, value| switch(&mut settings.backtraces, value)),
     ("CARACAL_TRACE", |settings, value| {
         // A name that is not UTF-8 is taken as it is.
         let path = value.raw.to_str().map_or(value.raw.into(), |path| tidy(path).into());
