@@ -50,29 +50,24 @@
     "adrp %0, :gottprel:" #name "\n\t"                                                             \
     "ldr %0, [%0, #:gottprel_lo12:" #name "]\n\t"                                                  \
     "mrs x16, tpidr_el0\n\t"                                                                       \
-    "ldr %0, [x16, %0]\n\t"
+    "ldr %0, [x16, %0]"
 #define CARACAL_TLS_CLOBBERS "x16"
 
-/* Operand 0 becomes this thread's table of views. */
-#define CARACAL_TABLE_TEXT CARACAL_TLS_TEXT(__cilkrts_tls_worker) "ldr %0, [%0, #8]\n\t"
-
-/* Operand 0 becomes that table's `slots`. */
-#define CARACAL_SLOTS_TEXT CARACAL_TABLE_TEXT "ldr %0, [%0, #8]"
-
-/* Operand 0 becomes the view of the key in operand 2, or null if it is not in its first slot.
- * It allows for null `slots`, because gcc may run it ahead of the test for that. */
+/* Operand 0 becomes the view that the worker in operand 4 has of the key in operand 3, or null if
+ * the key is not in its first slot. Operands 1 and 2 are scratch. */
 #define CARACAL_PROBE_TEXT                                                                         \
-    CARACAL_TABLE_TEXT                                                                             \
-    "ldr %1, [%0, #24]\n\t"                                                                        \
-    "ldr w16, [%0, #32]\n\t"                                                                       \
-    "ldr %0, [%0, #8]\n\t"                                                                         \
-    "cbz %0, 1f\n\t"                                                                               \
-    "mul %1, %1, %2\n\t"                                                                           \
-    "lsr %1, %1, x16\n\t"                                                                          \
-    "add %1, %0, %1, lsl #4\n\t"                                                                   \
-    "ldp x16, %0, [%1]\n\t"                                                                        \
-    "cmp x16, %2\n\t"                                                                              \
+    "ldr %1, [%4, #8]\n\t"                                                                         \
+    "ldr %2, [%1, #8]\n\t"                                                                         \
+    "mov %0, %3\n\t"                                                                               \
+    "cbz %2, 1f\n\t"                                                                               \
+    "ldr %0, [%1, #24]\n\t"                                                                        \
+    "ldr %w1, [%1, #32]\n\t"                                                                       \
+    "mul %0, %0, %3\n\t"                                                                           \
+    "lsr %0, %0, %1\n\t"                                                                           \
+    "add %2, %2, %0, lsl #4\n\t"                                                                   \
+    "ldp %1, %0, [%2]\n\t"                                                                         \
+    "cmp %1, %3\n\t"                                                                               \
     "csel %0, %0, xzr, eq\n1:"
-#define CARACAL_PROBE_CLOBBERS "x16", "cc"
+#define CARACAL_PROBE_CLOBBERS "cc"
 
 #endif

@@ -40,31 +40,26 @@
     "notrack jmp *80(%rdi)\n"
 
 /* Operand 0 becomes the value of an initial-exec thread-local. */
-#define CARACAL_TLS_TEXT(name) "mov " #name "@gottpoff(%%rip), %0\n\tmov %%fs:(%0), %0\n\t"
+#define CARACAL_TLS_TEXT(name) "mov " #name "@gottpoff(%%rip), %0\n\tmov %%fs:(%0), %0"
 #define CARACAL_TLS_CLOBBERS
 
-/* Operand 0 becomes this thread's table of views. */
-#define CARACAL_TABLE_TEXT CARACAL_TLS_TEXT(__cilkrts_tls_worker) "mov 8(%0), %0\n\t"
-
-/* Operand 0 becomes that table's `slots`. */
-#define CARACAL_SLOTS_TEXT CARACAL_TABLE_TEXT "mov 8(%0), %0"
-
-/* Operand 0 becomes the view of the key in operand 2, or null if it is not in its first slot.
- * It allows for null `slots`, because gcc may run it ahead of the test for that. */
+/* Operand 0 becomes the view that the worker in operand 4 has of the key in operand 3, or null if
+ * the key is not in its first slot. Operands 1 and 2 are scratch. */
 #define CARACAL_PROBE_TEXT                                                                         \
-    CARACAL_TABLE_TEXT                                                                             \
-    "mov 24(%0), %1\n\t"                                                                           \
-    "mov 32(%0), %%ecx\n\t"                                                                        \
-    "mov 8(%0), %0\n\t"                                                                            \
-    "test %0, %0\n\t"                                                                              \
+    "mov 8(%4), %1\n\t"                                                                            \
+    "mov 8(%1), %2\n\t"                                                                            \
+    "mov %3, %0\n\t"                                                                               \
+    "test %2, %2\n\t"                                                                              \
     "jz 1f\n\t"                                                                                    \
-    "imul %2, %1\n\t"                                                                              \
+    "mov 32(%1), %%ecx\n\t"                                                                        \
+    "mov 24(%1), %1\n\t"                                                                           \
+    "imul %3, %1\n\t"                                                                              \
     "shr %%cl, %1\n\t"                                                                             \
-    "shl $4, %1\n\t"                                                                               \
-    "add %0, %1\n\t"                                                                               \
+    "add %1, %1\n\t"                                                                               \
     "xor %k0, %k0\n\t"                                                                             \
-    "cmp (%1), %2\n\t"                                                                             \
-    "cmove 8(%1), %0\n1:"
+    "cmp (%2,%1,8), %3\n\t"                                                                        \
+    "jne 1f\n\t"                                                                                   \
+    "mov 8(%2,%1,8), %0\n1:"
 #define CARACAL_PROBE_CLOBBERS "rcx", "cc"
 
 #endif
