@@ -32,6 +32,11 @@ CILK_INLINE CILK_NOTHROW size_t cilk_unknown_size(void) {
 CILK_EXTERN CILK_NOTHROW __attribute__((returns_twice)) int
 cilk_returns_twice(void *) __asm__("_setjmp");
 
+#ifdef CILK_REPLACED_FRAME_SIZE /* A replacement's steps save contexts in their own way. */
+#undef CILK_KEEP_BASE_POINTER
+#define CILK_KEEP_BASE_POINTER(buffer) ((void)0)
+#endif
+
 #define CILK_STEALABLE                                                                             \
     ({                                                                                             \
         void *cilk_dynamic = __builtin_alloca(cilk_unknown_size());                                \

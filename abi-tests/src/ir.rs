@@ -90,6 +90,10 @@ impl<'a> Function<'a> {
             if let Some(label) = label(line) {
                 block = label;
             }
+            // The compiler's frame lives to the function's end, past the `resume` steps added here.
+            if line.contains("@llvm.lifetime.") && line.contains("%cilk_frame_object") {
+                continue;
+            }
             if let (Some(sf), Some((pad, _))) = (frame, line.split_once(" = landingpad ")) {
                 body.push(line.to_owned());
                 while let Some((_, clause)) = lines.next_if(|(_, line)| line.starts_with("     ")) {
@@ -293,13 +297,15 @@ entry:
 pad:
   %0 = landingpad { ptr, i32 }
           cleanup
+  call void @llvm.lifetime.end.p0(i64 72, ptr %cilk_frame_object)
   resume { ptr, i32 } %0
 }
 ";
         let lowered = lower_exceptions(helper, Release::V30).unwrap();
         assert!(lowered.contains("personality ptr @__gxx_personality_v0 {"));
         assert!(!lowered.contains("call void @__cilkrts_enter_landingpad"));
-        let call = "@__cilk_helper_epilogue_exn(ptr %sf, ptr %parent, ptr %cilk.exn.5, i1 false)";
+        assert!(!lowered.contains("lifetime"));
+        let call = "@__cilk_helper_epilogue_exn(ptr %sf, ptr %parent, ptr %cilk.exn.6, i1 false)";
         assert!(lowered.contains(&format!("{call}\n  resume ")));
     }
 }
