@@ -26,7 +26,6 @@ const frame caracal_v1_frame_shape;
 /* The compiler reads this variable's alignment, not its value. */
 const size_t __cilkrts_stack_frame_align = _Alignof(frame);
 
-extern bool __cilkrts_use_extension;
 void __cilkrts_check_exception_raise(struct caracal_shared_frame *);
 
 #define STEP __attribute__((always_inline, nothrow))

@@ -48,6 +48,7 @@ static_assert(offsetof(struct caracal_frame, shared.ctx) == 24 &&
 /* A spawn is hidden if the deque holds this many bytes. It is data, which the loader binds at
  * once, so code built for another version of these steps fails to load. */
 CARACAL_IMPORT intptr_t caracal_v1_hide_from;
+CARACAL_IMPORT bool __cilkrts_use_extension;
 
 CARACAL_FUNCTION void __cilkrts_internal_invoke_cilkified_root(struct __cilkrts_stack_frame *);
 CARACAL_FUNCTION void __cilkrts_internal_exit_cilkified_root(void *, struct __cilkrts_stack_frame *);
@@ -157,7 +158,6 @@ CARACAL_INLINE bool caracal_should_expose(void) {
 #define CARACAL_RARE static __attribute__((noinline, cold, nothrow, unused))
 #endif
 
-/* A worker has an `extension` only when pedigrees are on, and it is quicker to reach than the flag. */
 CARACAL_RARE void caracal_begin_child_pedigree(struct caracal_frame *parent) {
     struct caracal_worker *w = caracal_this_worker();
     parent->state |= CARACAL_HAS_PEDIGREE;
@@ -174,9 +174,9 @@ CARACAL_RARE void caracal_end_child_pedigree(struct caracal_frame *parent) {
 /* Offers the saved continuation to thieves. From here on the parent may be running. */
 CARACAL_INLINE void caracal_push(struct caracal_frame *parent) {
     caracal_share(parent);
-    struct caracal_worker *w = caracal_this_worker();
-    if (CARACAL_UNLIKELY(w->extension))
+    if (CARACAL_UNLIKELY(__cilkrts_use_extension))
         caracal_begin_child_pedigree(parent);
+    struct caracal_worker *w = caracal_this_worker();
     struct __cilkrts_stack_frame **tail = __atomic_load_n(&w->tail, __ATOMIC_RELAXED);
     *tail = &parent->shared;
     /* Pairs with the thief's load of `tail`, and publishes the slot and the frame. */
@@ -185,9 +185,9 @@ CARACAL_INLINE void caracal_push(struct caracal_frame *parent) {
 
 /* Takes the continuation back. If a thief has it, this never returns. */
 CARACAL_INLINE void caracal_pop(struct caracal_frame *parent, void *exception) {
-    struct caracal_worker *w = caracal_this_worker();
-    if (CARACAL_UNLIKELY(w->extension))
+    if (CARACAL_UNLIKELY(__cilkrts_use_extension))
         caracal_end_child_pedigree(parent);
+    struct caracal_worker *w = caracal_this_worker();
     /* A thief raises `exc`, fences and reads `tail`; we lower `tail` and read `exc`. With both
      * in one total order, at least one side sees the other. */
     struct __cilkrts_stack_frame **tail = __atomic_load_n(&w->tail, __ATOMIC_RELAXED) - 1;
