@@ -9,6 +9,7 @@ mod release_check;
 
 pub use callbacks::{AT_EXIT, AT_INIT};
 
+use crate::sched::pool::SET_UP;
 use crate::sched::{self, Worker, callers, hiding, pool};
 use crate::sync::{Acquire, AtomicBool, Relaxed, Release, keeping_errno};
 use crate::{observe, report, settings, stack};
@@ -51,10 +52,29 @@ pub extern "C" fn start() {
             if settings::get().verbose {
                 introduce(workers);
             }
+            watch_forks();
             IS_STARTED.store(true, Release);
         });
     });
     AT_INIT.run_oldest_first();
+}
+
+fn watch_forks() {
+    extern "C" fn before() {
+        SET_UP.lock();
+    }
+
+    extern "C" fn in_parent() {
+        SET_UP.unlock();
+    }
+
+    extern "C" fn in_child() {
+        observe::forked();
+        sched::reset_after_fork();
+    }
+
+    // SAFETY: the library is never unloaded, so the functions stay valid.
+    unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
 }
 
 fn introduce(workers: u32) {
@@ -96,7 +116,8 @@ pub fn adopt_thread() -> Option<&'static Worker> {
     static THREAD_EXIT: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
     start();
     keeping_errno(|| {
-        let key = THREAD_EXIT.get_or_init(first_use);
+        let key =
+            THREAD_EXIT.get().unwrap_or_else(|| SET_UP.with(|| THREAD_EXIT.get_or_init(first_use)));
         callers::reset_strangers();
         // An init callback may have run Cilk code, and a stranger's frames outlast its adoption.
         Worker::current().or_else(|| {
@@ -118,11 +139,6 @@ fn first_use() -> Option<libc::pthread_key_t> {
         }
     }
 
-    unsafe extern "C" fn in_child() {
-        observe::abandon();
-        sched::reset_after_fork();
-    }
-
     // The Cilk code may have come by `dlopen`.
     release_check::refuse_unsupported();
     apply_settings();
@@ -130,10 +146,8 @@ fn first_use() -> Option<libc::pthread_key_t> {
         report::line(format_args!("internal error; please report it with this message: {panic}"));
     }));
     fault::install();
+    callers::reset_strangers();
     let mut key = 0;
-    // SAFETY: the library is never unloaded, so the functions stay valid.
-    unsafe {
-        libc::pthread_atfork(None, None, Some(in_child));
-        (libc::pthread_key_create(&mut key, Some(thread_exit)) == 0).then_some(key)
-    }
+    // SAFETY: the library is never unloaded, so the function stays valid.
+    unsafe { (libc::pthread_key_create(&mut key, Some(thread_exit)) == 0).then_some(key) }
 }

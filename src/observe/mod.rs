@@ -41,7 +41,7 @@ pub fn start() {
 }
 
 /// For the child of a `fork`, whose logs are copies of its parent's.
-pub fn abandon() {
+pub fn forked() {
     IS_ON.store(false, Relaxed);
 }
 

@@ -8,7 +8,7 @@
 use super::fiber::Fiber;
 use super::{Worker, extension};
 use crate::abi::layout::PedigreeFrame;
-use crate::abi::vars::{__cilkrts_use_extension, NO_FRAME, STRANGER};
+use crate::abi::vars::{__cilkrts_use_extension, STRANGER};
 use crate::report;
 use crate::stack::Mapping;
 use crate::sync::{Cell, Relaxed, SpinLock};
@@ -98,7 +98,7 @@ pub fn adopt() -> Option<&'static Worker> {
         return None;
     };
     region.native.set(Some(native));
-    native.header.current_stack_frame.store(ptr::from_ref(&NO_FRAME).cast_mut(), Relaxed);
+    native.forget_frames();
     region.leftmost.views().install(&caller.abi);
     caller.bind_thread();
     caller.attach(native, native.first_slot());

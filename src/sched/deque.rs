@@ -28,6 +28,8 @@
 //! If the owner sees the claim, the two race on one compare-and-swap: cancel against take. Tags are
 //! unique, so a claim that was cancelled is never mistaken for another thief's claim on that slot.
 //!
+//! A thief may read a `tail` that a deeper pop stored, so a pop's store is a release too.
+//!
 //! **The owner never waits for a thief that takes nothing**, since it can cancel any claim. It also
 //! opens and closes with plain stores. It closes only when the deque is empty; a claim that stands
 //! then is one whose thief saw, or will see, an empty deque, or will fail its second swap.
@@ -80,7 +82,7 @@ impl Owner<'_> {
     #[inline]
     pub fn set_tail(&self, tail: usize) {
         // A thief with a stale claim may read this, and must then find its claim gone.
-        self.tail.store(tail, Release);
+        self.tail.store(tail, key(Key::TailAfterClose, Release));
     }
 
     /// Lets thieves take slots from `head` on.

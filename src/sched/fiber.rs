@@ -19,9 +19,9 @@ use crate::abi::layout::{FiberHeader, PedigreeFrame};
 use crate::abi::vars::{__cilkrts_use_extension, NO_FRAME};
 use crate::exception::Unwinding;
 use crate::recycle::{Depot, Link, Recycled};
-use crate::settings;
 use crate::stack::{self, Mapping, Stack};
 use crate::sync::{AtomicUsize, Cell, Relaxed};
+use crate::{arch, settings};
 use core::cell::OnceCell;
 use core::ops::Range;
 use core::ptr;
@@ -50,6 +50,11 @@ static PEAK: AtomicUsize = AtomicUsize::new(0);
 /// The most stacks that have been mapped at once, spare ones included.
 pub fn peak() -> usize {
     PEAK.load(Relaxed)
+}
+
+pub fn reset_after_fork() {
+    LIVE.store(0, Relaxed);
+    Fiber::depot().reset_after_fork();
 }
 
 #[repr(C, align(128))]
@@ -141,7 +146,8 @@ impl Fiber {
         // SAFETY: as above. The fields are moved out before their memory is unmapped.
         let fiber = unsafe { fiber.read() };
         if fiber.stack.bounds().start == fiber.memory.start() {
-            LIVE.fetch_sub(1, Relaxed);
+            // After a `fork`, the fibers of the thread that called it are not counted.
+            let _ = LIVE.fetch_update(Relaxed, Relaxed, |live| live.checked_sub(1));
         }
     }
 
@@ -151,6 +157,11 @@ impl Fiber {
 
     pub fn first_sp(&self) -> usize {
         self.stack.bounds().end - SLACK
+    }
+
+    /// Empties the header's list of frames, which may name those of an earlier use.
+    pub fn forget_frames(&self) {
+        self.header.current_stack_frame.store(ptr::from_ref(&NO_FRAME).cast_mut(), Relaxed);
     }
 
     /// Prepares for a new strand, which starts with `uncaught` exceptions in flight.
@@ -186,13 +197,14 @@ impl Fiber {
     /// Gives back the memory that a deep strand committed.
     ///
     /// # Safety
-    /// The fiber has no frames and an empty deque, but for the running call's few frames at its top.
+    /// The fiber has an empty deque, and no frames unless the calling thread is on it.
     pub unsafe fn trim(&self) {
         if self.used_since_trim.replace(false) {
             let stack = self.stack.bounds();
+            let sp = Some(arch::stack_pointer()).filter(|sp| stack.contains(sp));
             // SAFETY: as above.
             unsafe {
-                self.memory.decommit(stack.start..stack.end.saturating_sub(KEPT));
+                self.memory.decommit(stack.start..sp.unwrap_or(stack.end).saturating_sub(KEPT));
                 if stack.len() > 16 * KEPT {
                     self.memory.decommit(self.first_slot() + KEPT..self.memory.end());
                 }

@@ -10,8 +10,8 @@ use crate::recycle::Recycled;
 use crate::reducer::Table;
 use crate::report;
 use crate::sync::{AtomicU64, Relaxed};
-use std::sync::OnceLock;
-use std::time::{Duration, Instant};
+
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 /// How long a worker looks for work before it rests. Being woken takes 30 to 60 µs on a virtual
 /// machine, and costs the waker about 5.
@@ -197,11 +197,11 @@ fn trim_every(period: Duration, worker: &Worker, now: Instant) {
         unsafe { fiber.trim() };
     }
     // One pool worker in each period does the same for the depots.
-    static EPOCH: OnceLock<Instant> = OnceLock::new();
+
     static PERIODS: AtomicU64 = AtomicU64::new(0);
     if !worker.is_caller() {
-        let periods = (now - *EPOCH.get_or_init(|| now)).div_duration_f64(period) as u64;
-        if PERIODS.fetch_max(periods, Relaxed) < periods {
+        let periods = UNIX_EPOCH.elapsed().unwrap_or_default().div_duration_f64(period) as u64;
+        if PERIODS.swap(periods, Relaxed) != periods {
             empty_depots();
         }
     }

@@ -70,7 +70,7 @@ pub fn reset_after_fork() {
     pool::reset_after_fork();
     hiding::reset_after_fork();
     region::reset_after_fork(survivor);
-    fiber::Fiber::depot().reset_after_fork();
+    fiber::reset_after_fork();
     record::Record::depot().reset_after_fork();
     crate::reducer::Table::depot().reset_after_fork();
 }

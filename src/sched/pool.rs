@@ -29,21 +29,21 @@ static PROCESSORS: AtomicU32 = AtomicU32::new(1);
 const FRUITLESS_LIMIT: u32 = 3;
 static FRUITLESS: AtomicU32 = AtomicU32::new(0);
 
-/// The running threads, in the order of their workers' numbers.
-struct Threads {
-    lock: SpinLock,
-    running: UnsafeCell<Vec<libc::pthread_t>>,
-}
+/// Held for the set-up that a `fork` must not catch half done, and so held across each `fork`.
+pub static SET_UP: SpinLock = SpinLock::new();
 
-// SAFETY: the list is used only under the lock.
+/// The running threads, in the order of their workers' numbers.
+struct Threads(UnsafeCell<Vec<libc::pthread_t>>);
+
+// SAFETY: the list is used only under `SET_UP`.
 unsafe impl Sync for Threads {}
 
-static THREADS: Threads = Threads { lock: SpinLock::new(), running: UnsafeCell::new(Vec::new()) };
+static THREADS: Threads = Threads(UnsafeCell::new(Vec::new()));
 
 impl Threads {
     fn with(&self, work: impl FnOnce(&mut Vec<libc::pthread_t>)) {
         // SAFETY: under the lock.
-        keeping_errno(|| self.lock.with(|| work(unsafe { &mut *self.running.get() })));
+        keeping_errno(|| SET_UP.with(|| work(unsafe { &mut *self.0.get() })));
     }
 }
 
@@ -226,7 +226,6 @@ extern "C" fn begin(worker: &'static Worker, exit: &Context) -> Next {
 pub(super) fn reset_after_fork() {
     SLEEP.reset();
     STARTED.store(1, Relaxed);
-    // SAFETY: no other thread exists, and the old list is not read.
-    unsafe { THREADS.running.get().write(Vec::new()) };
-    THREADS.lock.unlock();
+    SET_UP.unlock();
+    THREADS.with(Vec::clear);
 }

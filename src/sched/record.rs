@@ -30,11 +30,20 @@ pub struct Home {
 }
 
 /// A call through which an exception was passing when its frame had to wait.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Interrupted {
     pub site: CallSite,
     /// The frame's stack pointer at that call.
     pub sp: usize,
+    /// The bytes of arguments that it had pushed, which the unwinder pops when it enters a pad.
+    pub pushed: usize,
+}
+
+impl Interrupted {
+    /// The same call, had the frame's stack pointer been `sp` before it.
+    pub fn moved_to(self, sp: usize) -> Interrupted {
+        Interrupted { sp: sp - self.pushed, ..self }
+    }
 }
 
 /// Each field has one writer, and the join's arrivals hand them all to the worker that resumes.

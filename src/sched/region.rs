@@ -147,7 +147,7 @@ pub fn enter(caller: &'static Worker, frame: Frame) -> Next {
     }
     let (native, tail) = (caller.region.native(), caller.deque().tail());
     if let Some((root, slot)) = oldest_root(native, tail) {
-        open(caller, root, slot, 0, None);
+        open_late(caller, root, slot);
         return None;
     }
     if tail == native.first_slot() {
@@ -158,6 +158,7 @@ pub fn enter(caller: &'static Worker, frame: Frame) -> Next {
         open(caller, frame, tail, uncaught, None);
         return None;
     };
+    larger.forget_frames();
     caller.attach(larger, larger.first_slot());
     open(caller, frame, tail, uncaught, Some(saved.sp));
     let to = Context { sp: larger.first_sp(), ..saved };
@@ -169,8 +170,14 @@ pub fn enter(caller: &'static Worker, frame: Frame) -> Next {
 pub(super) fn open_after_pop(caller: &'static Worker) {
     // The frame that was popped is the one that runs next, so it counts too.
     if let Some((root, slot)) = oldest_root(caller.region.native(), caller.deque().tail() + SLOT) {
-        open(caller, root, slot, 0, None);
+        open_late(caller, root, slot);
     }
+}
+
+fn open_late(caller: &'static Worker, root: Frame, slot: usize) {
+    // Thieves must know where the state is. How much of it is older than the root, nobody knows.
+    caller.exceptions.get();
+    open(caller, root, slot, 0, None);
 }
 
 /// The oldest frame in the slots below `end` that can be a root. A helper cannot, because its exit
@@ -248,10 +255,7 @@ fn leave_by_jump(
     at: Option<Interrupted>,
 ) -> Next {
     let fiber = worker.fiber();
-    let interrupted = at.map(|at| match caller.region.root().moved_from {
-        Some(sp) => Interrupted { sp: sp.wrapping_sub(fiber.first_sp().wrapping_sub(at.sp)), ..at },
-        None => at,
-    });
+    let interrupted = at.map(|at| caller.region.root().moved_from.map_or(at, |sp| at.moved_to(sp)));
     caller.region.ending.set(Some(Ending {
         interrupted,
         state: worker.exceptions.get(),

@@ -15,7 +15,8 @@ use crate::arch::{self, CallSite, Context, FloatMode, Jump, Next};
 use crate::exception::{Exception, State};
 use crate::observe::Activity;
 use crate::reducer::Views;
-use crate::sync::Relaxed;
+use crate::sync::{Cell, Relaxed};
+use core::mem::offset_of;
 use core::ptr;
 
 pub use super::record::Interrupted;
@@ -57,9 +58,7 @@ pub fn sync(worker: &'static Worker) -> Next {
 /// Syncs the frame that this fiber was started for, as `exception` is about to unwind it.
 pub fn sync_unwinding(worker: &'static Worker, exception: Exception, at: Interrupted) -> Next {
     let record = worker.fiber().record.get().expect("only a stolen frame is synced");
-    // The frame moves home with whatever it had pushed for the call.
-    let sp = record.home().sp.wrapping_sub(worker.fiber().first_sp().wrapping_sub(at.sp));
-    record.interrupted.set(Some(Interrupted { sp, ..at }));
+    record.interrupted.set(Some(at.moved_to(record.home().sp)));
     wait_for_children(worker, Some(exception))
 }
 
@@ -166,12 +165,13 @@ pub(super) fn raise_again(
         arch::raise_chosen!(same, Exception::terminate)
     }
 
-    worker.own.site.set(CallSite { exception, ..at.site });
+    let held = &worker.own.interrupted;
+    held.set(Interrupted { site: CallSite { exception, ..at.site }, ..at });
     let (ip, fp) = (arch::call_from_site as *const () as usize, raise as *const () as usize);
     Jump {
         to: Context { ip, fp, sp: at.sp, extra: 0 },
         float,
-        argument: worker.own.site.as_ptr() as usize,
+        argument: held.as_ptr() as usize + offset_of!(Interrupted, site),
     }
 }
 
@@ -217,12 +217,7 @@ impl Worker {
     }
 
     /// Keeps a call site while the unwinder restores that frame's registers.
-    pub fn hold_site(&self, at: Interrupted) {
-        self.own.site.set(at.site);
-        self.own.site_sp.set(at.sp);
-    }
-
-    pub fn held_site(&self) -> Interrupted {
-        Interrupted { site: self.own.site.get(), sp: self.own.site_sp.get() }
+    pub fn interrupted(&self) -> &Cell<Interrupted> {
+        &self.own.interrupted
     }
 }

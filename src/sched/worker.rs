@@ -3,16 +3,16 @@
 use super::deque::{Owner, Victim};
 use super::fiber::Fiber;
 use super::idle::Departure;
-use super::record::Record;
+use super::record::{Interrupted, Record};
 use super::region::Region;
 use super::{backtraces, roster};
 use crate::abi::{layout, vars};
-use crate::arch::{CallSite, Context, FloatMode, Jump, Next};
+use crate::arch::{Context, FloatMode, Jump, Next};
 use crate::exception::{Exception, ThreadState};
 use crate::observe::Log;
 use crate::recycle::Cache;
 use crate::reducer::{Holder, Table, Views};
-use crate::stack::{Mapping, Stack};
+use crate::stack::{self, Mapping, Stack};
 use crate::sync::{AtomicPtr, AtomicUsize, Cell, Padded, Relaxed};
 use core::ptr::{self, NonNull};
 use std::time::Instant;
@@ -51,8 +51,7 @@ pub(super) struct Own {
     /// For the sync that is being resumed to raise.
     pub pending: Cell<Option<Exception>>,
     /// For the unwind that is being interrupted or resumed.
-    pub site: Cell<CallSite>,
-    pub site_sp: Cell<usize>,
+    pub interrupted: Cell<Interrupted>,
     pub scheduler: Stack,
     pub scheduler_sp: Cell<usize>,
     pub last_trim: Cell<Option<Instant>>,
@@ -79,8 +78,7 @@ impl Worker {
             records: Cache::new(),
             tables: Cache::new(),
             pending: Cell::new(None),
-            site: Cell::default(),
-            site_sp: Cell::new(0),
+            interrupted: Cell::default(),
             // A pool worker's thread starts on this stack, and a caller only visits it.
             scheduler: if number == 0 { Stack::new(bounds) } else { Stack::native(bounds) },
             scheduler_sp: Cell::new(address),
@@ -104,6 +102,7 @@ impl Worker {
                 region: Padded(Region::new()),
             });
             if roster::add(&*worker) {
+                stack::declare_root(&*worker);
                 return Some(&*worker);
             }
             drop(worker.read());

@@ -45,12 +45,29 @@ fn asan() -> Option<Asan> {
     }
 }
 
+weak_symbols! {
+    fn leak_sanitizer() -> ["__lsan_register_root_region"]
+}
+
+/// LeakSanitizer does not look for pointers in mapped memory unless it is told to.
+pub fn declare_root<T>(value: &'static T) {
+    // SAFETY: that is its signature in sanitizer/lsan_interface.h.
+    unsafe {
+        if let Some(register) =
+            transmute::<usize, Option<unsafe extern "C" fn(&T, usize)>>(leak_sanitizer()[0])
+        {
+            register(value, size_of::<T>());
+        }
+    }
+}
+
 pub fn under_valgrind() -> bool {
     valgrind(RUNNING_ON_VALGRIND, 0, 0) != 0
 }
 
 pub fn register(bounds: &Range<usize>) -> usize {
-    valgrind(STACK_REGISTER, bounds.start, bounds.end - 1)
+    // An empty stack's pointer is at its end, and must count as inside.
+    valgrind(STACK_REGISTER, bounds.start, bounds.end)
 }
 
 pub fn deregister(id: usize, fake_stack: *mut c_void) {

@@ -2,7 +2,7 @@
 
 mod checkers;
 
-pub use checkers::under_valgrind;
+pub use checkers::{declare_root, under_valgrind};
 
 use crate::sync::{AtomicUsize, Cell, Relaxed, keeping_errno};
 use core::ffi::c_void;

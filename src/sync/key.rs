@@ -10,6 +10,8 @@ pub enum Key {
     TheftBeforeHead,
     /// A thief that finds a deque open sees the fiber that it was opened on.
     OpenAfterSetUp,
+    /// A thief that sees the tail of the next fiber sees that its claim is gone.
+    TailAfterClose,
     /// What was written under a lock is visible to its next holder.
     Unlock,
     /// The last strand to arrive at a join sees what all the others did.

@@ -1,4 +1,4 @@
-//! A lock for a few instructions' work. No code of the program's ever runs under one.
+//! A lock that the child of a `fork` can reset. A waiter spins, then yields.
 
 use crate::sync::{Acquire, AtomicBool, Backoff, Key, Relaxed, Release, key, step};
 
@@ -13,6 +13,14 @@ impl SpinLock {
 
     #[inline]
     pub fn with<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.lock();
+        let result = work();
+        self.unlock();
+        result
+    }
+
+    #[inline]
+    pub fn lock(&self) {
         step();
         let mut backoff = Backoff::default();
         // Pairs with the release in `unlock`.
@@ -22,9 +30,6 @@ impl SpinLock {
             }
         }
         step();
-        let result = work();
-        self.unlock();
-        result
     }
 
     /// Also for the child of a `fork`, in which the holder may not exist.

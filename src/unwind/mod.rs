@@ -20,6 +20,7 @@ use crate::exception::{self, Exception};
 use crate::sched::strand::{self, Interrupted};
 use crate::sched::{Worker, region};
 use core::ffi::{c_int, c_void};
+use core::ptr;
 
 // From the Itanium C++ ABI, level I.
 const SEARCH_PHASE: c_int = 1;
@@ -79,7 +80,7 @@ pub fn personality(
 
 fn interrupt(worker: &Worker, exception: Exception, context: UnwindContext) -> c_int {
     let site = CallSite { return_address: _Unwind_GetIP(context), ..CallSite::default() };
-    worker.hold_site(Interrupted { site, sp: _Unwind_GetCFA(context) });
+    worker.interrupted().set(Interrupted { site, sp: _Unwind_GetCFA(context), pushed: 0 });
     // SAFETY: register 0 is the first that a pad is given, and `interruption` never returns to the
     // frame.
     unsafe {
@@ -96,7 +97,9 @@ unsafe extern "C" fn interruption() -> ! {
 
 extern "C" fn interrupted(exception: Exception, registers: &Preserved) -> Next {
     let worker = Worker::current().expect("the personality ran on this thread");
-    let mut at = worker.held_site();
+    let mut at = worker.interrupted().get();
+    // The registers were pushed from the stack pointer that a pad would have had.
+    at.pushed = ptr::from_ref(registers) as usize + size_of::<Preserved>() - at.sp;
     at.site.exception = exception.address();
     at.site.registers = *registers;
     if worker.is_unsynched(registers.frame_pointer()) {

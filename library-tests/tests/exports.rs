@@ -1,0 +1,84 @@
+//! What the libraries look like to a linker. A name in `exports.txt` is never removed.
+
+use caracal_library_tests::{Options, build_with, command, library, run};
+use object::read::archive::ArchiveFile;
+use object::read::elf::{Dyn, ElfFile64, ProgramHeader};
+use object::{NativeEndian, Object, ObjectSymbol, elf};
+use std::collections::BTreeSet;
+use std::fs;
+
+const LIBRARIES: [&str; 4] =
+    ["libopencilk", "libopencilk-pedigrees", "libopencilk-personality-c", "libopencilk-personality-cpp"];
+
+fn listed(name: &str) -> BTreeSet<String> {
+    let lines = include_str!("../exports.txt").lines().filter_map(|line| line.split_once(' '));
+    lines.filter(|(library, _)| *library == name).map(|(_, symbol)| symbol.into()).collect()
+}
+
+fn defined<'a>(symbols: impl Iterator<Item = impl ObjectSymbol<'a>>) -> BTreeSet<String> {
+    let exported = symbols.filter(|symbol| symbol.is_global() && !symbol.is_undefined());
+    exported.map(|symbol| symbol.name().unwrap().into()).collect()
+}
+
+fn parse(bytes: &[u8]) -> ElfFile64<'_, NativeEndian> {
+    ElfFile64::parse(bytes).unwrap()
+}
+
+/// The strings that the dynamic section has for `tag`.
+fn dynamic_strings(bytes: &[u8], tag: u32) -> Vec<String> {
+    let sections = *parse(bytes).elf_section_table();
+    let (entries, link) = sections.dynamic(NativeEndian, bytes).unwrap().unwrap();
+    let strings = sections.strings(NativeEndian, bytes, link).unwrap();
+    let tagged = entries.iter().filter(|entry| entry.tag32(NativeEndian) == Some(tag));
+    tagged.map(|entry| String::from_utf8_lossy(entry.string(NativeEndian, strings).unwrap()).into()).collect()
+}
+
+#[test]
+fn shared_libraries_export_the_list_under_their_sonames() {
+    for name in LIBRARIES {
+        let bytes = fs::read(library(&format!("{name}.so"))).unwrap();
+        assert_eq!(defined(parse(&bytes).dynamic_symbols()), listed(name), "{name}");
+        assert_eq!(dynamic_strings(&bytes, elf::DT_SONAME), [format!("{name}.so.1")]);
+    }
+}
+
+#[test]
+fn static_libraries_export_the_same() {
+    for name in LIBRARIES {
+        let bytes = fs::read(library(&format!("{name}.a"))).unwrap();
+        let members = ArchiveFile::parse(&*bytes).unwrap().members();
+        let objects = members.map(|member| member.unwrap().data(&*bytes).unwrap().to_vec());
+        let symbols: BTreeSet<_> = objects.flat_map(|object| defined(parse(&object).symbols())).collect();
+        assert_eq!(symbols, listed(name), "{name}");
+    }
+}
+
+#[test]
+fn the_runtime_needs_only_glibc_and_the_unwinder() {
+    for needed in dynamic_strings(&fs::read(library("libopencilk.so")).unwrap(), elf::DT_NEEDED) {
+        assert!(["libc.so", "libgcc_s.so", "ld-linux"].iter().any(|ok| needed.starts_with(ok)), "{needed}");
+    }
+}
+
+/// `dlopen` takes initial-exec storage from a small reserve, which all libraries share.
+#[test]
+fn thread_local_storage_stays_small() {
+    let bytes = fs::read(library("libopencilk.so")).unwrap();
+    let segments = parse(&bytes).elf_program_headers();
+    let tls = segments.iter().find(|segment| segment.p_type(NativeEndian) == elf::PT_TLS).unwrap();
+    assert!(tls.p_memsz(NativeEndian) <= 128);
+}
+
+#[test]
+fn the_archive_links_beside_another_rust_library() {
+    let dir = tempfile::tempdir().unwrap();
+    let (source, archive) = (dir.path().join("other.rs"), dir.path().join("libother.a"));
+    let text = r#"#[unsafe(no_mangle)] extern "C" fn other_rust() -> usize {
+        std::panic::set_hook(Box::new(|_| {}));
+        std::panic::catch_unwind(|| panic!("{}", 7)).map_or(format!("{:?}", [1, 2]).len(), |()| 0)
+    }"#;
+    fs::write(&source, text).unwrap();
+    run(command("rustc").args(["--edition=2024", "--crate-type=staticlib", "-o"]).arg(&archive).arg(&source));
+    let options = Options { link_flags: &[archive.to_str().unwrap()], archives: true, ..Options::default() };
+    run(command(build_with("beside_rust.c", options)).env_remove("LD_LIBRARY_PATH"));
+}
