@@ -1,0 +1,156 @@
+//! Builds each contender's program, and makes the command that runs it.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use caracal_abi_tests::{Link, Loading, Release, Runtime, Steps, Toolchain, Unit, project_dir};
+
+use crate::row::{Contender, Setup, Timing};
+
+/// Compiled once, so that every form has the same machine code for them.
+const COMMON: [&str; 2] = ["harness", "compared"];
+const KERNELS: [&str; 6] = [
+    "compared_cilk",
+    "sort",
+    "matmul",
+    "stencil",
+    "bfs",
+    "reducers",
+];
+/// Keeps a function's speed from depending on the size of those linked before it.
+const ALIGN: &str = "-falign-functions=64";
+
+pub struct Programs {
+    pub ours: Runtime,
+    pub reference: Runtime,
+    pub release: Release,
+    resources: PathBuf,
+    peers: PathBuf,
+    given: Option<PathBuf>,
+    built: HashMap<Contender, PathBuf>,
+}
+
+impl Programs {
+    /// The programs are lowered for the reference's release. `build` is where `make` builds.
+    pub fn new(ours: &Path, reference: &Path, build: &Path, given: Option<&Path>) -> Result<Self> {
+        let (ours, reference) = (Runtime::open(ours, None)?, Runtime::open(reference, None)?);
+        let release = Release::ALL.into_iter().find(|&r| reference.serves(r));
+        let find = |path: &Path| {
+            (path.canonicalize()).with_context(|| format!("no program {}", path.display()))
+        };
+        Ok(Self {
+            ours,
+            reference,
+            release: release.expect("an open runtime serves some release"),
+            resources: build.to_owned(),
+            peers: build.join("bench"),
+            given: given.map(find).transpose()?,
+            built: HashMap::new(),
+        })
+    }
+
+    /// What this setup needs and does not have.
+    pub fn lacks(&self, setup: &Setup) -> Option<String> {
+        if setup.workload.timing == Timing::Given && self.given.is_none() {
+            return Some("--program".into());
+        }
+        let needed = match setup.contender {
+            Contender::Bitcode | Contender::BitcodeEager => {
+                self.resources.join(format!("opencilk-{}", self.release))
+            }
+            other => self.peer(other)?,
+        };
+        (!needed.exists()).then(|| needed.display().to_string())
+    }
+
+    /// The command for a setup, without the workload's arguments. Nothing of the caller's
+    /// environment reaches it, and both runtimes are loaded in the same way.
+    pub fn command(&mut self, setup: &Setup) -> Result<Command> {
+        use Contender::*;
+        let mut command = Command::new(match &self.given {
+            Some(given) if setup.workload.timing == Timing::Given => given.clone(),
+            _ => self.program(setup.contender)?,
+        });
+        command.env_clear();
+        command.env("CILK_NWORKERS", setup.workers.to_string());
+        let ours = self.ours.environment(Loading::Preloaded);
+        match setup.contender {
+            Reference => command.envs(self.reference.environment(Loading::Preloaded)),
+            DropIn | Header | Bitcode => command.envs(ours),
+            HeaderEager | BitcodeEager => command.envs(ours).env("CARACAL_SPAWN", "eager"),
+            Rayon | Chili => command.arg(setup.contender.name()),
+            Serial | Tbb | OpenMp => &mut command,
+        };
+        Ok(command)
+    }
+
+    fn peer(&self, contender: Contender) -> Option<PathBuf> {
+        match contender {
+            Contender::Tbb | Contender::OpenMp => Some(self.peers.join(contender.name())),
+            Contender::Rayon | Contender::Chili => Some(self.peers.join("rust-peers")),
+            _ => None,
+        }
+    }
+
+    fn program(&mut self, contender: Contender) -> Result<PathBuf> {
+        if let Some(peer) = self.peer(contender) {
+            return Ok(peer);
+        }
+        let form = match contender {
+            Contender::Reference => Contender::DropIn,
+            Contender::HeaderEager => Contender::Header,
+            Contender::BitcodeEager => Contender::Bitcode,
+            other => other,
+        };
+        if !self.built.contains_key(&form) {
+            let program = self.build(form);
+            let failed = || format!("cannot build the {} programs", form.name());
+            self.built.insert(form, program.with_context(failed)?);
+        }
+        Ok(self.built[&form].clone())
+    }
+
+    fn build(&self, form: Contender) -> Result<PathBuf> {
+        let frozen = Toolchain::new(self.release, &Steps::Frozen, None)?;
+        let mut objects = compile(&frozen, &COMMON, &[])?;
+        let runtime = match form {
+            Contender::Serial => {
+                objects.extend(compile(&frozen, &KERNELS[..1], &["-DBENCH_SERIAL"])?);
+                None
+            }
+            Contender::Header => {
+                let include = format!("-I{}", project_dir().join("include").display());
+                let sources = [&KERNELS[..], &["hiding"]].concat();
+                objects.extend(compile(&frozen, &sources, &["-DBENCH_HEADER", &include])?);
+                Some(&self.ours)
+            }
+            Contender::Bitcode => {
+                let steps = Steps::Bitcode(self.resources.clone());
+                let toolchain = Toolchain::new(self.release, &steps, None)?;
+                objects.extend(compile(&toolchain, &KERNELS, &[])?);
+                Some(&self.ours)
+            }
+            // Linked with the reference, as an existing binary was.
+            _ => {
+                let sources = [&KERNELS[..], &["regions"]].concat();
+                objects.extend(compile(&frozen, &sources, &[])?);
+                Some(&self.reference)
+            }
+        };
+        frozen.link(&Link {
+            runtime,
+            ..Link::new(objects, &self.ours)
+        })
+    }
+}
+
+fn compile(toolchain: &Toolchain, names: &[&str], flags: &[&str]) -> Result<Vec<PathBuf>> {
+    let object = |name| {
+        let mut unit = Unit::new(project_dir().join(format!("bench/programs/{name}.c")), 3);
+        unit.flags = flags.iter().chain([&ALIGN]).map(|&f| f.into()).collect();
+        toolchain.compile(&unit)
+    };
+    names.iter().map(object).collect()
+}

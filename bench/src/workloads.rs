@@ -1,0 +1,75 @@
+//! What is run, and at what size. `programs/` says what each command's arguments mean.
+
+use crate::row::{Timing, Workload};
+
+macro_rules! workloads {
+    ($($id:ident: $name:literal, $title:literal, per $item:literal,
+       $command:literal, $tiny:literal, $timing:expr;)*) => {$(
+        pub const $id: Workload = Workload {
+            name: $name,
+            title: $title,
+            item: $item,
+            command: $command,
+            tiny: $tiny,
+            timing: $timing,
+        };
+    )*};
+}
+
+const USUAL: Timing = Timing::Steps(1);
+/// For steps that are mostly waiting, of which the usual period holds too few.
+const LONGER: Timing = Timing::Steps(2);
+
+workloads! {
+    EMPTY: "empty", "Empty region", per "region", "empty 1000", "empty 10", USUAL;
+    BACK_TO_BACK: "back-to-back", "Back-to-back loops of 20 µs", per "loop",
+        "loops 200 100 0", "loops 20 10 0", USUAL;
+    TINY_REGIONS: "tiny-regions", "A tiny region every 1 ms", per "region",
+        "loops 8 50 1000", "loops 8 50 100", LONGER;
+    SPACED_LOOPS: "spaced-loops", "Loops of 1 ms, 5 ms apart", per "loop",
+        "loops 1000 1000 5000", "loops 100 10 100", LONGER;
+    SPAWN_LOOP: "spawn-loop", "One loop spawning 500,000 tasks", per "task",
+        "spawns 500000 500", "spawns 500 500", USUAL;
+    SLEEPER: "sleeper", "The only task sleeps", per "ms asleep",
+        "sleeper 250000", "sleeper 1000", USUAL;
+    PARKED: "parked", "Workers' CPU time once parked", per "100 ms",
+        "parked 100000", "parked 1000", USUAL;
+    PICKUP: "pickup", "Pick-up after 20 ms of serial work", per "steal",
+        "pickup 20000000", "pickup 20000", LONGER;
+    START_UP: "start-up", "Start, one tiny loop and exit", per "process",
+        "loops 8 50 0", "loops 8 50 0", Timing::Process;
+
+    UPDATES_1: "reducers-1", "Updates to 1 reducer", per "update",
+        "updates 1 4194304", "updates 1 4096", USUAL;
+    UPDATES_16: "reducers-16", "Updates over 16 reducers", per "update",
+        "updates 16 4194304", "updates 16 4096", USUAL;
+    UPDATES_1024: "reducers-1024", "Updates over 1,024 reducers", per "update",
+        "updates 1024 4194304", "updates 1024 4096", USUAL;
+    VIEWS: "views", "Short loops over 1,024 reducers", per "update",
+        "updates 1024 8192", "updates 1024 1024", USUAL;
+    LOCALS: "local-reducer", "Register, use, unregister a reducer", per "reducer",
+        "locals 4096 64", "locals 64 4", USUAL;
+
+    FIB: "fib", "fib(30), no cutoff", per "spawn", "fib 30", "fib 15", USUAL;
+    QUEENS: "queens", "12 queens", per "count", "queens 12", "queens 9", USUAL;
+    SORT: "sort", "Merge sort of 2^19", per "sort", "sort 524288", "sort 10001", USUAL;
+    MATMUL: "matmul", "Matrix multiply, 512", per "product", "matmul 512", "matmul 128", USUAL;
+    STENCIL: "stencil", "Stencil, 512 by 512", per "time step", "stencil 512", "stencil 33", USUAL;
+    TREE: "tree", "Unbalanced tree search", per "leaf", "tree 300000", "tree 3000", USUAL;
+    BFS: "bfs", "Breadth-first search, 2^18", per "search", "bfs 262144", "bfs 3000", USUAL;
+    SUM_15: "sum-15", "Sums of 2^15", per "sum", "sum 32768", "sum 100", USUAL;
+    SUM_20: "sum-20", "Sums of 2^20", per "sum", "sum 1048576", "sum 4096", USUAL;
+    SUM_25: "sum-25", "Sums of 2^25", per "sum", "sum 33554432", "sum 50001", USUAL;
+    GIVEN: "program", "The given program", per "process", "", "", Timing::Given;
+
+    CLUMP: "clump", "Two long leaves among 1,024", per "run",
+        "clump 2000000", "clump 2000", USUAL;
+    TRAP: "trap", "Worst case: a long hidden pair", per "run", "trap 5000000", "trap 5000", USUAL;
+}
+
+/// Each of these workloads with a command of a tenth of its size.
+pub const TENTHS: [(Workload, &str); 3] = [
+    (SPAWN_LOOP, "spawns 50000 500"),
+    (TREE, "tree 30000"),
+    (UPDATES_1024, "updates 1024 419840"),
+];

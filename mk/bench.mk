@@ -1,0 +1,48 @@
+# `make bench REFERENCE=/path/to/libopencilk.so.1 [BENCH_ARGS=...]` compares Caracal with that
+# runtime: see bench/README.md. `make test-bench` checks the benchmark itself, and times nothing.
+
+REFERENCE ?=
+BENCH_ARGS ?=
+# The other runtimes to build. tbb needs libtbb-dev, and openmp needs libomp-16-dev.
+BENCH_PEERS ?= tbb openmp rust-peers
+BENCH_CC ?= clang-16
+
+BENCH := $(BUILD)/bench
+BENCH_CFLAGS := -O3 -falign-functions=64 -Wall -Wextra -Werror -Ibench/programs
+BENCH_HEADERS := bench/programs/harness.h bench/programs/compared.h
+BENCH_COMMON := $(BENCH)/harness.o $(BENCH)/compared.o
+BENCH_DRIVER = $(CARGO) run --quiet -p caracal-bench $1 -- --build $(BUILD) --runtime $(LIB)
+
+ifneq ($(filter bench,$(MAKECMDGOALS)),)
+ifeq ($(strip $(REFERENCE)),)
+$(error make bench needs a runtime to compare with: REFERENCE=/path/to/libopencilk.so.1, from \
+    OpenCilk 2.1 or 3.0)
+endif
+endif
+
+$(BENCH):
+	@mkdir -p $@
+
+$(BENCH_COMMON): $(BENCH)/%.o: bench/programs/%.c $(BENCH_HEADERS) | $(BENCH)
+	$(BENCH_CC) $(BENCH_CFLAGS) -c $< -o $@
+
+$(BENCH)/tbb: bench/peers/tbb.cpp $(BENCH_COMMON)
+	$(BENCH_CC) --driver-mode=g++ -std=c++17 $(BENCH_CFLAGS) $^ -ltbb -o $@
+
+$(BENCH)/openmp: bench/peers/openmp.c $(BENCH_COMMON)
+	$(BENCH_CC) -fopenmp $(BENCH_CFLAGS) $^ -o $@
+
+$(BENCH)/rust-peers: FORCE | $(BENCH)
+	$(CARGO) build --quiet --release -p caracal-bench-peers
+	@install -C $(CARGO_TARGET_DIR)/release/rust-peers $@
+
+# The path goes through the environment, so that the shell takes none of it for syntax.
+.PHONY: bench test-bench
+bench: export BENCH_REFERENCE = $(patsubst ~/%,$(HOME)/%,$(strip $(REFERENCE)))
+bench: libs resources $(BENCH_PEERS:%=$(BENCH)/%)
+	@$(call BENCH_DRIVER,--profile tools) --reference "$$BENCH_REFERENCE" $(BENCH_ARGS)
+
+test: test-bench
+test-bench: libs resources $(BENCH_PEERS:%=$(BENCH)/%)
+	$(CARGO) test --quiet -p caracal-timing -p caracal-bench
+	$(call BENCH_DRIVER) --check
