@@ -1,0 +1,74 @@
+//! `caracal inspect`: reads files, and runs nothing.
+
+mod facts;
+mod loading;
+mod verdict;
+
+pub use facts::{Facts, Linkage};
+
+use crate::parallel::Analysis;
+use crate::runtime::Runtime;
+use crate::{TROUBLE, printable};
+use anyhow::Result;
+use serde_json::{Value, json};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use verdict::Verdict;
+
+#[derive(clap::Args)]
+#[command(after_help = "Exit status: 0 runs on Caracal (with --parallel: no warning); \
+    1 does not (a warning); 2 cannot be read; 3 has no Cilk code.")]
+pub struct Options {
+    /// Say which functions can run in parallel, and warn of unsafe calls from them
+    #[arg(long)]
+    parallel: bool,
+    /// Print an array with one object for each file
+    #[arg(long)]
+    json: bool,
+    /// Programs or shared libraries
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+}
+
+const NO_CILK: u8 = 3;
+
+/// What we found in one file.
+pub trait Report {
+    fn status(&self) -> u8;
+    /// An object.
+    fn json(&self) -> Value;
+    fn write(&self, name: &str, out: &mut dyn Write) -> io::Result<()>;
+}
+
+pub fn main(options: &Options) -> Result<u8> {
+    let runtime = (!options.parallel).then(Runtime::ours).transpose()?;
+    let examine = |path: &Path| -> Result<Box<dyn Report>> {
+        Ok(match &runtime {
+            Some(runtime) => Box::new(Verdict::of(path, runtime)?),
+            None => Box::new(Analysis::of(path)?),
+        })
+    };
+
+    let mut out = BufWriter::new(io::stdout());
+    let (mut objects, mut statuses) = (Vec::new(), Vec::new());
+    for path in &options.files {
+        let (name, report) = (printable(path.display()), examine(path));
+        statuses.push(report.as_ref().map_or(TROUBLE, |report| report.status()));
+        match report {
+            report if options.json => {
+                let error = |error| json!({"error": format!("{error:#}")});
+                let mut object = report.map_or_else(error, |report| report.json());
+                object["file"] = path.to_string_lossy().into();
+                objects.push(object);
+            }
+            Ok(report) => report.write(&name, &mut out)?,
+            Err(error) => eprintln!("caracal: {name}: {error:#}"),
+        }
+        out.flush()?;
+    }
+    if options.json {
+        writeln!(out, "{:#}", Value::Array(objects))?;
+    }
+    out.flush()?;
+    Ok([TROUBLE, 1, NO_CILK].into_iter().find(|status| statuses.contains(status)).unwrap_or(0))
+}

@@ -1,0 +1,32 @@
+# `make install` and `make uninstall` honour PREFIX and DESTDIR. `make dist` packs the same files,
+# which work wherever they are put. docs/install.md has the layout.
+
+# The scripts read these from the environment, where a space or a quote does no harm.
+PREFIX ?= /usr/local
+export PREFIX DESTDIR
+
+CARACAL_RELEASE := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+STAGE := $(BUILD)/stage
+DIST := caracal-$(CARACAL_RELEASE)-$(shell uname -m)-linux
+
+.PHONY: stage install uninstall dist test-install
+all: stage
+stage: cli resources
+	@packaging/stage.sh $(BUILD) $(STAGE) $(CARACAL_RELEASE)
+
+# sudo usually hides cargo. Then what `make` built is installed as it is.
+install: $(if $(shell command -v $(firstword $(CARGO))),stage,$(if $(wildcard $(STAGE)),,stage))
+	@$(STAGE)/install.sh
+
+uninstall:
+	@packaging/install.sh --uninstall
+
+dist: stage
+	tar -czf $(BUILD)/$(DIST).tar.gz -C $(STAGE) --sort=name --owner=0 --group=0 --numeric-owner \
+	    --transform 's,^\.,$(DIST),S' .
+
+# It starts from this build's compiled dependencies, to save time.
+test: test-install
+test-install: cli
+	@timeout 900 cli/checks/install.sh $(BUILD) $(abspath $(CARGO_TARGET_DIR))
+	@echo "passed   $@"
