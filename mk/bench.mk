@@ -11,7 +11,7 @@ BENCH := $(BUILD)/bench
 BENCH_CFLAGS := -O3 -falign-functions=64 -Wall -Wextra -Werror -Ibench/programs
 BENCH_HEADERS := bench/programs/harness.h bench/programs/compared.h
 BENCH_COMMON := $(BENCH)/harness.o $(BENCH)/compared.o
-BENCH_DRIVER = $(CARGO) run --quiet -p caracal-bench $1 -- --build $(BUILD) --runtime $(LIB)
+BENCH_PATHS := --build $(BUILD) --runtime $(LIB)
 
 ifneq ($(filter bench,$(MAKECMDGOALS)),)
 ifeq ($(strip $(REFERENCE)),)
@@ -24,13 +24,13 @@ $(BENCH):
 	@mkdir -p $@
 
 $(BENCH_COMMON): $(BENCH)/%.o: bench/programs/%.c $(BENCH_HEADERS) | $(BENCH)
-	$(BENCH_CC) $(BENCH_CFLAGS) -c $< -o $@
+	@$(BENCH_CC) $(BENCH_CFLAGS) -c $< -o $@
 
 $(BENCH)/tbb: bench/peers/tbb.cpp $(BENCH_COMMON)
-	$(BENCH_CC) --driver-mode=g++ -std=c++17 $(BENCH_CFLAGS) $^ -ltbb -o $@
+	@$(BENCH_CC) --driver-mode=g++ -std=c++17 $(BENCH_CFLAGS) $^ -ltbb -o $@
 
 $(BENCH)/openmp: bench/peers/openmp.c $(BENCH_COMMON)
-	$(BENCH_CC) -fopenmp $(BENCH_CFLAGS) $^ -o $@
+	@$(BENCH_CC) -fopenmp $(BENCH_CFLAGS) $^ -o $@
 
 $(BENCH)/rust-peers: FORCE | $(BENCH)
 	$(CARGO) build --quiet --release -p caracal-bench-peers
@@ -40,9 +40,11 @@ $(BENCH)/rust-peers: FORCE | $(BENCH)
 .PHONY: bench test-bench
 bench: export BENCH_REFERENCE = $(patsubst ~/%,$(HOME)/%,$(strip $(REFERENCE)))
 bench: libs resources $(BENCH_PEERS:%=$(BENCH)/%)
-	@$(call BENCH_DRIVER,--profile tools) --reference "$$BENCH_REFERENCE" $(BENCH_ARGS)
+	@$(CARGO) run --profile tools -p caracal-bench -- $(BENCH_PATHS) \
+	    --reference "$$BENCH_REFERENCE" $(BENCH_ARGS)
 
+# `cargo test` builds the driver too. `cargo run` would compile its dependencies a second time.
 test: test-bench
 test-bench: libs resources $(BENCH_PEERS:%=$(BENCH)/%)
 	$(CARGO) test --quiet -p caracal-timing -p caracal-bench
-	$(call BENCH_DRIVER) --check
+	$(CARGO_TARGET_DIR)/debug/bench $(BENCH_PATHS) --check
