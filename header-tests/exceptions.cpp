@@ -105,7 +105,25 @@ STEAL_TEST(a_handler_can_open_a_scope_and_then_rethrow) {
           }));
 }
 
-// Throws when moved for the given time.
+struct spawning_destructor {
+    ~spawning_destructor() {
+        CARACAL_SCOPE { SPAWN_AND_BE_STOLEN(finish_late, &finished); };
+        CHECK(finished && std::uncaught_exceptions() == 1);
+    }
+    bool finished = false;
+};
+
+STEAL_TEST(an_unwind_can_change_thread_in_a_destructor) {
+    for (int round = 0; round < 10; round++)
+        CHECK(9 == caught_from([] {
+                  CARACAL_SCOPE {
+                      spawning_destructor local;
+                      raise_error(9);
+                  };
+              }));
+}
+
+// Throws from its last permitted move.
 struct fragile {
     explicit fragile(int moves) : moves_left(moves) {}
     fragile(fragile &&other) : moves_left(other.moves_left - 1) {

@@ -23,7 +23,8 @@ template <class Number> Number fib(Number n) {
 long fib_by_invoke(int n) {
     long x = n, y = 0;
     if (n >= 2)
-        caracal::invoke([&] { x = fib_by_invoke(n - 1); }, [] {}, [&] { y = fib_by_invoke(n - 2); });
+        caracal::invoke([&] { x = fib_by_invoke(n - 1); }, [] {},
+                        [&] { y = fib_by_invoke(n - 2); });
     return x + y;
 }
 
@@ -76,7 +77,11 @@ STEAL_TEST(an_outer_body_ends_safely_after_an_inner_scope) {
     int *outer_gate = new_gate();
     long outer = 0;
     CARACAL_SCOPE {
-        CARACAL_SPAWN_INTO(outer, [outer_gate] { return await_gate(outer_gate), linger(), fib(12); });
+        CARACAL_SPAWN_INTO(outer, [outer_gate] {
+            await_gate(outer_gate);
+            linger();
+            return fib(12);
+        });
         CARACAL_SCOPE { SPAWN_AND_BE_STOLEN(wait_at); };
         open_gate(outer_gate);
         return;

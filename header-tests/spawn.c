@@ -213,7 +213,7 @@ TEST_ON(64, sixty_four_iterations_can_wait_for_each_other) {
 
 enum { CALLERS = 3 };
 
-/* Each caller opens its region while the others' are open, and needs a thief for its first spawn. */
+/* Each caller opens a region while the others' are open, and needs a thief for its first spawn. */
 static void *call_in(void *inside) {
     long thread = thread_id();
     CARACAL_SCOPE {

@@ -35,7 +35,7 @@ ht_cxx_clang19 = $(HEADER_CLANG19) --driver-mode=g++
 ht_options_O0 = -O0 -fPIE -pie
 ht_options_O1 = -O1 -fno-pie -no-pie $(HT_HARDENED)
 ht_options_O2 = -O2 -fPIC -pie $(HT_HARDENED) $(if $(filter gcc,$1),$(HT_OUTGOING))
-ht_options_O3 = -O3 -fno-pie -no-pie -flto $(if $(filter gcc,$1),-flto-partition=one,-fuse-ld=lld)
+ht_options_O3 = -O3 -fno-pie -no-pie -flto=auto $(if $(filter gcc,$1),-flto-partition=1to1,-fuse-ld=lld)
 HT_C_CONFIGS := $(foreach c,gcc clang16 clang19,$c-O0 $c-O1 $c-O2 $c-O3)
 HT_CXX_CONFIGS := gcc-O0 gcc-O2 gcc-O3 clang16-O1 clang16-O3 clang19-O0 clang19-O2
 

@@ -19,7 +19,7 @@
 //   CARACAL_SYNC;                           waits and throws like the scope's end
 //
 //   caracal::invoke(f, g, ...)                    calls them in parallel, and waits
-//   caracal::parallel_for(begin, end, f[, grain]) calls f(i) for each integer or iterator, and waits
+//   caracal::parallel_for(begin, end, f[, grain]) calls f(i) for each integer or iterator; waits
 //   caracal::reducer<Monoid>                      see caracal/reducer.hpp
 //
 // Declare what children point at before the scope, and keep variable-length arrays and alloca out

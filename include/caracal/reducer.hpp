@@ -42,7 +42,8 @@ template <class Monoid> class reducer {
 
   private:
     void open() {
-        __cilkrts_reducer_register_64(std::addressof(leftmost_), sizeof leftmost_, identity, reduce);
+        __cilkrts_reducer_register_64(std::addressof(leftmost_), sizeof leftmost_, identity,
+                                      reduce);
     }
 
     static void identity(void *view) noexcept { ::new (view) value_type(Monoid::identity()); }

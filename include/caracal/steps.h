@@ -51,7 +51,8 @@ CARACAL_IMPORT intptr_t caracal_v1_hide_from;
 CARACAL_IMPORT bool __cilkrts_use_extension;
 
 CARACAL_FUNCTION void __cilkrts_internal_invoke_cilkified_root(struct __cilkrts_stack_frame *);
-CARACAL_FUNCTION void __cilkrts_internal_exit_cilkified_root(void *, struct __cilkrts_stack_frame *);
+CARACAL_FUNCTION void __cilkrts_internal_exit_cilkified_root(void *unused,
+                                                             struct __cilkrts_stack_frame *);
 CARACAL_FUNCTION void __cilkrts_sync(struct __cilkrts_stack_frame *) __attribute__((noreturn));
 CARACAL_FUNCTION void Cilk_exception_handler(struct caracal_worker *, void *exception);
 CARACAL_FUNCTION void __cilkrts_extend_spawn(struct caracal_worker *, void **parent, void **child);
