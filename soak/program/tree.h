@@ -1,0 +1,230 @@
+// Interprets a seed as a tree of Cilk constructs. There is no include guard: versions.h compiles this
+// text twice, as Cilk and as its serial elision.
+//
+// A stolen continuation runs even when its sibling throws, and serially it would not. So whatever may
+// throw has reducers of its own, which count only if nothing was thrown.
+
+static uint64_t node(Place place);
+
+struct Lists {
+    sequence each[LISTS];
+
+    Lists() {
+        for (sequence &list : each) {
+            list = EMPTY_SEQUENCE;
+            REGISTER_SEQUENCE(&list);
+        }
+    }
+    ~Lists() {
+        for (sequence &list : each)
+            CILK_UNREGISTER(&list);
+    }
+    uint64_t digest() {
+        uint64_t all = 0;
+        for (sequence &list : each)
+            all = mix(all, SEQUENCE_VIEW(&list)->hash);
+        return all;
+    }
+};
+
+NOINLINE void record(Place &place, uint64_t value) {
+    sequence_push(SEQUENCE_VIEW(&place.lists[place.roll(LISTS)]), value);
+}
+
+static uint64_t leaf(Place place) {
+    // In a destructor that an exception is running, a thief may take that exception for the child's.
+    if (int uncaught = std::uncaught_exceptions(); uncaught < 0 || uncaught > place.uncaught)
+        CHECK_EQ(uncaught, place.uncaught);
+    CHECK_EQ(current_error(), place.handled);
+    for (int updates = place.roll(8) ? place.roll(3) : 2 * LISTS; updates > 0; updates--)
+        record(place, place.seed);
+    if (place.may_throw && place.roll(10) == 0)
+        raise_error(place.roll(INT_MAX));
+    return place.seed;
+}
+
+CILK_TASK(node_task, (Slot *, slot), (Place, place)) {
+    tempt_a_thief(slot);
+    slot->value = node(place);
+}
+
+CILK_SPAWNING_TASK(pair_task, (Slot *, slot), (Place, place)) {
+    Slot inner;
+    Place first = place.part(2), second = place.part(2);
+    tempt_a_thief(slot);
+    SPAWN(node_task, &inner, first);
+    uint64_t value = node(second);
+    CILK_SYNC;
+    slot->value = mix(inner.value, value);
+}
+
+// Spawns, calls and syncs in any order. The frame has landing pads only if `Guard` has a destructor.
+template <typename Guard> NOINLINE uint64_t block(Place place) {
+    CILK_FRAME;
+    Slot slots[8];
+    int steps = 2 + place.roll(COUNT_OF(slots) - 1);
+    {
+        __attribute__((unused)) Guard guard;
+        for (int step = 0; step < steps; step++) {
+            Place part = place.part(steps);
+            int choice = place.roll(8);
+            if (choice < 5)
+                SPAWN(node_task, &slots[step], part);
+            else if (choice < 6)
+                SPAWN(pair_task, &slots[step], part);
+            else
+                slots[step].value = node(part);
+            if (place.roll(2))
+                record(place, step);
+            if (place.roll(6) == 0)
+                CILK_SYNC;
+        }
+        CILK_SYNC;
+    }
+    uint64_t all = 0;
+    for (Slot &slot : slots)
+        all = mix(all, slot.value);
+    CILK_RETURN(all);
+}
+
+// Deep and narrow, in the child or in the continuation.
+NOINLINE uint64_t chain(Place place, int links, bool in_child);
+
+CILK_TASK(chain_task, (Slot *, slot), (Place, place), (int, links)) {
+    tempt_a_thief(slot);
+    slot->value = chain(place, links, true);
+}
+
+NOINLINE uint64_t chain(Place place, int links, bool in_child) {
+    CILK_FRAME;
+    Slot slot;
+    uint64_t value = 0;
+    if (links > 0) {
+        Place rest = place.part(1), side = place.part(INT_MAX);
+        if (in_child)
+            SPAWN(chain_task, &slot, rest, links - 1);
+        else
+            SPAWN(node_task, &slot, side);
+        value = in_child ? leaf(side) : chain(rest, links - 1, false);
+    }
+    CILK_SYNC;
+    CILK_RETURN(mix(slot.value, value));
+}
+
+CILK_LOOP(iteration, i, (Place, place)) {
+    place.seed = mix(place.seed, i);
+    record(place, node(place.part(1)));
+}
+
+static uint64_t loop(Place place) {
+    int count = 2 + place.roll(10), grain = 1 + place.roll(2);
+    Place each = place.part(count);
+    CILK_FOR_GRAIN(iteration, 0, count, grain, each);
+    return count;
+}
+
+// One frame, entered and left twice.
+NOINLINE uint64_t scopes(Place place) {
+    CILK_SCOPED_FRAME;
+    Slot slots[2];
+    Place parts[] = {place.part(3), place.part(3), place.part(3)};
+    uint64_t value = 0;
+    CILK_SCOPE {
+        SPAWN(node_task, &slots[0], parts[0]);
+        value = node(parts[1]);
+    }
+    CILK_SCOPE { SPAWN(pair_task, &slots[1], parts[2]); }
+    return mix(mix(slots[0].value, value), slots[1].value);
+}
+
+// Catches in the frame that spawned. Gives false, and the exception's id, if there was one.
+NOINLINE bool spawn_and_catch(Place place, uint64_t *result) {
+    CILK_FRAME;
+    Slot slots[2];
+    Place parts[] = {place.part(3), place.part(3), place.part(3)};
+    bool finished = false;
+    try {
+        Local local;
+        SPAWN(node_task, &slots[0], parts[0]);
+        SPAWN(pair_task, &slots[1], parts[1]);
+        uint64_t value = node(parts[2]);
+        CILK_SYNC;
+        *result = mix(mix(slots[0].value, slots[1].value), value);
+        finished = true;
+    } catch (const Error &error) {
+        *result = error.id();
+    }
+    CILK_RETURN(finished);
+}
+
+// A plain function's handler runs more of the tree, and may throw the exception again.
+NOINLINE uint64_t attempt(Place place) {
+    Lists own;
+    Place tried = place.part(1), handler = place.part(4);
+    tried.lists = own.each;
+    tried.may_throw = true;
+    uint64_t value;
+    if (place.roll(2))
+        return spawn_and_catch(tried, &value) ? mix(value, own.digest()) : value;
+    try {
+        value = node(tried);
+    } catch (const Error &error) {
+        handler.handled = &error;
+        value = node(handler);
+        if (place.may_throw && place.roll(2))
+            throw;
+        return mix(value, error.id());
+    }
+    return mix(value, own.digest());
+}
+
+// Part of the tree runs in a destructor, perhaps while an exception is in flight.
+NOINLINE uint64_t clean_up(Place place) {
+    struct Cleanup {
+        Place place;
+        ~Cleanup() { record(place, node(place.part(1))); }
+    } cleanup = {place.part(3)};
+    cleanup.place.may_throw = false;
+    cleanup.place.uncaught++;
+    uint64_t value = node(place.part(2));
+    cleanup.place.uncaught--;
+    return value;
+}
+
+static uint64_t node(Place place) {
+    if (place.size < 2)
+        return leaf(place);
+    switch (place.roll(12)) {
+    case 0:
+        return chain(place, place.size < 40 ? place.size : 40, place.seed & 1);
+    case 1:
+        return loop(place);
+    case 2:
+        return scopes(place);
+    case 3:
+    case 4:
+        return attempt(place);
+    case 5:
+        return clean_up(place);
+    case 6:
+    case 7:
+    case 8:
+        return block<Local>(place);
+    default:
+        return block<char>(place);
+    }
+}
+
+// The whole of a tree, whose exception, if it has one, is caught outside any region.
+static uint64_t tree(uint64_t seed) {
+    Lists lists;
+    Place root = {seed, lists.each};
+    root.size = 4 << root.roll(9);
+    root.may_throw = root.roll(4) == 0;
+    try {
+        uint64_t value = node(root);
+        return mix(value, lists.digest());
+    } catch (const Error &error) {
+        return error.id();
+    }
+}
