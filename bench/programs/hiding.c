@@ -1,8 +1,10 @@
 /* Programs made to hurt hiding. A hidden continuation cannot be stolen until its child returns, so
  * these put long serial children where continuations are hidden. */
+#include <stdatomic.h>
+
 #include "fork.h"
 
-enum { LEAVES = 1024, CLUMP_START = 256, CLUMP_SIZE = 2, LEAF_NANOS = 200 };
+enum { LEAVES = 1024, CLUMP_START = 256, CLUMP_SIZE = 2, LEAF_NANOS = 4000 };
 
 static void divide(long begin, long end, long nanos);
 TASK(divide_task, (long, begin), (long, end), (long, nanos)) { divide(begin, end, nanos); }
@@ -31,13 +33,17 @@ WORKLOAD(clump) {
 
 enum { EMPTY_LEVELS = 32 };
 
+static _Atomic enum { BAITED, TAKEN, SPRUNG } trap;
+
 static void descend(long level, long nanos);
 TASK(descend_task, (long, level), (long, nanos)) { descend(level, nanos); }
 
 /* Only the last two levels have work. The empty continuations above them fill the deque. */
 static void descend(long level, long nanos) {
-    if (level == 0)
+    if (level == 0) {
+        trap = SPRUNG;
         return work(nanos, 1);
+    }
     SCOPE {
         SPAWN(descend_task, level - 1, nanos);
         work(level == 1 ? nanos : 0, 1);
@@ -45,26 +51,31 @@ static void descend(long level, long nanos) {
 }
 
 TASK(wait_and_descend, (long, nanos)) {
-    work(nanos / 50, 1);
+    while (trap != TAKEN)
+        continue;
     descend(EMPTY_LEVELS + 1, nanos);
 }
 
-/* The other worker takes the decoy, and so is not idle at the one moment that matters. */
+/* The other worker takes the continuation here, and stays in it just while the levels spawn. */
 static void set_trap(long nanos) {
+    trap = BAITED;
     SCOPE {
         SPAWN(wait_and_descend, nanos);
-        work(nanos / 25, 1);
+        trap = TAKEN;
+        while (trap != SPRUNG)
+            continue;
     }
 }
 
 /* trap NANOS: nearly all the work is in one child and its hidden continuation, so two workers are
- * no faster than one. No program can lose more on two. An item is a run. */
+ * no faster than one. On two, that is all there is to lose. An item is a run. */
 WORKLOAD(trap) {
+    CHECK(workers() > 1);
     long nanos = argument(0);
     while (another_step()) {
         start_step();
         set_trap(nanos);
         end_step(1);
     }
-    check_marks(EMPTY_LEVELS + 4);
+    check_marks(EMPTY_LEVELS + 2);
 }

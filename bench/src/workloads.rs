@@ -63,8 +63,8 @@ workloads! {
     GIVEN: "program", "The given program", per "process", "", "", Timing::Given;
 
     CLUMP: "clump", "Two long leaves among 1,024", per "run",
-        "clump 2000000", "clump 2000", USUAL;
-    TRAP: "trap", "Worst case: a long hidden pair", per "run", "trap 5000000", "trap 5000", USUAL;
+        "clump 10000000", "clump 2000", USUAL;
+    TRAP: "trap", "Worst case: a long hidden pair", per "run", "trap 10000000", "trap 5000", USUAL;
 }
 
 /// Each of these workloads with a command of a tenth of its size.
