@@ -1,7 +1,7 @@
 # `make test-models` checks the scheduler's protocols with loom; models/src/lib.rs says how. A deeper
-# search, which takes minutes:
+# search, which is slow:
 #
-#   make test-models LOOM_MAX_PREEMPTIONS=4 MODELS_TIMEOUT=3600
+#   make test-models LOOM_MAX_PREEMPTIONS=3 MODELS_TIMEOUT=3600
 
 MODELS_TIMEOUT ?= 600
 # Optimising loom saves more time than it takes.

@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 thread_local! {
     /// The one ordering that is taken away, if any.
     pub static WEAKENED: Cell<Option<Key>> = const { Cell::new(None) };
-    /// The spawned threads that have neither ended nor blocked on a futex.
+    /// The threads that have neither ended nor blocked on a futex.
     pub static RUNNING: Cell<usize> = const { Cell::new(0) };
     static OUTCOMES: RefCell<BTreeSet<String>> = const { RefCell::new(BTreeSet::new()) };
 }
@@ -24,10 +24,11 @@ pub fn explore(
     model: impl Fn() -> String + Send + Sync + 'static,
 ) {
     let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(preemptions);
+    builder.preemption_bound = builder.preemption_bound.max(Some(preemptions));
     OUTCOMES.take();
     builder.check(move || {
-        RUNNING.set(0);
+        RUNNING.set(1);
+        // Makes the word behind `step` while there is one thread, so that making it orders nothing.
         crate::sync::step();
         let outcome = model();
         OUTCOMES.with_borrow_mut(|seen| seen.insert(outcome));
@@ -59,7 +60,7 @@ impl<T> Thread<T> {
 
 /// Returns once no other thread can take a step. What follows is run under one schedule only.
 pub fn await_standstill() {
-    while RUNNING.get() > 0 {
+    while RUNNING.get() > 1 {
         loom::thread::yield_now();
     }
     loom::stop_exploring();

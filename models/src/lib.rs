@@ -7,7 +7,7 @@
 //!
 //! What a pass does not cover:
 //!
-//! - Schedules with more preemptions than the model's bound. `LOOM_MAX_PREEMPTIONS` replaces it.
+//! - Schedules with more preemptions than the model's bound. `LOOM_MAX_PREEMPTIONS` raises it.
 //! - The inlined pop as it really is. loom does not order `SeqCst` loads and stores, so the model has
 //!   a fence between the two; and loom's fences also synchronise with one another.
 //! - Loads that see a store which runs later, and stores that take effect late except where a model
