@@ -7,7 +7,9 @@
 //! The victim does not stop for this, and may free an exception that the thief is looking at.
 
 use super::{Exception, Header, State, ThreadState, is_cxx};
-use crate::sync::{AtomicU32, AtomicUsize, Relaxed, keeping_errno};
+use crate::sync::{
+    Acquire, AtomicU32, AtomicUsize, Relaxed, Release, SeqCst, fence, keeping_errno,
+};
 use core::mem::MaybeUninit;
 use core::ops::Range;
 use nix::errno::Errno;
@@ -62,6 +64,8 @@ pub struct Unwinding {
     handler_sp: AtomicUsize,
     tail: AtomicUsize,
     count: AtomicU32,
+    /// Odd while those four are being changed.
+    version: AtomicU32,
 }
 
 impl Unwinding {
@@ -71,33 +75,47 @@ impl Unwinding {
         self.exception.store(0, Relaxed);
     }
 
+    fn change(&self, write: impl FnOnce()) {
+        let version = self.version.load(Relaxed);
+        self.version.store(version.wrapping_add(1), Relaxed);
+        fence(SeqCst);
+        write();
+        self.version.store(version.wrapping_add(2), Release);
+    }
+
     /// A new throw may have the address of an old one.
     pub fn note_search(&self, exception: Exception) {
         if self.exception.load(Relaxed) == exception.address() {
-            self.exception.store(0, Relaxed);
+            self.change(|| self.exception.store(0, Relaxed));
         }
     }
 
     pub fn note_cleanup(&self, exception: Exception, tail: usize, state: State) {
-        self.tail.store(tail, Relaxed);
-        self.count.store(state.uncaught, Relaxed);
-        self.handler_sp.store(exception.header().handler_sp, Relaxed);
-        self.exception.store(exception.address(), Relaxed);
+        self.change(|| {
+            self.tail.store(tail, Relaxed);
+            self.count.store(state.uncaught, Relaxed);
+            self.handler_sp.store(exception.header().handler_sp, Relaxed);
+            self.exception.store(exception.address(), Relaxed);
+        });
     }
 
     /// How many of the `now` uncaught exceptions were in flight at the push to `slot`. One that has
-    /// met no spawning function is taken for the child's.
+    /// met no spawning function is taken for the child's, and so is one whose note is changing.
     fn uncaught_at(&self, slot: usize, now: u32) -> u32 {
         let floor = self.floor.load(Relaxed);
         if now <= floor {
             return now;
         }
-        let in_flight = |record: Record| {
-            record.handlers <= 0 && record.header.handler_sp == self.handler_sp.load(Relaxed)
-        };
+        // This load and the fence pair with the store and the fence in `change`.
+        let version = self.version.load(Acquire);
+        let (count, handler_sp) = (self.count.load(Relaxed), self.handler_sp.load(Relaxed));
+        let in_flight =
+            |record: Record| record.handlers <= 0 && record.header.handler_sp == handler_sp;
         let from_destructor = slot >= self.tail.load(Relaxed)
             && Record::peek(self.exception.load(Relaxed)).is_some_and(in_flight);
-        if from_destructor { self.count.load(Relaxed).min(now) } else { floor }
+        fence(Acquire);
+        let is_steady = version.is_multiple_of(2) && version == self.version.load(Relaxed);
+        if from_destructor && is_steady { count.min(now) } else { floor }
     }
 }
 

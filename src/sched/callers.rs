@@ -5,12 +5,13 @@
 //! so nobody reads its slots, and strangers may race on its tail. Its deque is closed, so every pop
 //! calls the library, which puts the tail back and gives the thread a worker of its own.
 
+use super::deque::SLOT;
 use super::fiber::Fiber;
 use super::{Worker, extension};
 use crate::abi::layout::PedigreeFrame;
 use crate::abi::vars::{__cilkrts_use_extension, STRANGER};
 use crate::report;
-use crate::stack::Mapping;
+use crate::stack::{Mapping, Share};
 use crate::sync::{Cell, Relaxed, SpinLock};
 use core::mem::MaybeUninit;
 use core::ops::Range;
@@ -18,35 +19,31 @@ use core::ptr;
 use std::sync::OnceLock;
 
 /// How deep all strangers together can nest spawns before any of them finishes one: as deep as four
-/// full 8 MiB stacks allow.
+/// full 8 MiB stacks allow, or less if memory is short.
 const STRANGER_DEPTH: usize = 1 << 19;
-/// Racing pops can take the tail below its start, by one for each thread.
-const STRANGER_MARGIN: usize = 1 << 16;
 
 static STRANGER_SLOTS: OnceLock<Mapping> = OnceLock::new();
 static STRANGER_PEDIGREES: OnceLock<Mapping> = OnceLock::new();
 
-fn stranger_area(area: &'static OnceLock<Mapping>, item: usize) -> &'static Mapping {
-    area.get_or_init(|| {
-        Mapping::new((STRANGER_DEPTH + STRANGER_MARGIN) * item)
-            .unwrap_or_else(|| report::out_of_memory("a deque"))
-    })
+/// The area less a margin at each end, since racing pops can overshoot by one for each thread.
+fn stranger_area(area: &'static OnceLock<Mapping>, item: usize) -> Range<usize> {
+    let area = area.get_or_init(|| {
+        Mapping::up_to(STRANGER_DEPTH * item).unwrap_or_else(|| report::out_of_memory("a deque"))
+    });
+    let margin = (area.end() - area.start()) / 16;
+    area.start() + margin..area.end() - margin
 }
 
 /// Puts the strangers' deque at its start. It must have been, once, before any region opens.
 pub fn reset_strangers() {
-    let slots = stranger_area(&STRANGER_SLOTS, size_of::<usize>());
-    STRANGER.0.tail.store(slots.start() + STRANGER_MARGIN * size_of::<usize>(), Relaxed);
+    STRANGER.0.tail.store(stranger_area(&STRANGER_SLOTS, SLOT).start, Relaxed);
     equip_strangers();
 }
 
 pub(super) fn equip_strangers() {
     if __cilkrts_use_extension.load(Relaxed) {
         let frames = stranger_area(&STRANGER_PEDIGREES, size_of::<PedigreeFrame>());
-        STRANGER
-            .0
-            .ext_stack
-            .store(frames.end() - STRANGER_MARGIN * size_of::<PedigreeFrame>(), Relaxed);
+        STRANGER.0.ext_stack.store(frames.end, Relaxed);
         STRANGER.0.extension.store(extension::root(), Relaxed);
     }
 }
@@ -84,7 +81,7 @@ fn thread_stack() -> Range<usize> {
 
 /// Gives the calling stranger a worker. Without memory for one it stays a stranger, and serial.
 pub fn adopt() -> Option<&'static Worker> {
-    let caller = VACANT.with(Vec::pop).or_else(|| Worker::new(0, 0))?;
+    let caller = VACANT.with(Vec::pop).or_else(|| Worker::new(0, 0, Share::Any))?;
     let stack = thread_stack();
     // glibc reuses the stacks of ended threads, so the last thread's fiber often fits.
     let region = &caller.region;

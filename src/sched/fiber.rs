@@ -19,7 +19,7 @@ use crate::abi::layout::{FiberHeader, PedigreeFrame};
 use crate::abi::vars::{__cilkrts_use_extension, NO_FRAME};
 use crate::exception::Unwinding;
 use crate::recycle::{Depot, Link, Recycled};
-use crate::stack::{self, Mapping, Stack};
+use crate::stack::{self, Mapping, Share, Stack};
 use crate::sync::{AtomicUsize, Cell, Relaxed};
 use crate::{arch, settings};
 use core::cell::OnceCell;
@@ -96,9 +96,9 @@ fn stack_bytes() -> usize {
 
 impl Fiber {
     #[cold]
-    pub fn new() -> Option<&'static Fiber> {
+    pub fn new(share: Share) -> Option<&'static Fiber> {
         let len = stack_bytes() + slot_bytes(stack_bytes());
-        let memory = Mapping::near(backtraces::place(len + 2 * stack::GUARD), len)?;
+        let memory = Mapping::placed(len, backtraces::place(len + 2 * stack::GUARD), share)?;
         let header = memory.start() + stack_bytes() - SHARED_PAGE;
         PEAK.fetch_max(LIVE.fetch_add(1, Relaxed) + 1, Relaxed);
         Some(Fiber::place(header, Stack::new(memory.start()..header), memory))
@@ -109,15 +109,13 @@ impl Fiber {
     pub fn for_thief() -> Option<&'static Fiber> {
         let most = SPARE_FIBERS + FIBERS_PER_WORKER * roster::len();
         // Under `ulimit -v`, two thirds are left for the program.
-        let affordable = LIVE.load(Relaxed) < most && stack::fits_in_share(stack_bytes(), 3);
-        affordable.then(Fiber::new).flatten()
+        (LIVE.load(Relaxed) < most).then(|| Fiber::new(Share::OnePartIn(3)))?
     }
 
     /// A header and slots for a caller's own stack.
     pub fn around(native: Range<usize>) -> Option<&'static Fiber> {
         let room = native.len().clamp(HEADROOM, CALLER_STACK.max(stack_bytes()));
-        let memory = Mapping::new(SHARED_PAGE + slot_bytes(room))
-            .or_else(|| Mapping::new(SHARED_PAGE + slot_bytes(room.min(stack_bytes()))))?;
+        let memory = Mapping::up_to(SHARED_PAGE + slot_bytes(room))?;
         Some(Fiber::place(memory.start(), Stack::native(native), memory))
     }
 

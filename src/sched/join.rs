@@ -26,7 +26,7 @@
 use crate::sync::{AcqRel, AtomicUsize, Cell, Key, Relaxed, SpinLock, key, step};
 use core::ptr;
 
-/// A place in a join's list. Only the holder of that join's lock uses it.
+/// A place in a join's list, guarded by that join's lock.
 pub struct Strand<T> {
     left: Cell<*const Strand<T>>,
     right: Cell<*const Strand<T>>,
@@ -80,7 +80,9 @@ impl<T> Join<T> {
     /// As for `begin`. `last` is the last strand in the list, and cannot finish during the call.
     pub unsafe fn extend(&self, last: &Strand<T>, continuation: &Strand<T>) {
         self.unarrived.fetch_add(1, Relaxed);
-        self.lock.with(|| Self::link(last, continuation));
+        // No lock is needed. Only `last` itself reads the link that is changed, and nobody else
+        // knows `continuation` yet.
+        Self::link(last, continuation);
     }
 
     fn link(last: &Strand<T>, new: &Strand<T>) {

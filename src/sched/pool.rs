@@ -6,7 +6,7 @@ use crate::abi::objects;
 use crate::abi::vars::{__cilkrts_nproc, cilkg_nproc};
 use crate::arch::{self, Context, FloatMode, Jump, Next};
 use crate::observe::Activity;
-use crate::stack;
+use crate::stack::Share;
 use crate::sync::{AtomicU32, Backoff, Padded, Relaxed, SpinLock, keeping_errno};
 use core::cell::UnsafeCell;
 use core::mem::{MaybeUninit, transmute};
@@ -181,7 +181,7 @@ fn start_thread(number: u32, tls: usize) -> Option<libc::pthread_t> {
     // Under `ulimit -v`, most of our share is left for fibers: a thread without one is of no use.
     let worker = roster::all()
         .find(|retired| retired.abi.self_ == number)
-        .or_else(|| stack::fits_in_share(tls, 12).then(|| Worker::new(number, tls))?)?;
+        .or_else(|| Worker::new(number, tls, Share::OnePartIn(10)))?;
     let stack = worker.own.scheduler.bounds();
     hiding::add_idle();
     SLEEP.become_lookout();

@@ -23,7 +23,7 @@ use crate::exception::State;
 use crate::observe::Activity;
 use crate::reducer::Leftmost;
 use crate::settings;
-use crate::stack::Stack;
+use crate::stack::{Share, Stack};
 use crate::sync::{AtomicBool, AtomicU32, Cell, Padded, Relaxed, SpinLock};
 use core::ffi::c_void;
 use core::ptr;
@@ -202,7 +202,8 @@ fn larger_stack(caller: &Worker, sp: usize) -> Option<&'static Fiber> {
         return None;
     }
     let larger = &caller.region.larger;
-    larger.set(larger.get().or_else(|| caller.own.fibers.take()).or_else(|| Fiber::new()));
+    larger
+        .set(larger.get().or_else(|| caller.own.fibers.take()).or_else(|| Fiber::new(Share::Any)));
     larger.get().filter(|fiber| fiber.equip())
 }
 

@@ -96,7 +96,7 @@ impl Sleep {
                 self.wake(1);
             }
         }
-        // Pairs with the release in `wake`.
+        // Pairs with the release in `wake`, to hand over what the waker prepared.
         while self.tickets.fetch_update(Acquire, Relaxed, |n| n.checked_sub(1)).is_err() {
             step();
             futex_wait(&self.tickets, 0, None);

@@ -12,7 +12,7 @@ use crate::exception::{Exception, ThreadState};
 use crate::observe::Log;
 use crate::recycle::Cache;
 use crate::reducer::{Holder, Table, Views};
-use crate::stack::{self, Mapping, Stack};
+use crate::stack::{self, Mapping, Share, Stack};
 use crate::sync::{AtomicPtr, AtomicUsize, Cell, Padded, Relaxed};
 use core::ptr::{self, NonNull};
 use std::time::Instant;
@@ -66,8 +66,8 @@ unsafe impl Sync for Worker {}
 
 impl Worker {
     /// Makes a worker and adds it to the roster. `None` when memory or the roster has run out.
-    pub(super) fn new(number: u32, extra_stack: usize) -> Option<&'static Worker> {
-        let memory = Mapping::new(SIGNAL_STACK + SCHEDULER_STACK + extra_stack)?;
+    pub(super) fn new(number: u32, extra_stack: usize, share: Share) -> Option<&'static Worker> {
+        let memory = Mapping::placed(SIGNAL_STACK + SCHEDULER_STACK + extra_stack, 0, share)?;
         let address = memory.end() - size_of::<Worker>();
         let bounds = memory.start() + SIGNAL_STACK..address;
         let own = Own {

@@ -18,12 +18,20 @@ pub const GUARD: usize = 256 << 10;
 /// Bytes of address space in all mappings.
 static MAPPED: AtomicUsize = AtomicUsize::new(0);
 
-/// Whether `len` more bytes keep all mappings within one part in `parts` of the process's limits.
-pub fn fits_in_share(len: usize, parts: u64) -> bool {
-    let total = (MAPPED.load(Relaxed) + len) as u64;
-    [Resource::RLIMIT_AS, Resource::RLIMIT_DATA]
-        .into_iter()
-        .all(|limit| getrlimit(limit).is_ok_and(|(soft, _)| total <= soft / parts))
+/// How much of the process's memory limits (`ulimit -v` and `-d`) all our mappings may add up to.
+#[derive(Clone, Copy)]
+pub enum Share {
+    Any,
+    OnePartIn(u64),
+}
+
+impl Share {
+    fn allows(self, bytes: usize) -> bool {
+        let Share::OnePartIn(parts) = self else { return true };
+        [Resource::RLIMIT_AS, Resource::RLIMIT_DATA]
+            .into_iter()
+            .all(|limit| getrlimit(limit).is_ok_and(|(soft, _)| bytes as u64 <= soft / parts))
+    }
 }
 
 pub fn page_size() -> usize {
@@ -37,20 +45,25 @@ pub struct Mapping(Range<usize>);
 impl Mapping {
     /// `None` when the kernel refuses.
     pub fn new(len: usize) -> Option<Mapping> {
-        Mapping::near(0, len)
+        Mapping::placed(len, 0, Share::Any)
     }
 
-    /// Asks for a mapping that ends at or below `limit`, unless that is 0. The kernel may put it
-    /// elsewhere.
-    pub fn near(limit: usize, len: usize) -> Option<Mapping> {
+    /// Asks for a mapping that ends at or below `limit`, unless that is 0; the kernel may put it
+    /// elsewhere. Also `None` if it would exceed `share`.
+    pub fn placed(len: usize, limit: usize, share: Share) -> Option<Mapping> {
         let len = len.next_multiple_of(page_size());
         let whole = NonZeroUsize::new(GUARD + len + page_size())?;
         let hint = NonZeroUsize::new(limit.saturating_sub(whole.get()));
         let flags = MapFlags::MAP_PRIVATE | MapFlags::MAP_NORESERVE | MapFlags::MAP_STACK;
         // SAFETY: without MAP_FIXED the mapping is new, and only its own pages are changed.
         keeping_errno(|| unsafe {
-            let base = mmap_anonymous(hint, whole, ProtFlags::PROT_NONE, flags).ok()?;
-            MAPPED.fetch_add(whole.get(), Relaxed);
+            // Counted first, so that a crowd of thieves cannot all take the last of the share.
+            let total = MAPPED.fetch_add(whole.get(), Relaxed) + whole.get();
+            let map = || mmap_anonymous(hint, whole, ProtFlags::PROT_NONE, flags).ok();
+            let Some(base) = share.allows(total).then(map).flatten() else {
+                MAPPED.fetch_sub(whole.get(), Relaxed);
+                return None;
+            };
             let start = base.byte_add(GUARD);
             let mapping = Mapping(start.as_ptr() as usize..start.as_ptr() as usize + len);
             mprotect(start, len, ProtFlags::PROT_READ | ProtFlags::PROT_WRITE).ok()?;
@@ -59,6 +72,12 @@ impl Mapping {
             let _ = madvise(start, len, MmapAdvise::MADV_NOHUGEPAGE);
             Some(mapping)
         })
+    }
+
+    /// The largest mapping that the kernel grants, of `len` bytes, or half that, and so on.
+    pub fn up_to(len: usize) -> Option<Mapping> {
+        let halves = core::iter::successors(Some(len), |len| Some(len / 2));
+        halves.take_while(|&len| len >= page_size()).find_map(Mapping::new)
     }
 
     pub fn start(&self) -> usize {
@@ -93,7 +112,7 @@ impl Drop for Mapping {
         let whole = GUARD + self.0.len() + page_size();
         MAPPED.fetch_sub(whole, Relaxed);
         if let Some(base) = NonNull::new((self.start() - GUARD) as *mut c_void) {
-            // SAFETY: exactly the range that `near` mapped.
+            // SAFETY: exactly the range that `placed` mapped.
             let _ = unsafe { munmap(base, whole) };
         }
     }

@@ -8,7 +8,7 @@ pub enum Key {
     TailAfterPush,
     /// An owner that finds its parent stolen sees what the thief left for it.
     TheftBeforeHead,
-    /// A thief that finds a deque open sees the fiber that it was opened on.
+    /// A thief that finds a deque open sees the tail that it was opened with.
     OpenAfterSetUp,
     /// A thief that sees the tail of the next fiber sees that its claim is gone.
     TailAfterClose,
