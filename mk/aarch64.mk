@@ -5,7 +5,7 @@ AARCH64_CARGO := .ci/cargo-aarch64
 AARCH64_MAKE = $(MAKE) --no-print-directory BUILD=$(AARCH64) CARGO=$(AARCH64_CARGO) \
 	CARGO_TARGET_DIR=$(CARGO_TARGET_DIR)/cross RUST_TARGET=aarch64-unknown-linux-gnu \
 	CROSS=aarch64-linux-gnu- HEADER_TARGET=aarch64-linux-gnu
-QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
+QEMU := abi-tests/qemu-aarch64
 
 .PHONY: libs-aarch64 test-aarch64 test-aarch64-conformance test-aarch64-headers
 

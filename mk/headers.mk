@@ -2,7 +2,7 @@
 # architecture, with its libraries in DIR:
 #
 #   make test-headers BUILD=build/aarch64 LIB=DIR HEADER_TARGET=aarch64-linux-gnu \
-#       RUNNER='qemu-aarch64 -L /usr/aarch64-linux-gnu'
+#       RUNNER=abi-tests/qemu-aarch64
 
 HEADER_TARGET ?=
 RUNNER ?=

@@ -60,6 +60,8 @@ pub struct Case {
     pub workers: Vec<Workers>,
     pub forces_steals: bool,
     pub beyond_upstream: Option<String>,
+    /// Why the case cannot run under an emulator.
+    pub native_only: Option<String>,
     pub env: Vec<(String, String)>,
     pub preload: Vec<String>,
     pub limits: Vec<(Resource, u64)>,
@@ -243,10 +245,8 @@ impl Case {
         match key {
             "workers" => self.workers = list(value, parse_workers)?,
             "forces steals" => self.forces_steals = true,
-            "beyond upstream" => {
-                ensure!(!value.is_empty(), "give the reason");
-                self.beyond_upstream = Some(value.to_owned());
-            }
+            "beyond upstream" => self.beyond_upstream = Some(reason(value)?),
+            "native only" => self.native_only = Some(reason(value)?),
             "env" => self.env.extend(list(value, assignment)?),
             "preload" => self.preload.extend(words(value)?),
             "ulimit" => self.limits.extend(list(value, limit)?),
@@ -263,6 +263,11 @@ impl Case {
         }
         Ok(true)
     }
+}
+
+fn reason(value: &str) -> Result<String> {
+    ensure!(!value.is_empty(), "give the reason");
+    Ok(value.to_owned())
 }
 
 fn words(value: &str) -> Result<Vec<String>> {

@@ -3,6 +3,7 @@
 //
 // The cgroups are mock ones: files on a tmpfs, in a mount namespace that ends with the process.
 //@ workers: default
+//@ native only: it looks at threads in /proc, where an emulator has its own
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mount.h>
@@ -115,8 +116,8 @@ SCENARIO(gives_way_to_cilk_nworkers) {
     mock_version_2();
     write_file("pod/box/cpu.max", "100000 100000\n");
     keep_processors(1);
-    setenv("CILK_NWORKERS", "3", 1);
-    expect_workers(3);
+    setenv("CILK_NWORKERS", "2", 1);
+    expect_workers(2);
 }
 
 int main(int argc, char **argv) {

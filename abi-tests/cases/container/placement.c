@@ -1,5 +1,6 @@
 // Workers run where the program may, and under its memory policy.
 //@ forces steals
+//@ native only: it looks at threads in /proc, where an emulator has its own
 #include <linux/mempolicy.h>
 #include <sched.h>
 

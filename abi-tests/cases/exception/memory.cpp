@@ -4,6 +4,7 @@
 //@ loading: linked
 //@ opt: 2
 //@ timeout: 300
+//@ native only: it measures memory, which an emulator's own would swamp
 #include "throwing.h"
 
 static void two_throws(int round) {

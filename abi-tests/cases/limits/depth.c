@@ -1,8 +1,7 @@
-// How deep a program can go, and that it gets the memory back. Unoptimised frames are several times
-// the size of the real compiler's.
+// How deep a program can go, and that it gets the memory back. Unoptimised, 40,000 frames of the
+// lowering do not fit in the default stack.
 //@ opt: 1 2 3
 //@ ulimit: stack=8192
-//@ beyond upstream: its deque has 1,024 slots, its stacks 1 MiB, and at most 8 MB can be asked for
 #include "depth.h"
 #include "everyone.h"
 #include "process.h"
@@ -13,6 +12,7 @@ enum { MIB = 1 << 20 };
 static void nest_fifteen_thousand(void) { CHECK_EQ(nest_spawns(15000), 15000); }
 
 //@ scenario: fifteen_thousand_nested_spawns
+//@ beyond upstream: its deque has 1,024 slots
 SCENARIO(fifteen_thousand_nested_spawns) {
     nest_fifteen_thousand();
     on_every_worker(nest_fifteen_thousand);
@@ -21,12 +21,14 @@ SCENARIO(fifteen_thousand_nested_spawns) {
 static void recurse_forty_thousand(void) { CHECK_EQ(recurse_past_spawns(40000, 0), 40000); }
 
 //@ scenario: forty_thousand_levels_that_each_spawn
+//@ beyond upstream: its stacks have 1 MiB
 SCENARIO(forty_thousand_levels_that_each_spawn) {
     recurse_forty_thousand();
     on_every_worker(recurse_forty_thousand);
 }
 
 //@ scenario: forty_thousand_levels_of_which_many_are_stolen
+//@ beyond upstream: its stacks have 1 MiB
 //@ forces steals
 //@ workers: 2 8
 SCENARIO(forty_thousand_levels_of_which_many_are_stolen) {
@@ -36,6 +38,7 @@ SCENARIO(forty_thousand_levels_of_which_many_are_stolen) {
 static void use_six_megabytes(void) { use_stack(6 * MIB); }
 
 //@ scenario: six_megabytes_in_a_task
+//@ beyond upstream: its stacks have 1 MiB
 SCENARIO(six_megabytes_in_a_task) { on_every_worker(use_six_megabytes); }
 
 static void go_deep_everywhere(void) {
@@ -46,12 +49,14 @@ static void go_deep_everywhere(void) {
 }
 
 //@ scenario: from_a_thread_with_a_64_kib_stack
+//@ beyond upstream: its stacks have 1 MiB
 SCENARIO(from_a_thread_with_a_64_kib_stack) { on_a_small_thread(go_deep_everywhere); }
 
 // Frames of 128 KiB commit one page in 32.
 static void use_a_gibibyte(void) { descend(1023 * MIB, 128 << 10); }
 
 //@ scenario: a_gibibyte_on_request
+//@ beyond upstream: its stacks have at most 8 MB
 //@ workers: 1 2
 //@ env: CILK_STACKSIZE=1073741824
 SCENARIO(a_gibibyte_on_request) { on_every_worker(use_a_gibibyte); }
@@ -78,6 +83,7 @@ static void check_given_back(void) {
 }
 
 //@ scenario: thieves_give_memory_back
+//@ beyond upstream: its stacks have 1 MiB
 //@ forces steals
 SCENARIO(thieves_give_memory_back) {
     at_rest = footprint_now();
@@ -91,6 +97,7 @@ static void go_very_deep(void) {
 }
 
 //@ scenario: a_callers_larger_stack_is_given_back
+//@ beyond upstream: its stacks have at most 8 MB
 //@ workers: 1 2
 //@ env: CILK_STACKSIZE=67108864
 SCENARIO(a_callers_larger_stack_is_given_back) {

@@ -84,12 +84,14 @@ static void fault_everywhere(void) {
 }
 
 //@ scenario: a_handler_from_before_the_first_region_gets_its_faults
+//@ forces steals
 SCENARIO(a_handler_from_before_the_first_region_gets_its_faults) {
     handle_signal(SIGSEGV, mend, 0);
     fault_everywhere();
 }
 
 //@ scenario: a_handler_from_after_the_first_region_gets_its_faults
+//@ forces steals
 SCENARIO(a_handler_from_after_the_first_region_gets_its_faults) {
     CHECK_EQ(fib(10), 55);
     handle_signal(SIGSEGV, mend, 0);

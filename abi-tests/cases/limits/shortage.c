@@ -2,6 +2,7 @@
 //@ opt: 1 2 3
 //@ workers: 8 64
 //@ beyond upstream: it aborts when it cannot have a stack or a thread
+//@ native only: it looks at threads in /proc, where an emulator has its own
 #include <sys/mman.h>
 #include <sys/resource.h>
 

@@ -1,5 +1,6 @@
 // fork, system and posix_spawn.
 //@ forces steals
+//@ native only: qemu-user cannot start threads after a fork, or run the programs that a case starts
 #include <dlfcn.h>
 #include <signal.h>
 #include <spawn.h>

@@ -5,7 +5,7 @@
 //@ part: opened
 //@ without runtime
 //@ timeout: 300
-//@ beyond upstream: it leaks at every load
+//@ native only: it measures memory, which an emulator's own would swamp
 #ifdef CASE_PART
 
 #include "mixed.h"

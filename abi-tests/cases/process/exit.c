@@ -2,7 +2,7 @@
 //@ status: 42
 //@ stdout: buffered
 //@ stdout: handler
-//@ beyond upstream: exit in a region aborts or hangs
+//@ beyond upstream: exit during a region crashes, aborts or hangs
 #include "callers.h"
 
 static void handler(void) {

@@ -4,6 +4,7 @@
 //@ ldflags: -l:libomp.so.5
 //@ env: OMP_WAIT_POLICY=passive
 //@ beyond upstream: it crashes when a second thread enters Cilk code
+//@ native only: it needs this machine's OpenMP library
 #include "callers.h"
 #include "everyone.h"
 

@@ -2,7 +2,6 @@
 // runtime is preloaded, the library's constructor runs before the runtime's and its destructor after.
 //@ forces steals
 //@ part: linked
-//@ beyond upstream: it has no workers before its constructor or after its destructor
 //@ stdout: library constructor
 //@ stdout: program constructor
 //@ stdout: main

@@ -1,6 +1,5 @@
 // A handler can run at any instant, on whatever stack the thread is on.
 //@ forces steals
-//@ beyond upstream: it crashes when a second thread enters Cilk code
 #include "callers.h"
 #include "everyone.h"
 #include "interrupt.h"
@@ -33,9 +32,11 @@ static void weather_a_storm(int flags) {
 }
 
 //@ scenario: a_storm_on_the_running_stacks
+//@ beyond upstream: it crashes when a second thread enters Cilk code
 SCENARIO(a_storm_on_the_running_stacks) { weather_a_storm(0); }
 
 //@ scenario: a_storm_on_the_alternate_stacks
+//@ beyond upstream: it crashes when a second thread enters Cilk code
 SCENARIO(a_storm_on_the_alternate_stacks) { weather_a_storm(SA_ONSTACK); }
 
 //@ scenario: a_threads_own_alternate_stack_is_kept

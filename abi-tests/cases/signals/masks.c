@@ -1,5 +1,6 @@
 // Which threads take the program's signals, and which mask its tasks see.
 //@ forces steals
+//@ native only: it looks at threads in /proc, where an emulator has its own
 #include <signal.h>
 #include <spawn.h>
 

@@ -1,8 +1,10 @@
 // 100,000 threads each run Cilk code and end. Most open a region, and some slip in.
+//@ forces steals
 //@ workers: 2
 //@ loading: linked
 //@ timeout: 300
 //@ beyond upstream: it crashes when a second thread enters Cilk code
+//@ native only: it measures memory, which an emulator's own would swamp
 #include "callers.h"
 #include "process.h"
 

@@ -2,6 +2,7 @@
 //@ beyond upstream: it has no such call
 //@ workers: 3
 //@ forces steals
+//@ native only: it looks at threads in /proc, where an emulator has its own
 #include <errno.h>
 #include <sched.h>
 

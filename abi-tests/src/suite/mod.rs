@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use crate::case::{Case, Part, Source};
 use crate::matrix::{Selection, Variant};
 use crate::{Link, Loading, Release, Runtime, Stdlib, Steps, Toolchain, Unit};
-use run::Run;
+use run::{Run, Skipped};
 
 pub struct Suite {
     pub runtime: Runtime,
@@ -88,9 +88,12 @@ impl Suite {
                         .try_for_each(|&eager| run.check(&built, eager))
                 });
                 if let Err(error) = result {
-                    return Verdict::Failed {
-                        options: run.options(),
-                        report: format!("{error:#}"),
+                    return match error.downcast() {
+                        Ok(Skipped(reason)) => Verdict::Skipped { reason },
+                        Err(error) => Verdict::Failed {
+                            options: run.options(),
+                            report: format!("{error:#}"),
+                        },
                     };
                 }
                 runs += eagerness.len();
@@ -118,6 +121,9 @@ impl Suite {
             ensure!(arch == target, "only for {arch}");
         }
         if self.arch.is_some() {
+            if let Some(reason) = &case.native_only {
+                anyhow::bail!("native only: {reason}");
+            }
             let native = !case.command.is_empty() || !case.preload.is_empty();
             ensure!(!native && case.limits.is_empty(), "cannot be emulated");
         }

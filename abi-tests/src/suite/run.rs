@@ -19,6 +19,18 @@ use crate::process::{self, Finished};
 const TIME_OUT: Duration = Duration::from_secs(60);
 /// How much of a failed run's output is shown.
 const SHOWN_LINES: usize = 20;
+/// The status of a case that this machine cannot run, as in Automake.
+const SKIPPED: i32 = 77;
+
+/// Why a case gave up, as it printed it.
+#[derive(Debug)]
+pub struct Skipped(pub String);
+
+impl std::fmt::Display for Skipped {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
 
 pub struct Run<'a> {
     pub suite: &'a Suite,
@@ -33,6 +45,9 @@ impl Run<'_> {
     pub fn check(&self, built: &Built, eager: bool) -> Result<()> {
         let mut command = self.command(built, eager);
         let finished = process::run(&mut command, self.case.time_out.unwrap_or(TIME_OUT))?;
+        if finished.status.and_then(|status| status.code()) == Some(SKIPPED) {
+            bail!(Skipped(finished.stdout.trim().into()));
+        }
         self.compare(&finished).map_err(|problem| {
             let mut report = format!("{problem}\n");
             for (stream, text) in [("stdout", &finished.stdout), ("stderr", &finished.stderr)] {
@@ -116,7 +131,7 @@ impl Run<'_> {
         words.extend(self.case.scenario.iter().map(OsString::from));
 
         let mut command = match &self.suite.arch {
-            Some(arch) => Command::new(format!("qemu-{arch}")),
+            Some(arch) => Command::new(crate::suite_dir().join(format!("qemu-{arch}"))),
             None => Command::new(words.remove(0)),
         };
         for (name, _) in std::env::vars_os() {
@@ -128,8 +143,7 @@ impl Run<'_> {
                 command.env_remove(name);
             }
         }
-        if let Some(arch) = &self.suite.arch {
-            command.arg("-L").arg(format!("/usr/{arch}-linux-gnu"));
+        if self.suite.arch.is_some() {
             for (name, value) in variables {
                 command.arg("-E").arg(format!("{name}={}", value.display()));
             }
