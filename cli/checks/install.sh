@@ -16,7 +16,9 @@ fi
 expect 0 git -c safe.directory='*' clone -q "file://$origin" 'the clone'
 mkdir 'the clone/target'
 for profile in release tools; do
-    [[ ! -d $compiled/$profile ]] || cp -a "$compiled/$profile" 'the clone/target'
+    # Another test may be building there, under cargo's lock.
+    [[ ! -d $compiled/$profile ]] ||
+        flock "$compiled/$profile/.cargo-lock" cp -a "$compiled/$profile" 'the clone/target'
 done
 files() { (cd "$1" && find . ! -type d -printf '%p %l %s\n' | sort); }
 
@@ -65,6 +67,8 @@ for place in "$prefix" "$scratch/moved here"; do
     private=$place/lib/caracal
     expect 0 "$place/bin/caracal" run -j 3 ./echo
     says_only 3
+    expect 0 env LD_LIBRARY_PATH="$private" LD_PRELOAD=caracal-preload.so CILK_NWORKERS=5 ./echo
+    says_only 5
     [[ -z $(find "$place" -xtype l) ]] || fail "a broken link"
     for release in 2.1 3.0; do
         ls "$private/opencilk-$release"/{include/cilk/cilk.h,lib/*/libopencilk{-abi.bc,.so}} >/dev/null

@@ -23,7 +23,8 @@ answers() {
 
 warns_of() { holds --arg all "$*" '[.[0].warnings[].function] | sort | join(" ") == $all'; }
 
-# Recompiled code calls a child from two places, hidden and exposed, so a child may seem to repeat.
+# check_answers FILE CHILD CONTINUATION: the last two say whether those may seem to repeat.
+# Recompiled code calls a child from two places, and its scope is a loop until it is optimised.
 check_answers() {
     analyse 1 "$1"
     holds '.[0] | .spawns and (.threads | not)'
@@ -46,7 +47,7 @@ in_a_case        no     no  no  yes
 END
     warns_of rand strtok
     holds '.[0].warnings | all(.direct and .path[0] == "spawner")
-           and any(.origin == "spawn" and .path[-3:] == ["in_child", "deep_in_child", "rand"])
+           and any(.path[-3:] == ["in_child", "deep_in_child", "rand"])
            and any(.origin == "continuation" and .path[1:] == ["in_continuation", "strtok"])'
     strip "$1"
     analyse 1 "$1"
@@ -83,6 +84,7 @@ for compiler in g++ 'clang-16 --driver-mode=g++'; do
     answers "$compiler" <<<'game::retried\(\) no no no yes'
     expect 1 "$caracal" inspect --parallel scopes
     says 'warning: rand is reached from parallel code'
+    says 'spawn: '
     says '-> game::roll(int) -> rand'
 done
 
@@ -105,3 +107,9 @@ done
 gcc -DSERIAL "$programs/threads.c" -o serial
 expect 0 "$caracal" inspect --parallel serial
 says 'uses neither spawns nor threads'
+for way in 'STD_THREAD g++' 'OPENMP g++' 'OPENMP clang-16'; do
+    ${way#* } -O2 -fopenmp -D"${way% *}" "${warnings[@]}" "$programs/other_threads.cpp" -lstdc++ -o other
+    analyse 1 other
+    holds '.[0].threads'
+    warns_of rand
+done

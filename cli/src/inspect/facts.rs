@@ -53,10 +53,7 @@ const FEATURES: &[(&str, &[&str])] = &[
             "__cxa_rethrow",
         ],
     ),
-    (
-        "pedigrees",
-        &["libopencilk-pedigrees", "__cilkrts_get_pedigree", "__cilkrts_get_dprand"], //
-    ),
+    ("pedigrees", &["libopencilk-pedigrees", "__cilkrts_get_pedigree", "__cilkrts_get_dprand"]),
     ("Cilksan", &["__cilksan_", "__csan_", "libclang_rt.cilksan"]),
     ("Cilkscale", &["CILKSCALE_INITIALIZED", "wsp_getworkspan", "libclang_rt.cilkscale"]),
     ("AddressSanitizer", &["libopencilk-asan", "__asan_init"]),

@@ -3,6 +3,7 @@
 use super::known::{self, Step};
 use super::unwind_tables::UnwindTables;
 use crate::elf::{Elf, File};
+use crate::inspect::{Facts, Linkage};
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind, Register};
 use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, ObjectSymbolTable};
 use object::{RelocationTarget, SectionKind, SymbolKind};
@@ -24,6 +25,7 @@ pub struct Function<'a> {
     /// The step of Cilk's protocol that it is, or that it calls.
     pub step: Option<Step>,
     pub never_returns: bool,
+    pub is_save_and_call: bool,
 }
 
 #[derive(Default)]
@@ -60,7 +62,7 @@ impl<'a> Image<'a> {
         let mut image = Image {
             unwind_tables: UnwindTables::of(file),
             is_fixed: file.kind() == ObjectKind::Executable,
-            has_cilk: crate::inspect::Facts::of(elf).linkage != crate::inspect::Linkage::None,
+            has_cilk: Facts::of(elf).linkage != Linkage::None,
             ..Image::default()
         };
         let found = image.named_and_unwound(file);
@@ -117,8 +119,25 @@ impl<'a> Image<'a> {
 
     fn add(&mut self, part: Range<u64>, name: Option<&'a str>) {
         self.parts.insert(part.start, (part.end, self.functions.len()));
-        let address = part.start;
-        self.functions.push(Function { name, address, parts: vec![part], ..Function::default() });
+        self.functions.push(Function {
+            name,
+            address: part.start,
+            is_save_and_call: self.has_cilk && self.is_save_and_call(&part),
+            parts: vec![part],
+            ..Function::default()
+        });
+    }
+
+    /// `caracal_v1_save_and_call`, stripped or not: it stores the frame pointer in the context of
+    /// its first argument, and jumps to its third.
+    fn is_save_and_call(&self, part: &Range<u64>) -> bool {
+        let start = || self.decode(part).take(24);
+        let saves = |it: Instruction| {
+            (it.memory_base(), it.memory_displacement64(), it.op1_register())
+                == (Register::RDI, 24, Register::RBP)
+        };
+        start().any(saves)
+            && start().any(|it| it.is_jmp_near_indirect() && it.op0_register() == Register::RDX)
     }
 
     fn import(&mut self, name: &'a str) -> Id {

@@ -28,21 +28,6 @@ pub struct Site {
     pub repeats: bool,
 }
 
-/// `caracal_v1_save_and_call`, stripped or not: it stores the frame pointer in the context of its
-/// first argument, and jumps to its third.
-fn is_save_and_call(image: &Image, id: Id) -> bool {
-    let Some(part) = image.functions[id].parts.first().filter(|_| image.has_cilk) else {
-        return false;
-    };
-    let start = || image.decode(part).take(24);
-    let saves = |it: Instruction| {
-        (it.memory_base(), it.memory_displacement64(), it.op1_register())
-            == (Register::RDI, 24, Register::RBP)
-    };
-    start().any(saves)
-        && start().any(|it| it.is_jmp_near_indirect() && it.op0_register() == Register::RDX)
-}
-
 struct Use {
     at: At,
     /// `None` if it could be any function whose address is taken.
@@ -63,7 +48,7 @@ struct Finder<'a> {
 
 /// Each site in a function, with its target if that is known.
 pub fn of(image: &Image, id: Id) -> Vec<(Option<Id>, Site)> {
-    if is_save_and_call(image, id) {
+    if image.functions[id].is_save_and_call {
         return Vec::new();
     }
     let (uses, consumed, continuations, syncs) = Default::default();
@@ -128,7 +113,7 @@ impl Finder<'_> {
     }
 
     fn add_known_call(&mut self, at: At, callee: Id) {
-        if is_save_and_call(self.body.image, callee) {
+        if self.body.image.functions[callee].is_save_and_call {
             return self.add_recompiled_step(at);
         }
         let function = &self.body.image.functions[callee];
@@ -222,12 +207,13 @@ impl Finder<'_> {
 /// The operand that a branch tests against this mask.
 fn tested(body: &Body, branch: At, mask: u64) -> Option<(Register, Register, u64)> {
     let masks = |it: &&Instruction| {
-        // Unoptimised code masks a byte register to make a Boolean.
-        let is_and = it.mnemonic() == Mnemonic::And && !it.op0_register().is_gpr8();
-        (is_and || it.mnemonic() == Mnemonic::Test)
+        matches!(it.mnemonic(), Mnemonic::Test | Mnemonic::And)
             && it.op1_kind() != OpKind::Register
             && it.try_immediate(1).is_ok_and(|value| value == mask)
     };
-    let test = body.just_before(branch, 12).find(masks)?;
+    // Unoptimised code makes a Boolean of the result, and masks that again.
+    let before = || body.just_before(branch, 12);
+    let boolean = before().position(|it| it.mnemonic() == Mnemonic::Setne);
+    let test = before().skip(boolean.unwrap_or(0)).find(masks)?;
     Some((test.op0_register().full_register(), test.memory_base(), test.memory_displacement64()))
 }
