@@ -44,7 +44,7 @@ fn run(link_flag: &str, cases: &[(&str, &str)]) -> (String, bool) {
 }
 
 const SCENARIOS: &str = r#"
-#include "case.h"
+#include "process.h"
 //@ scenario: clean
 //@ env: "WORDS=a $b"
 //@ stdout: a $b
@@ -66,6 +66,8 @@ SCENARIO(hangs) { pause(); }
 //@ scenario: better
 //@ beyond upstream: some reason
 SCENARIO(better) { abort(); }
+//@ scenario: gives_up
+SCENARIO(gives_up) { SKIP("needs a kettle"); }
 SCENARIO_MAIN
 "#;
 
@@ -82,12 +84,13 @@ fn each_kind_of_failure_is_reported() {
         "FAILED   area/a:hangs\n    timed out",
         "FAILED   area/broken\n",
         "skipped  area/a:better (beyond upstream: some reason)",
+        "skipped  area/a:gives_up (needs a kettle)",
         "--workers 1 --loading linked area/a:hangs\n",
     ] {
         assert!(output.contains(expected), "no {expected:?} in:\n{output}");
     }
     assert!(
-        output.ends_with("\n2 passed, 5 failed, 1 skipped\n"),
+        output.ends_with("\n2 passed, 5 failed, 2 skipped\n"),
         "{output}"
     );
     assert!(

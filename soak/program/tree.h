@@ -58,6 +58,13 @@ CILK_SPAWNING_TASK(pair_task, (Slot *, slot), (Place, place)) {
     slot->value = mix(inner.value, value);
 }
 
+static uint64_t digest_of(const Slot *slots, int count) noexcept {
+    uint64_t all = 0;
+    for (int i = 0; i < count; i++)
+        all = mix(all, slots[i].value);
+    return all;
+}
+
 // Spawns, calls and syncs in any order. The frame has landing pads only if `Guard` has a destructor.
 template <typename Guard> NOINLINE uint64_t block(Place place) {
     CILK_FRAME;
@@ -81,10 +88,21 @@ template <typename Guard> NOINLINE uint64_t block(Place place) {
         }
         CILK_SYNC;
     }
-    uint64_t all = 0;
-    for (Slot &slot : slots)
-        all = mix(all, slot.value);
-    CILK_RETURN(all);
+    CILK_RETURN(digest_of(slots, steps));
+}
+
+// Wide and flat: one join with many strands, which finish in any order.
+NOINLINE uint64_t comb(Place place) {
+    CILK_FRAME;
+    Slot slots[48];
+    int teeth = 1 + place.roll(COUNT_OF(slots));
+    for (int tooth = 0; tooth < teeth; tooth++) {
+        Place part = place.part(teeth);
+        part.may_throw &= place.roll(8) == 0;
+        SPAWN(node_task, &slots[tooth], part);
+    }
+    CILK_SYNC;
+    CILK_RETURN(digest_of(slots, teeth));
 }
 
 // Deep and narrow, in the child or in the continuation.
@@ -194,7 +212,7 @@ NOINLINE uint64_t clean_up(Place place) {
 static uint64_t node(Place place) {
     if (place.size < 2)
         return leaf(place);
-    switch (place.roll(12)) {
+    switch (place.roll(15)) {
     case 0:
         return chain(place, place.size < 40 ? place.size : 40, place.seed & 1);
     case 1:
@@ -210,8 +228,12 @@ static uint64_t node(Place place) {
     case 7:
     case 8:
         return block<Local>(place);
-    default:
+    case 9:
+    case 10:
+    case 11:
         return block<char>(place);
+    default:
+        return comb(place);
     }
 }
 
