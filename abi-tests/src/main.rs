@@ -173,12 +173,17 @@ impl Options {
             }
         }
         ensure!(!toolchains.is_empty(), "no release is left to test");
+        let mut selection = self.selection.clone();
+        if self.arch.is_some() {
+            // The cross toolchain has no libc++.
+            selection.stdlib = vec![caracal_abi_tests::Stdlib::Gnu];
+        }
         Ok(Suite {
             runtime,
             toolchains,
             steps,
             arch: self.arch.clone(),
-            selection: self.selection.clone(),
+            selection,
             beyond_upstream: self.beyond_upstream,
         })
     }

@@ -46,9 +46,11 @@ impl Frame {
     }
 
     /// The registers of the frame's latest save.
+    #[inline]
     pub fn context(self) -> Context {
-        let [fp, ip, sp, extra, _] = self.fields().ctx.each_ref().map(|word| word.load(Relaxed));
-        Context { fp, ip, sp, extra }
+        // SAFETY: a context is the first words of `ctx`. A plain read lets the compiler load only
+        // what is used, and reading all of a word that was just half written stalls the processor.
+        unsafe { self.fields().ctx.as_ptr().cast::<Context>().read() }
     }
 
     pub fn header(self) -> *mut FiberHeader {

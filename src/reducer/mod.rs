@@ -8,15 +8,17 @@
 //! - A [`Table`], which such a strand gets at its first lookup.
 
 mod leftmost;
+mod spares;
 mod table;
 mod view;
 
 pub use leftmost::Leftmost;
+pub use spares::Spares;
 pub use table::Table;
 pub use view::Shape;
 
 use crate::abi::layout::{self, Bucket, Slot};
-use crate::recycle::Cache;
+
 use crate::sync::Relaxed;
 use core::ptr;
 use table::Entry;
@@ -104,20 +106,23 @@ impl Views {
 
 /// A worker's side of reducers: the running strand's table, and spare tables.
 #[derive(Clone, Copy)]
-pub struct Holder<'a> {
-    pub worker: &'a layout::Worker,
-    pub spare: &'a Cache<Table>,
+pub struct Holder {
+    pub worker: &'static layout::Worker,
+    pub spare: &'static Spares,
 }
 
-impl Holder<'_> {
+impl Holder {
     /// The table of a strand that is not leftmost.
     #[inline]
     fn table(self) -> &'static Table {
-        Views::of(self.worker).as_table().unwrap_or_else(|| {
-            let table = self.spare.take().unwrap_or_else(Table::new);
-            Views(table.header()).install(self.worker);
-            table
-        })
+        Views::of(self.worker).as_table().unwrap_or_else(|| self.first_table())
+    }
+
+    #[cold]
+    fn first_table(self) -> &'static Table {
+        let table = self.spare.take();
+        Views(table.header()).install(self.worker);
+        table
     }
 
     /// Memory for a view in a strand that is not leftmost.
@@ -133,10 +138,9 @@ impl Holder<'_> {
     }
 
     /// Makes `key` its own view in a strand that is not leftmost.
+    #[inline]
     pub fn register(self, key: usize, reduce: Option<Reduce>) {
-        let table = self.table();
-        table.remove(key);
-        table.insert(Entry { key, shape: Shape::KEY, view: key, reduce });
+        self.table().insert(Entry { key, shape: Shape::KEY, view: key, reduce });
     }
 
     /// Merges the views of two neighbouring strands, and uses up `right`.
@@ -158,11 +162,8 @@ impl Holder<'_> {
                     entry.reduce_into(view);
                     true
                 }
-                found => {
-                    // The right strand registered a new reducer where a dead one was.
-                    if found.is_some() {
-                        target.remove(entry.key);
-                    }
+                // Either the key is new here, or the right strand registered it anew.
+                _ => {
                     target.insert(entry);
                     false
                 }

@@ -4,13 +4,13 @@
 //! open-addressed with linear probing, and at most half full. A table is recycled with its memory
 //! and with its dead views, so a steady program allocates nothing.
 
-use super::Reduce;
 use super::leftmost::SCANNED;
 use super::view::{self, Shape};
+use super::{Reduce, Spares};
 use crate::abi::layout::{self, Bucket, HASHED_CAPACITY, Slot};
 use crate::recycle::{Depot, Link, Recycled};
 use crate::report;
-use crate::sync::Relaxed;
+use crate::sync::{Cell, Relaxed};
 use core::cell::UnsafeCell;
 use core::mem::{offset_of, take};
 use core::ptr;
@@ -50,6 +50,8 @@ pub struct Table {
     header: layout::Table,
     contents: UnsafeCell<Contents>,
     link: Link<Table>,
+    /// Where the table goes when it is emptied.
+    pub(super) lender: Cell<Option<&'static Spares>>,
 }
 
 #[derive(Default)]
@@ -78,21 +80,25 @@ fn first_slot(header: &layout::Table, key: usize) -> usize {
     key.wrapping_mul(header.multiplier.load(Relaxed)) >> header.shift.load(Relaxed)
 }
 
+/// The index of the slot that holds `key`, or else of the empty one where it would go.
+#[inline]
+fn search(header: &layout::Table, slots: *const Slot, key: usize) -> Result<usize, usize> {
+    let mut index = first_slot(header, key);
+    loop {
+        // SAFETY: the shift keeps the index among the slots, and some slot is empty.
+        match unsafe { (*slots.add(index)).key } {
+            found if found == key => return Ok(index),
+            0 => return Err(index),
+            _ => index = (index + 1) & usize::MAX >> header.shift.load(Relaxed),
+        }
+    }
+}
+
 /// The slot that holds `key`, in any table that has slots.
 #[inline]
 pub(super) fn probe(header: &layout::Table, key: usize) -> Option<*const Slot> {
     let slots = header.slots.load(Relaxed).cast_const();
-    let mut index = first_slot(header, key);
-    loop {
-        // SAFETY: the shift keeps the index among the slots, and some slot is empty.
-        let (slot, found) = unsafe { (slots.add(index), (*slots.add(index)).key) };
-        if found == key {
-            return Some(slot);
-        } else if found == 0 {
-            return None;
-        }
-        index = (index + 1) & usize::MAX >> header.shift.load(Relaxed);
-    }
+    search(header, slots, key).ok().map(|index| slots.wrapping_add(index))
 }
 
 fn reserve<T>(vector: &mut Vec<T>, len: usize) {
@@ -107,6 +113,7 @@ impl Table {
             header: layout::Table::new(SCANNED, ptr::null()),
             contents: UnsafeCell::default(),
             link: Link::default(),
+            lender: Cell::new(None),
         }));
         table.with(|contents| table.rebuild(contents, MIN_SLOTS));
         table
@@ -160,23 +167,15 @@ impl Table {
         self.header.shift.store(usize::BITS - slots.ilog2(), Relaxed);
         self.header.slots.store(contents.slots.as_mut_ptr(), Relaxed);
         self.header.buckets.store(contents.entries.as_mut_ptr().cast(), Relaxed);
-        (0..contents.entries.len()).for_each(|position| self.index(contents, position));
+        for position in 0..contents.entries.len() {
+            let (Ok(index) | Err(index)) = self.search(contents, contents.entries[position].key);
+            contents.index(index, position);
+        }
     }
 
     #[inline]
-    fn index(&self, contents: &mut Contents, position: usize) {
-        let Entry { key, view, .. } = contents.entries[position];
-        let mut index = first_slot(&self.header, key);
-        while contents.slots[index].key != 0 {
-            index = (index + 1) & (contents.slots.len() - 1);
-        }
-        contents.slots[index] = Slot { key, view };
-        contents.positions[index] = position as u32;
-    }
-
-    fn index_of(&self, key: usize) -> Option<usize> {
-        let first = self.header.slots.load(Relaxed) as usize;
-        probe(&self.header, key).map(|slot| (slot as usize - first) / size_of::<Slot>())
+    fn search(&self, contents: &Contents, key: usize) -> Result<usize, usize> {
+        search(&self.header, contents.slots.as_ptr(), key)
     }
 
     #[inline]
@@ -185,47 +184,77 @@ impl Table {
         reused.unwrap_or_else(|| shape.allocate())
     }
 
-    /// Adds an entry for a key that has none.
-    #[inline]
+    /// Adds an entry. One that the key has already belongs to a dead reducer, and is dropped.
+    #[inline(always)]
     pub(super) fn insert(&self, entry: Entry) {
-        self.with(|contents| {
-            let position = contents.entries.len();
-            if position == contents.slots.len() / 2 {
-                self.rebuild(contents, contents.slots.len() * 2);
+        // SAFETY: as in `with`, whose closure the compiler would not inline here.
+        let contents = unsafe { &mut *self.contents.get() };
+        let position = contents.entries.len();
+        match self.search(contents, entry.key) {
+            Err(index) if position < contents.slots.len() / 2 => {
+                contents.entries.push(entry);
+                contents.index(index, position);
+                self.publish_len(position + 1);
             }
-            contents.entries.push(entry);
-            self.index(contents, position);
-            self.publish_len(position + 1);
-        });
+            found => self.make_room_and_insert(entry, found.is_ok()),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn make_room_and_insert(&self, entry: Entry, is_taken: bool) {
+        if is_taken {
+            self.remove(entry.key);
+        } else {
+            self.with(|contents| self.rebuild(contents, contents.slots.len() * 2));
+        }
+        self.insert(entry);
     }
 
     /// Drops the entry for `key`, if there is one, without reducing its view.
+    #[inline]
     pub(super) fn remove(&self, key: usize) {
-        let Some(mut hole) = self.index_of(key) else { return };
         self.with(|contents| {
-            let position = contents.positions[hole];
-            let removed = contents.entries.swap_remove(position as usize);
-            contents.release(removed);
-            if let Some(moved) =
-                contents.entries.get(position as usize).and_then(|e| self.index_of(e.key))
+            let Ok(index) = self.search(contents, key) else { return };
+            let (position, last) = (contents.positions[index] as usize, contents.entries.len() - 1);
+            let next = (index + 1) & (contents.slots.len() - 1);
+            // A local reducer is the newest entry, is its own view, and seldom ends a cluster early.
+            if position == last
+                && contents.slots[index].view == key
+                && contents.slots[next].key == 0
             {
-                contents.positions[moved] = position;
+                contents.entries.pop();
+                contents.slots[index].key = 0;
+            } else {
+                self.remove_any(contents, index);
             }
-            // Moves back each later slot of the cluster that the hole would cut off from its start.
-            let mask = contents.slots.len() - 1;
-            let mut next = (hole + 1) & mask;
-            while contents.slots[next].key != 0 {
-                let start = first_slot(&self.header, contents.slots[next].key);
-                if next.wrapping_sub(start) & mask >= next.wrapping_sub(hole) & mask {
-                    contents.slots[hole] = contents.slots[next];
-                    contents.positions[hole] = contents.positions[next];
-                    hole = next;
-                }
-                next = (next + 1) & mask;
-            }
-            contents.slots[hole].key = 0;
-            self.publish_len(contents.entries.len());
+            self.publish_len(last);
         });
+    }
+
+    #[inline(never)]
+    fn remove_any(&self, contents: &mut Contents, mut hole: usize) {
+        let position = contents.positions[hole];
+        let removed = contents.entries.swap_remove(position as usize);
+        contents.release(removed);
+        if let Some(moved) = contents.entries.get(position as usize)
+            && let Ok(index) = self.search(contents, moved.key)
+        {
+            contents.positions[index] = position;
+        }
+        // Moves back each later slot of the cluster that the hole would cut off from its start.
+        let mask = contents.slots.len() - 1;
+        let mut next = (hole + 1) & mask;
+        while contents.slots[next].key != 0 {
+            let start = first_slot(&self.header, contents.slots[next].key);
+            if next.wrapping_sub(start) & mask >= next.wrapping_sub(hole) & mask {
+                contents.slots[hole] = contents.slots[next];
+                contents.positions[hole] = contents.positions[next];
+                hole = next;
+            }
+            next = (next + 1) & mask;
+        }
+        contents.slots[hole].key = 0;
     }
 
     /// Empties the table through `consume`, which says whether the entry's view is now dead.
@@ -257,6 +286,13 @@ impl Table {
 }
 
 impl Contents {
+    #[inline]
+    fn index(&mut self, index: usize, position: usize) {
+        let Entry { key, view, .. } = self.entries[position];
+        self.slots[index] = Slot { key, view };
+        self.positions[index] = position as u32;
+    }
+
     #[inline]
     fn release(&mut self, dead: Entry) {
         if dead.shape == Shape::LINE && self.spare.len() < self.spare.capacity() {
@@ -308,8 +344,10 @@ mod tests {
             let table = Table::new();
             let keys = (0..1000).map(|i| 0x5555_0000_0000 + i * stride);
             keys.clone().for_each(|key| table.insert(entry(key)));
-            let displaced =
-                keys.filter(|&key| table.index_of(key) != Some(first_slot(&table.header, key)));
+            let displaced = keys.filter(|&key| {
+                table.with(|contents| table.search(contents, key))
+                    != Ok(first_slot(&table.header, key))
+            });
             assert!(displaced.count() < 50, "stride {stride}");
         }
     }

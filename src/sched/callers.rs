@@ -7,7 +7,7 @@
 
 use super::deque::SLOT;
 use super::fiber::Fiber;
-use super::{Worker, extension};
+use super::{Worker, extension, trim};
 use crate::abi::layout::PedigreeFrame;
 use crate::abi::vars::{__cilkrts_use_extension, STRANGER};
 use crate::report;
@@ -94,7 +94,7 @@ pub fn adopt() -> Option<&'static Worker> {
         VACANT.with(|workers| workers.push(caller));
         return None;
     };
-    region.native.set(Some(native));
+    region.set_native(native);
     native.forget_frames();
     region.leftmost.views().install(&caller.abi);
     caller.bind_thread();
@@ -109,13 +109,10 @@ pub fn release(caller: &'static Worker) {
     if caller.is_in_region() {
         return;
     }
+    trim::own_fibers(caller);
     if let Some(larger) = caller.region.larger.take() {
         caller.release(larger);
     }
-    caller.own.fibers.iter().for_each(|fiber| {
-        // SAFETY: spare fibers are unused.
-        unsafe { fiber.trim() }
-    });
     caller.share_spares();
     caller.unbind_thread();
     VACANT.with(|workers| workers.push(caller));

@@ -48,7 +48,7 @@ pub fn register(extension: *mut c_void) {
 }
 
 /// Prepares a caller whose deque is empty.
-#[inline]
+#[inline(always)]
 pub(super) fn start_at_root(caller: &Worker) {
     if __cilkrts_use_extension.load(Relaxed) {
         let native = caller.region.native();

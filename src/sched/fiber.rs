@@ -173,12 +173,16 @@ impl Fiber {
     /// Maps the pedigree frames if the program needs them. False if that fails.
     #[inline]
     pub fn equip(&self) -> bool {
-        if __cilkrts_use_extension.load(Relaxed) && self.pedigrees.get().is_none() {
-            let slots = (self.memory.end() - self.first_slot()) / SLOT;
-            let Some(area) = Mapping::new(slots * size_of::<PedigreeFrame>()) else { return false };
-            let _ = self.pedigrees.set(area);
-        }
-        true
+        !__cilkrts_use_extension.load(Relaxed)
+            || self.pedigrees.get().is_some()
+            || self.map_pedigrees()
+    }
+
+    #[cold]
+    fn map_pedigrees(&self) -> bool {
+        let slots = (self.memory.end() - self.first_slot()) / SLOT;
+        Mapping::new(slots * size_of::<PedigreeFrame>())
+            .is_some_and(|area| self.pedigrees.set(area).is_ok())
     }
 
     /// The worker's `ext_stack` when its tail is `slot`: both move by one with each push and pop.
@@ -186,10 +190,6 @@ impl Fiber {
     pub fn ext_stack(&self, slot: usize) -> usize {
         let used = (slot - self.first_slot()) / SLOT * size_of::<PedigreeFrame>();
         self.pedigrees.get().map_or(0, |area| area.end() - used)
-    }
-
-    pub fn is_used_since_trim(&self) -> bool {
-        self.used_since_trim.get()
     }
 
     /// Gives back the memory that a deep strand committed.

@@ -1,34 +1,18 @@
 //! What a worker does between strands, on its scheduler's stack: arrive, look for work, rest.
 
 use super::fiber::Fiber;
+use super::pace::Search;
 use super::pool::{self, SLEEP};
 use super::record::Record;
-use super::{Worker, hiding, region, signals, steal, strand};
+use super::{Worker, hiding, region, signals, steal, strand, trim};
 use crate::arch::{self, Next};
 use crate::observe::{Activity, Count};
-use crate::recycle::Recycled;
-use crate::reducer::Table;
 use crate::report;
-use crate::sync::{AtomicU64, Relaxed};
+use std::time::{Duration, Instant};
 
-use std::time::{Duration, Instant, UNIX_EPOCH};
-
-/// How long a worker looks for work before it rests. Being woken takes 30 to 60 µs on a virtual
-/// machine, and costs the waker about 5.
-const SPIN: Duration = Duration::from_micros(200);
-/// Pauses between two sweeps, about half a microsecond. Each look costs the victim a cache miss.
-const PAUSES: u32 = 24;
-/// A spinning thief yields after this many sweeps, in case it is in another thread's way.
-const SWEEPS_PER_YIELD: u32 = 32;
-/// Naps last a quarter of the time that has been idle, up to this.
-const LONGEST_NAP: Duration = Duration::from_micros(900);
 /// How long the last lookout keeps napping after the last region, so that a program with frequent
 /// short regions need not wake it for each.
 const LINGER: Duration = Duration::from_millis(20);
-/// How often a worker that is never idle for long gives memory back.
-const POOL_TRIM_PERIOD: Duration = Duration::from_millis(100);
-/// A caller has no idle time to do that in. It costs about 1 µs a fiber.
-const CALLER_TRIM_PERIOD: Duration = Duration::from_millis(2);
 
 /// What a worker must do as soon as it is off the fiber that it was on.
 #[derive(Clone, Copy)]
@@ -95,33 +79,6 @@ extern "C" fn schedule(worker: &'static Worker) -> Next {
     }
 }
 
-/// One spell of idleness.
-struct Search {
-    since: Instant,
-    sweeps: u32,
-}
-
-impl Search {
-    fn new() -> Search {
-        Search { since: Instant::now(), sweeps: 0 }
-    }
-
-    /// Waits a moment before the next sweep, or gives the length of the nap that is due instead.
-    fn pause(&mut self) -> Option<Duration> {
-        let idle = self.since.elapsed();
-        if idle > SPIN {
-            return Some((idle / 4).min(LONGEST_NAP));
-        }
-        self.sweeps += 1;
-        if pool::is_crowded() || self.sweeps.is_multiple_of(SWEEPS_PER_YIELD) {
-            std::thread::yield_now();
-        } else {
-            (0..PAUSES).for_each(|_| core::hint::spin_loop());
-        }
-        None
-    }
-}
-
 /// A caller is its own region's lookout, and never parks.
 fn wait_as_caller(caller: &'static Worker) -> Next {
     let mut search = Search::new();
@@ -144,7 +101,7 @@ fn wait_as_caller(caller: &'static Worker) -> Next {
 pub fn wait_as_lookout(worker: &'static Worker, mut just_woken: bool) -> Next {
     worker.serve(None);
     let mut search = Search::new();
-    trim_every(POOL_TRIM_PERIOD, worker, search.since);
+    trim::when_idle(worker, search.since);
     let mut activity = (region::activity(), search.since);
     loop {
         let stolen = steal::sweep(worker);
@@ -166,7 +123,7 @@ pub fn wait_as_lookout(worker: &'static Worker, mut just_woken: bool) -> Next {
             worker.share_spares();
         }
         if SLEEP.idle().lookouts() == 1 && now - search.since > LINGER {
-            empty_depots();
+            trim::empty_depots();
         }
         just_woken = true;
         worker.log.begin(Activity::Asleep);
@@ -175,42 +132,5 @@ pub fn wait_as_lookout(worker: &'static Worker, mut just_woken: bool) -> Next {
             search = Search::new();
             activity.1 = search.since;
         }
-    }
-}
-
-/// A caller's share of giving memory back, at the end of a region.
-#[inline]
-pub fn trim_after_region(caller: &Worker) {
-    let mut fibers = caller.own.fibers.iter().chain(caller.region.larger.get());
-    if fibers.any(Fiber::is_used_since_trim) {
-        trim_every(CALLER_TRIM_PERIOD, caller, Instant::now());
-    }
-}
-
-fn trim_every(period: Duration, worker: &Worker, now: Instant) {
-    if worker.own.last_trim.get().is_some_and(|last| now - last < period) {
-        return;
-    }
-    worker.own.last_trim.set(Some(now));
-    for fiber in worker.own.fibers.iter().chain(worker.region.larger.get()) {
-        // SAFETY: spare fibers are unused, and the larger one's root frame has just ended.
-        unsafe { fiber.trim() };
-    }
-    // One pool worker in each period does the same for the depots.
-
-    static PERIODS: AtomicU64 = AtomicU64::new(0);
-    if !worker.is_caller() {
-        let periods = UNIX_EPOCH.elapsed().unwrap_or_default().div_duration_f64(period) as u64;
-        if PERIODS.swap(periods, Relaxed) != periods {
-            empty_depots();
-        }
-    }
-}
-
-pub fn empty_depots() {
-    // SAFETY: what is in a depot belongs to nobody.
-    unsafe {
-        Fiber::depot().drain(|fiber| Fiber::free(fiber));
-        Table::depot().drain(|table| table.free());
     }
 }

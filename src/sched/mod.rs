@@ -20,7 +20,7 @@
 //! | `deque`, `join`, `sleep` | The three protocols, each with its argument. loom checks these files. |
 //! | `steal`, `strand` | How a strand begins, and how it ends |
 //! | `region` | How a region begins and ends |
-//! | `idle` | What a worker does between strands |
+//! | `idle`, `pace`, `trim` | What a worker does between strands, how eagerly, and what it frees |
 //! | `worker`, `fiber`, `record` | The data of a worker, a fiber and a join |
 //! | `callers`, `pool`, `roster` | Where workers come from, and how thieves find them |
 //! | `extension`, `hiding`, `signals`, `backtraces` | Pedigrees, recompiled spawns, signal masks, and gdb |
@@ -33,6 +33,7 @@ mod fiber;
 pub mod hiding;
 mod idle;
 mod join;
+mod pace;
 pub mod pool;
 mod record;
 pub mod region;
@@ -41,6 +42,7 @@ mod signals;
 mod sleep;
 mod steal;
 pub mod strand;
+mod trim;
 mod worker;
 
 pub use worker::Worker;

@@ -1,7 +1,7 @@
 //! The pool's threads: starting them, waking them, and changing their number.
 
 use super::sleep::Sleep;
-use super::{Worker, backtraces, hiding, idle, region, roster, signals};
+use super::{Worker, backtraces, hiding, idle, region, roster, signals, trim};
 use crate::abi::objects;
 use crate::abi::vars::{__cilkrts_nproc, cilkg_nproc};
 use crate::arch::{self, Context, FloatMode, Jump, Next};
@@ -95,7 +95,7 @@ fn join(thread: libc::pthread_t) {
 pub fn stop() {
     let workers = size();
     if resize(1, None) {
-        idle::empty_depots();
+        trim::empty_depots();
         let mut backoff = Backoff::default();
         while !resize(workers, None) {
             backoff.wait();

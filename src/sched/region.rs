@@ -14,7 +14,7 @@ use super::fiber::Fiber;
 use super::idle::{self, Departure};
 use super::record::Interrupted;
 use super::sleep::Latch;
-use super::{Worker, extension, pool, strand};
+use super::{Worker, extension, pool, strand, trim};
 use crate::abi::Frame;
 use crate::abi::layout::{DETACHED, LAST};
 use crate::abi::vars::__cilkrts_need_to_cilkify;
@@ -33,6 +33,8 @@ use core::ptr;
 pub struct Region {
     /// The header and slots for the caller's own stack.
     pub(super) native: Cell<Option<&'static Fiber>>,
+    /// The stack pointers that have the promised room below them on that stack.
+    roomy: Cell<(usize, usize)>,
     /// A stack for root frames when the caller's own has too little room.
     pub(super) larger: Cell<Option<&'static Fiber>>,
     root: Cell<Option<Root>>,
@@ -65,6 +67,7 @@ impl Region {
     pub(super) fn new() -> Region {
         Region {
             native: Cell::new(None),
+            roomy: Cell::new((0, 0)),
             larger: Cell::new(None),
             root: Cell::new(None),
             leftmost: Leftmost::new(),
@@ -79,6 +82,15 @@ impl Region {
 
     pub(super) fn native(&self) -> &'static Fiber {
         self.native.get().expect("a caller has a fiber")
+    }
+
+    pub(super) fn set_native(&self, native: &'static Fiber) {
+        let settings = settings::get();
+        // The default size is the main thread's own, some of which is always in use.
+        let spared = if settings.stack_size_is_explicit { 0 } else { settings.stack_size / 32 };
+        let bounds = native.stack.bounds();
+        self.roomy.set((bounds.start + settings.stack_size - spared, bounds.end));
+        self.native.set(Some(native));
     }
 
     /// The floating-point mode with which the region was entered.
@@ -146,68 +158,63 @@ pub fn enter(caller: &'static Worker, frame: Frame) -> Next {
         return None;
     }
     let (native, tail) = (caller.region.native(), caller.deque().tail());
-    if let Some((root, slot)) = oldest_root(native, tail) {
-        open_late(caller, root, slot);
-        return None;
-    }
     if tail == native.first_slot() {
         extension::start_at_root(caller);
-    }
-    let (saved, uncaught) = (frame.context(), caller.exceptions.get().uncaught());
-    let Some(larger) = larger_stack(caller, saved.sp) else {
-        open(caller, frame, tail, uncaught, None);
+    } else if open_late(caller, tail) {
         return None;
-    };
+    }
+    let uncaught = caller.exceptions.get().uncaught();
+    let (lowest, highest) = caller.region.roomy.get();
+    if !(lowest..highest).contains(&frame.context().sp)
+        && let Some(jump) = open_on_larger_stack(caller, frame, uncaught)
+    {
+        return Some(jump);
+    }
+    open(caller, frame, tail, uncaught, None);
+    None
+}
+
+/// `None`, with nothing done, if there is no memory for that stack.
+#[inline(never)]
+fn open_on_larger_stack(caller: &'static Worker, frame: Frame, uncaught: u32) -> Next {
+    let kept = &caller.region.larger;
+    kept.set(kept.get().or_else(|| caller.own.fibers.take()).or_else(|| Fiber::new(Share::Any)));
+    let larger = kept.get().filter(|fiber| fiber.equip())?;
+    let (saved, floor) = (frame.context(), caller.deque().tail());
     larger.forget_frames();
+    caller.own.has_used_fibers.set(true);
     caller.attach(larger, larger.first_slot());
-    open(caller, frame, tail, uncaught, Some(saved.sp));
+    open(caller, frame, floor, uncaught, Some(saved.sp));
     let to = Context { sp: larger.first_sp(), ..saved };
     let jump = Jump { to, float: caller.region.float(), argument: frame.as_ptr() as usize };
-    caller.jump(&native.stack, &larger.stack, jump)
+    caller.jump(&caller.region.native().stack, &larger.stack, jump)
 }
 
 /// For a caller that has slipped in, and has just finished a child.
 pub(super) fn open_after_pop(caller: &'static Worker) {
     // The frame that was popped is the one that runs next, so it counts too.
-    if let Some((root, slot)) = oldest_root(caller.region.native(), caller.deque().tail() + SLOT) {
-        open_late(caller, root, slot);
-    }
+    open_late(caller, caller.deque().tail() + SLOT);
 }
 
-fn open_late(caller: &'static Worker, root: Frame, slot: usize) {
-    // Thieves must know where the state is. How much of it is older than the root, nobody knows.
-    caller.exceptions.get();
-    open(caller, root, slot, 0, None);
-}
-
-/// The oldest frame in the slots below `end` that can be a root. A helper cannot, because its exit
-/// does not test `LAST`; nor can a frame that was entered with the strangers' header.
-#[inline]
-fn oldest_root(native: &Fiber, end: usize) -> Option<(Frame, usize)> {
-    (native.first_slot()..end).step_by(SLOT).find_map(|slot| {
+/// Opens a region at the oldest frame in the slots below `end` that can be a root, if one can. A
+/// helper cannot, because its exit does not test `LAST`; nor can a frame that was entered with the
+/// strangers' header.
+#[cold]
+fn open_late(caller: &'static Worker, end: usize) -> bool {
+    let native = caller.region.native();
+    let oldest = (native.first_slot()..end).step_by(SLOT).find_map(|slot| {
         // SAFETY: the deque is closed, so these slots hold this thread's own live frames.
         let frame = unsafe { (slot as *const Option<Frame>).read()? };
         (ptr::eq(frame.header(), &native.header) && !frame.is(DETACHED)).then_some((frame, slot))
-    })
+    });
+    let Some((root, slot)) = oldest else { return false };
+    // Thieves must know where the state is. How much of it is older than the root, nobody knows.
+    caller.exceptions.get();
+    open(caller, root, slot, 0, None);
+    true
 }
 
-/// A fiber to move to, if the caller's stack lacks the promised room below `sp`.
-#[inline]
-fn larger_stack(caller: &Worker, sp: usize) -> Option<&'static Fiber> {
-    let settings = settings::get();
-    // The default size is the main thread's own, some of which is always in use.
-    let spared = if settings.stack_size_is_explicit { 0 } else { settings.stack_size / 32 };
-    let own = caller.region.native().stack.bounds();
-    if own.contains(&sp) && sp - own.start >= settings.stack_size - spared {
-        return None;
-    }
-    let larger = &caller.region.larger;
-    larger
-        .set(larger.get().or_else(|| caller.own.fibers.take()).or_else(|| Fiber::new(Share::Any)));
-    larger.get().filter(|fiber| fiber.equip())
-}
-
-#[inline]
+#[inline(always)]
 fn open(
     caller: &'static Worker,
     frame: Frame,
@@ -237,7 +244,7 @@ impl Worker {
 }
 
 /// The exit of a root frame, whose context has just been saved, or else its unwinding.
-#[inline]
+#[inline(always)]
 pub fn leave(worker: &'static Worker, interrupted: Option<Interrupted>) -> Next {
     let caller = worker.serving().expect("a root frame is in a region");
     let root = caller.region.root();
@@ -250,6 +257,7 @@ pub fn leave(worker: &'static Worker, interrupted: Option<Interrupted>) -> Next 
     leave_by_jump(worker, caller, interrupted)
 }
 
+#[inline(never)]
 fn leave_by_jump(
     worker: &'static Worker,
     caller: &'static Worker,
@@ -291,7 +299,7 @@ pub(super) fn come_back(caller: &'static Worker, from: &Stack) -> Next {
     caller.jump(from, &native.stack, jump)
 }
 
-#[inline]
+#[inline(always)]
 fn close(caller: &Worker) {
     caller.serve(None);
     caller.log.begin(Activity::Away);
@@ -299,5 +307,5 @@ fn close(caller: &Worker) {
     if is_orphan() {
         IS_ORPHAN.store(false, Relaxed);
     }
-    idle::trim_after_region(caller);
+    trim::after_region(caller);
 }

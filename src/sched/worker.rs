@@ -3,6 +3,7 @@
 use super::deque::{Owner, Victim};
 use super::fiber::Fiber;
 use super::idle::Departure;
+use super::pace::Restraint;
 use super::record::{Interrupted, Record};
 use super::region::Region;
 use super::{backtraces, roster};
@@ -11,7 +12,7 @@ use crate::arch::{Context, FloatMode, Jump, Next};
 use crate::exception::{Exception, ThreadState};
 use crate::observe::Log;
 use crate::recycle::Cache;
-use crate::reducer::{Holder, Table, Views};
+use crate::reducer::{Holder, Spares, Views};
 use crate::stack::{self, Mapping, Share, Stack};
 use crate::sync::{AtomicPtr, AtomicUsize, Cell, Padded, Relaxed};
 use core::ptr::{self, NonNull};
@@ -47,14 +48,16 @@ pub(super) struct Own {
     pub departure: Cell<Option<Departure>>,
     pub fibers: Cache<Fiber>,
     pub records: Cache<Record>,
-    pub tables: Cache<Table>,
+    pub tables: Spares,
     /// For the sync that is being resumed to raise.
     pub pending: Cell<Option<Exception>>,
     /// For the unwind that is being interrupted or resumed.
     pub interrupted: Cell<Interrupted>,
     pub scheduler: Stack,
     pub scheduler_sp: Cell<usize>,
+    pub restraint: Restraint,
     pub last_trim: Cell<Option<Instant>>,
+    pub has_used_fibers: Cell<bool>,
     /// A pool worker's present signal mask, and the way out of its thread.
     pub signal_mask: Cell<u64>,
     pub thread_exit: Cell<Context>,
@@ -76,13 +79,15 @@ impl Worker {
             departure: Cell::new(None),
             fibers: Cache::new(),
             records: Cache::new(),
-            tables: Cache::new(),
+            tables: Spares::new(),
             pending: Cell::new(None),
             interrupted: Cell::default(),
             // A pool worker's thread starts on this stack, and a caller only visits it.
             scheduler: if number == 0 { Stack::new(bounds) } else { Stack::native(bounds) },
             scheduler_sp: Cell::new(address),
+            restraint: Restraint::default(),
             last_trim: Cell::new(None),
+            has_used_fibers: Cell::new(false),
             signal_mask: Cell::new(u64::MAX),
             thread_exit: Cell::default(),
             memory,
@@ -142,7 +147,7 @@ impl Worker {
     }
 
     #[inline]
-    pub fn reducers(&self) -> Holder<'_> {
+    pub fn reducers(&'static self) -> Holder {
         Holder { worker: &self.abi, spare: &self.own.tables }
     }
 
@@ -237,6 +242,7 @@ impl Worker {
             unsafe { Fiber::free(fiber) }
         } else {
             self.own.fibers.put(fiber);
+            self.own.has_used_fibers.set(true);
         }
     }
 
