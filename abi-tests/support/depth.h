@@ -36,8 +36,8 @@ CILK_TASK(level_task, (gate, g), (int *, result)) {
     *result = 1;
 }
 
-/* Recursion in the continuation: a stack for each steal. The first `stolen` levels wait for a thief.
- * Gives `depth`. */
+/* Recursion in the continuation: a stack for each steal. The first `stolen` levels wait for a
+ * thief. Gives `depth`. */
 HELPER int recurse_past_spawns(int depth, int stolen) {
     CILK_FRAME;
     int here = 0, below = 0;

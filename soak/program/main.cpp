@@ -1,7 +1,8 @@
-// program SEED STEALS: runs random programs from SEED on, until that many continuations were stolen.
-// With 0 it runs just one.
+// program SEED STEALS: runs random programs from SEED on, until that many continuations were
+// stolen. With 0 it runs just one.
 //
-// It prints each program's seed before running it, so the last line of a failed run names the culprit.
+// It prints each program's seed before running it, so the last line of a failed run names the
+// culprit.
 #include "everyone.h"
 #include "interrupt.h"
 #include "process.h"

@@ -1,8 +1,8 @@
-// Interprets a seed as a tree of Cilk constructs. There is no include guard: versions.h compiles this
-// text twice, as Cilk and as its serial elision.
+// Interprets a seed as a tree of Cilk constructs. There is no include guard: versions.h compiles
+// this text twice, as Cilk and as its serial elision.
 //
-// A stolen continuation runs even when its sibling throws, and serially it would not. So whatever may
-// throw has reducers of its own, which count only if nothing was thrown.
+// A stolen continuation runs even when its sibling throws, and serially it would not. So whatever
+// may throw has reducers of its own, which count only if nothing was thrown.
 
 static uint64_t node(Place place);
 
@@ -32,7 +32,8 @@ NOINLINE void record(Place &place, uint64_t value) {
 }
 
 static uint64_t leaf(Place place) {
-    // In a destructor that an exception is running, a thief may take that exception for the child's.
+    // In a destructor that an exception is running, a thief may take that exception for the
+    // child's.
     if (int uncaught = std::uncaught_exceptions(); uncaught < 0 || uncaught > place.uncaught)
         CHECK_EQ(uncaught, place.uncaught);
     CHECK_EQ(current_error(), place.handled);
@@ -65,7 +66,8 @@ static uint64_t digest_of(const Slot *slots, int count) noexcept {
     return all;
 }
 
-// Spawns, calls and syncs in any order. The frame has landing pads only if `Guard` has a destructor.
+// Spawns, calls and syncs in any order. The frame has landing pads only if `Guard` has a
+// destructor.
 template <typename Guard> NOINLINE uint64_t block(Place place) {
     CILK_FRAME;
     Slot slots[8];

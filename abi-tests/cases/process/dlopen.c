@@ -1,5 +1,5 @@
-// A plug-in that brings the runtime with it is opened, run and closed 1,000 times. Its constructor and
-// destructor force steals too, while their thread holds the loader's lock.
+// A plug-in that brings the runtime with it is opened, run and closed 1,000 times. Its constructor
+// and destructor force steals too, while their thread holds the loader's lock.
 //@ forces steals
 //@ workers: 2 4
 //@ part: opened

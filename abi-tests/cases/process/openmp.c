@@ -1,4 +1,5 @@
-// The program also uses OpenMP. Debian installs one libomp at a time, so both releases link with it.
+// The program also uses OpenMP. Debian installs one libomp at a time, so both releases link with
+// it.
 //@ forces steals
 //@ cflags: -fopenmp
 //@ ldflags: -l:libomp.so.5

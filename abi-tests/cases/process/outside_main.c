@@ -1,5 +1,6 @@
 // Cilk code runs in parallel before main and after it, in the program and in a library. When the
-// runtime is preloaded, the library's constructor runs before the runtime's and its destructor after.
+// runtime is preloaded, the library's constructor runs before the runtime's and its destructor
+// after.
 //@ forces steals
 //@ part: linked
 //@ stdout: library constructor

@@ -1,5 +1,5 @@
-// With the processor's trap flag set, a handler runs after every instruction of every worker: through
-// region entry and exit, steals, syncs, merges, unwinding and each change of stack.
+// With the processor's trap flag set, a handler runs after every instruction of every worker:
+// through region entry and exit, steals, syncs, merges, unwinding and each change of stack.
 //@ arch: x86_64
 //@ forces steals
 //@ workers: 2

@@ -1,4 +1,5 @@
-// The runtime comes in by dlopen. The first crowd of threads is older than it, and the second newer.
+// The runtime comes in by dlopen. The first crowd of threads is older than it, and the second
+// newer.
 //@ forces steals
 //@ part: opened
 //@ without runtime
