@@ -139,6 +139,7 @@ impl Log {
     }
 
     #[cold]
+    #[inline(never)]
     fn record(&self, activity: Activity) {
         let Some(session) = SESSION.get() else { return };
         let account = match activity {

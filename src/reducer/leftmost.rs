@@ -66,7 +66,7 @@ pub(super) fn bucket_for(table: &layout::Table, key: usize) -> *const Bucket {
     let bucket = table.buckets.load(Relaxed);
     // SAFETY: this strand holds the table.
     if let Some(bucket) = unsafe { bucket.as_mut() } {
-        (bucket.key, bucket.view) = (key, key);
+        bucket.view = key;
     }
     bucket
 }

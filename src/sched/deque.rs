@@ -17,6 +17,7 @@
 //! | Value | Meaning | Who changes it |
 //! |---|---|---|
 //! | `head` | At rest. Slots below `head` were stolen. | a thief, by claiming; the owner, by closing |
+//! | `head`, `ARMED` | The same, but the owner reports its next pop. | the same; anybody may arm, and the owner disarms |
 //! | `head`, a thief's tag | *Claimed*: that thief wants slot `head`. | that thief; the owner, by cancelling or closing |
 //! | the same, `TAKING` | The thief has won and is setting up. | only that thief |
 //! | `CLOSED` | No stealing. | only the owner |
@@ -49,11 +50,13 @@ const HEAD: usize = (1 << TAG_SHIFT) - SLOT;
 /// from `tail`, sees a claimed deque as a short one.
 pub const MAX_TAG: usize = 0x7ffe;
 
-/// The tag of a deque at rest. A chaos build has one, so that every pop calls the library.
-const REST: usize = if cfg!(feature = "chaos") { (MAX_TAG + 1) << TAG_SHIFT } else { 0 };
+/// The tag of a deque that is at rest, but whose owner is to call the library at its next pop.
+const ARMED: usize = (MAX_TAG + 1) << TAG_SHIFT;
+/// The tag of a deque at rest. In a chaos build every pop calls the library.
+const REST: usize = if cfg!(feature = "chaos") { ARMED } else { 0 };
 
 fn is_at_rest(exc: usize) -> bool {
-    exc & !HEAD == REST
+    matches!(exc & !HEAD, 0 | ARMED)
 }
 
 /// A deque, as the thread that pushes and pops sees it.
@@ -124,6 +127,16 @@ impl Owner<'_> {
         }
     }
 
+    #[inline]
+    pub fn is_armed(&self) -> bool {
+        self.exc.load(Relaxed) & !HEAD == ARMED
+    }
+
+    pub fn disarm(&self) {
+        let disarmed = |exc| (exc & !HEAD == ARMED).then_some(exc & HEAD | REST);
+        let _ = self.exc.fetch_update(Relaxed, Relaxed, disarmed);
+    }
+
     /// Undoes a pop that was kept, gives thieves a turn, and pops again.
     #[cfg(feature = "chaos")]
     pub fn tempt_thieves(&self) -> Popped {
@@ -145,20 +158,28 @@ pub struct Victim<'a> {
 }
 
 impl<'a> Victim<'a> {
-    /// The slot that seems worth claiming. Writes nothing, and may be wrong either way.
+    /// The state of a deque that seems worth a claim. Writes nothing, and may be wrong either way.
     #[inline]
     pub fn peek(self) -> Option<usize> {
         let exc = self.exc.load(Relaxed);
-        (is_at_rest(exc) && exc & HEAD < self.tail.load(Relaxed)).then_some(exc & HEAD)
+        (is_at_rest(exc) && exc & HEAD < self.tail.load(Relaxed)).then_some(exc)
     }
 
-    /// Claims the slot that `peek` gave, if it still holds a frame. No other thief may use `tag`.
+    /// Asks for a call at the owner's next pop. It is only a hint: a claim takes the request away.
+    pub fn arm(self) {
+        let armed = |exc| (exc & !HEAD == 0).then_some(exc | ARMED);
+        let _ = self.exc.fetch_update(Relaxed, Relaxed, armed);
+    }
+
+    /// Claims the oldest slot of the deque that `peek` saw, if it still holds a frame. No other thief
+    /// may use `tag`.
     #[inline]
-    pub fn claim(self, head: usize, tag: usize) -> Option<Claim<'a>> {
+    pub fn claim(self, seen: usize, tag: usize) -> Option<Claim<'a>> {
         step();
+        let head = seen & HEAD;
         let word = head | tag << TAG_SHIFT;
         // Pairs with the stores that open the deque and that end a theft.
-        self.exc.compare_exchange(head | REST, word, Acquire, Relaxed).ok()?;
+        self.exc.compare_exchange(seen, word, Acquire, Relaxed).ok()?;
         let claim = Claim { exc: self.exc, word };
         key_fence(Key::ClaimBeforeTail);
         step();

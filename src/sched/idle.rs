@@ -4,10 +4,11 @@ use super::fiber::Fiber;
 use super::pace::Search;
 use super::pool::{self, SLEEP};
 use super::record::Record;
-use super::{Worker, hiding, region, signals, steal, strand, trim};
+use super::{Worker, hiding, region, signals, steal, strand, trim, wake};
 use crate::arch::{self, Next};
 use crate::observe::{Activity, Count};
 use crate::report;
+use core::mem::take;
 use std::time::{Duration, Instant};
 
 /// How long the last lookout keeps napping after the last region, so that a program with frequent
@@ -67,7 +68,7 @@ extern "C" fn schedule(worker: &'static Worker) -> Next {
     }
     // Only a worker that has looked and found nothing writes to anything that all workers share.
     if let Some(jump) = steal::sweep(worker) {
-        pool::found_work(worker);
+        wake::found_work(worker);
         return Some(jump);
     }
     hiding::add_idle();
@@ -86,9 +87,9 @@ fn wait_as_caller(caller: &'static Worker) -> Next {
         if caller.region.latch.take() {
             break region::come_back(caller, &caller.own.scheduler);
         } else if let Some(jump) = steal::sweep(caller) {
-            pool::found_work(caller);
+            wake::found_work(caller);
             break Some(jump);
-        } else if let Some(nap) = search.pause() {
+        } else if let Some(nap) = search.pause(caller) {
             caller.log.begin(Activity::Asleep);
             caller.region.latch.nap(nap);
         }
@@ -103,15 +104,20 @@ pub fn wait_as_lookout(worker: &'static Worker, mut just_woken: bool) -> Next {
     let mut search = Search::new();
     trim::when_idle(worker, search.since);
     let mut activity = (region::activity(), search.since);
+    let mut is_watcher = false;
     loop {
-        let stolen = steal::sweep(worker);
+        let stolen =
+            if is_watcher && search.is_needless(activity.0) { None } else { steal::sweep(worker) };
         if stolen.is_some() || worker.abi.self_ >= pool::size() {
             hiding::remove_idle();
-            SLEEP.stop_looking(just_woken);
-            pool::found_work(worker);
+            if is_watcher {
+                SLEEP.stop_watching();
+            }
+            SLEEP.stop_looking(just_woken && wake::should_fan_out());
+            wake::found_work(worker);
             return stolen.or_else(|| pool::retire(worker));
         }
-        let Some(nap) = search.pause() else { continue };
+        let Some(nap) = search.pause(worker) else { continue };
 
         let now = Instant::now();
         if activity.0 != region::activity() {
@@ -119,15 +125,21 @@ pub fn wait_as_lookout(worker: &'static Worker, mut just_woken: bool) -> Next {
         }
         let keep_watch = region::any_open() || now - activity.1 < LINGER;
         signals::block_all(worker);
-        if SLEEP.idle().lookouts() > 1 || now - search.since > LINGER {
+        if keep_watch {
+            is_watcher = is_watcher || SLEEP.become_watcher();
+        } else if take(&mut is_watcher) {
+            SLEEP.stop_watching();
+        }
+        let is_long = now - search.since > LINGER;
+        if is_long || !is_watcher {
             worker.share_spares();
         }
-        if SLEEP.idle().lookouts() == 1 && now - search.since > LINGER {
+        if is_long || !keep_watch {
             trim::empty_depots();
         }
         just_woken = true;
         worker.log.begin(Activity::Asleep);
-        if SLEEP.park(keep_watch, region::any_open) || SLEEP.nap(nap) {
+        if !is_watcher && SLEEP.park(keep_watch, region::any_open) || SLEEP.nap(nap) {
             worker.log.begin(Activity::Searching);
             search = Search::new();
             activity.1 = search.since;

@@ -20,7 +20,7 @@
 //! | `deque`, `join`, `sleep` | The three protocols, each with its argument. loom checks these files. |
 //! | `steal`, `strand` | How a strand begins, and how it ends |
 //! | `region` | How a region begins and ends |
-//! | `idle`, `pace`, `trim` | What a worker does between strands, how eagerly, and what it frees |
+//! | `idle`, `pace`, `wake`, `trim` | Between strands: the loop, its timing, optional wake-ups, and freeing memory |
 //! | `worker`, `fiber`, `record` | The data of a worker, a fiber and a join |
 //! | `callers`, `pool`, `roster` | Where workers come from, and how thieves find them |
 //! | `extension`, `hiding`, `signals`, `backtraces` | Pedigrees, recompiled spawns, signal masks, and gdb |
@@ -43,6 +43,7 @@ mod sleep;
 mod steal;
 pub mod strand;
 mod trim;
+mod wake;
 mod worker;
 
 pub use worker::Worker;

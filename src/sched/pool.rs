@@ -9,9 +9,10 @@ use crate::observe::Activity;
 use crate::stack::Share;
 use crate::sync::{AtomicU32, Backoff, Padded, Relaxed, SpinLock, keeping_errno};
 use core::cell::UnsafeCell;
+use core::cmp::Ordering;
 use core::mem::{MaybeUninit, transmute};
 use core::ptr;
-use nix::sched::{sched_getaffinity, sched_setaffinity};
+use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::unistd::Pid;
 use std::time::Duration;
 
@@ -22,12 +23,7 @@ static SIZE: AtomicU32 = AtomicU32::new(1);
 /// The size for which threads were last started, whether or not they all could be.
 static STARTED: AtomicU32 = AtomicU32::new(1);
 /// The processors that the process may use.
-static PROCESSORS: AtomicU32 = AtomicU32::new(1);
-
-/// After this many wake-ups in a row that brought no steal, a caller lets a napping lookout nap.
-/// Its regions are evidently too short to share, and a wake-up would cost more than they do.
-const FRUITLESS_LIMIT: u32 = 3;
-static FRUITLESS: AtomicU32 = AtomicU32::new(0);
+static PROCESSORS: AtomicU32 = AtomicU32::new(u32::MAX);
 
 /// Held for the set-up that a `fork` must not catch half done, and so held across each `fork`.
 pub static SET_UP: SpinLock = SpinLock::new();
@@ -52,9 +48,11 @@ pub(super) fn size() -> u32 {
     SIZE.load(Relaxed)
 }
 
-/// Whether more workers are awake than there are processors for.
-pub(super) fn is_crowded() -> bool {
-    size().saturating_sub(SLEEP.idle().parked()) > PROCESSORS.load(Relaxed)
+/// How the workers that are awake compare in number with the processors.
+#[inline]
+pub(super) fn crowding() -> Ordering {
+    let resting = SLEEP.idle().parked() + u32::from(SLEEP.is_napping());
+    size().saturating_sub(resting).cmp(&PROCESSORS.load(Relaxed))
 }
 
 /// Sets the number of workers that regions use, and the number that programs are told if there is
@@ -112,35 +110,11 @@ pub(super) fn retire(worker: &'static Worker) -> Next {
     worker.jump(&worker.own.scheduler, &worker.own.scheduler, jump)
 }
 
-/// Sees to it that somebody is looking at a new region. Makes no system call if somebody is.
+/// Starts the pool's threads if that has not been tried for the present size.
 #[inline]
-pub(super) fn region_opened() {
-    if size() == 1 {
-        return;
-    } else if STARTED.load(Relaxed) != size() {
+pub(super) fn ensure_started() {
+    if STARTED.load(Relaxed) != size() {
         start_threads();
-    }
-    if SLEEP.region_opened(signals::publish_mask) {
-        FRUITLESS.fetch_add(1, Relaxed);
-    } else if FRUITLESS.load(Relaxed) < FRUITLESS_LIMIT && SLEEP.is_drowsy() {
-        FRUITLESS.fetch_add(1, Relaxed);
-        signals::publish_mask();
-        SLEEP.end_nap();
-    }
-}
-
-/// For a worker that is about to run a strand that it has stolen. Usually this only reads.
-#[inline]
-pub(super) fn found_work(worker: &Worker) {
-    if FRUITLESS.load(Relaxed) != 0 {
-        FRUITLESS.store(0, Relaxed);
-    }
-    // There may be more where that came from, and a processor to run it on.
-    if SLEEP.is_drowsy() && !is_crowded() {
-        SLEEP.end_nap();
-    }
-    if !worker.is_caller() {
-        signals::adopt_mask(worker);
     }
 }
 
@@ -151,13 +125,10 @@ fn start_threads() {
         return;
     }
     THREADS.with(|threads| {
-        let allowed = sched_getaffinity(Pid::this()).ok();
-        let count = |set| {
-            (0..nix::sched::CpuSet::count())
-                .filter(|&cpu| nix::sched::CpuSet::is_set(&set, cpu) == Ok(true))
-                .count()
-        };
-        PROCESSORS.store(allowed.map_or(size(), |set| count(set) as u32), Relaxed);
+        if let Ok(allowed) = sched_getaffinity(Pid::this()) {
+            let cpus = (0..CpuSet::count()).filter(|&cpu| allowed.is_set(cpu) == Ok(true));
+            PROCESSORS.store(cpus.count() as u32, Relaxed);
+        }
         // glibc carves a thread's thread-local variables out of its stack.
         let tls = objects::thread_local_bytes();
         backtraces::decide();

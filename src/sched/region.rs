@@ -14,7 +14,7 @@ use super::fiber::Fiber;
 use super::idle::{self, Departure};
 use super::record::Interrupted;
 use super::sleep::Latch;
-use super::{Worker, extension, pool, strand, trim};
+use super::{Worker, extension, strand, trim, wake};
 use crate::abi::Frame;
 use crate::abi::layout::{DETACHED, LAST};
 use crate::abi::vars::__cilkrts_need_to_cilkify;
@@ -233,7 +233,7 @@ fn open(
     // The flag must be clear before any strand can be anything but leftmost.
     GATE.count(1);
     caller.deque().open(if moved_from.is_some() { caller.fiber().first_slot() } else { floor });
-    pool::region_opened();
+    wake::region_opened(caller);
 }
 
 impl Worker {

@@ -21,7 +21,9 @@
 //! At least one sees the other's write. A wake-up is a ticket, and stays until some parked worker
 //! takes it, so it is not lost when it is sent before its worker blocks.
 //!
-//! A nap has a timer, so cutting one short is only ever a matter of speed.
+//! One lookout, the *watcher*, naps where the others would park. Spinning lookouts then come and go
+//! without ever being the last, so their steals send no wake-ups. The invariant does not depend on
+//! that, and a nap has a timer, so cutting one short is only ever a matter of speed.
 //!
 //! A worker that finds work just after waking wakes two more, so P workers are up in log P rounds.
 
@@ -53,14 +55,21 @@ impl Idle {
 pub struct Sleep {
     idle: AtomicU32,
     tickets: AtomicU32,
-    /// 1 while the last lookout naps.
+    /// 1 while some lookout is the watcher.
+    watched: AtomicU32,
+    /// 1 while it naps.
     napping: AtomicU32,
 }
 
 impl Sleep {
     #[cfg(not(loom))]
     pub const fn new() -> Sleep {
-        Sleep { idle: AtomicU32::new(0), tickets: AtomicU32::new(0), napping: AtomicU32::new(0) }
+        Sleep {
+            idle: AtomicU32::new(0),
+            tickets: AtomicU32::new(0),
+            watched: AtomicU32::new(0),
+            napping: AtomicU32::new(0),
+        }
     }
 
     #[inline]
@@ -74,10 +83,10 @@ impl Sleep {
     }
 
     /// Step 1.
-    pub fn stop_looking(&self, just_woken: bool) {
+    pub fn stop_looking(&self, fan_out: bool) {
         step();
         let before = Idle(self.idle.fetch_sub(LOOKOUT, Relaxed));
-        if before.lookouts() == 1 || just_woken {
+        if before.lookouts() == 1 || fan_out {
             self.wake(FAN_OUT);
         }
     }
@@ -129,17 +138,25 @@ impl Sleep {
         }
     }
 
-    /// For the last lookout. Returns whether the nap was cut short.
+    /// Whether the calling lookout has got the job.
+    pub fn become_watcher(&self) -> bool {
+        self.watched.load(Relaxed) == 0 && self.watched.swap(1, Relaxed) == 0
+    }
+
+    pub fn stop_watching(&self) {
+        self.watched.store(0, Relaxed);
+    }
+
+    /// For a lookout that cannot park. Returns whether the nap was cut short.
     pub fn nap(&self, limit: Duration) -> bool {
         self.napping.store(1, Relaxed);
         futex_wait(&self.napping, 1, Some(limit));
         self.napping.swap(0, Acquire) == 0
     }
 
-    /// Whether the only lookout is napping.
     #[inline]
-    pub fn is_drowsy(&self) -> bool {
-        self.napping.load(Relaxed) != 0 && self.idle().lookouts() == 1
+    pub fn is_napping(&self) -> bool {
+        self.napping.load(Relaxed) != 0
     }
 
     pub fn end_nap(&self) {
@@ -150,7 +167,9 @@ impl Sleep {
 
     /// For the child of a `fork`, which has no pool.
     pub fn reset(&self) {
-        [&self.idle, &self.tickets, &self.napping].iter().for_each(|word| word.store(0, Relaxed));
+        [&self.idle, &self.tickets, &self.watched, &self.napping]
+            .iter()
+            .for_each(|word| word.store(0, Relaxed));
     }
 }
 
@@ -183,6 +202,12 @@ impl Latch {
             self.0.store(Self::CLEAR, Relaxed);
         }
         is_set
+    }
+
+    pub fn end_nap(&self) {
+        if self.0.compare_exchange(Self::NAPPING, Self::CLEAR, Relaxed, Relaxed).is_ok() {
+            futex_wake(&self.0, 1);
+        }
     }
 
     pub fn nap(&self, limit: Duration) {

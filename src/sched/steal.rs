@@ -28,14 +28,14 @@ pub fn sweep(thief: &'static Worker) -> Next {
     let len = roster::len();
     let start = (random as usize * len) >> u32::BITS;
     (start..len).chain(0..start).filter_map(roster::get).find_map(|victim| {
-        let head = victim.as_victim().peek()?;
-        may_serve(thief, victim).then(|| attempt(thief, victim, head))?
+        let seen = victim.as_victim().peek()?;
+        may_serve(thief, victim).then(|| attempt(thief, victim, seen))?
     })
 }
 
 /// A caller keeps to its own region: it may hold a lock that another region's strands want. A pool
 /// worker whose number is too high for the present worker count keeps out of all.
-fn may_serve(thief: &Worker, victim: &Worker) -> bool {
+pub(super) fn may_serve(thief: &Worker, victim: &Worker) -> bool {
     if thief.is_caller() {
         victim.serving().is_some_and(|caller| ptr::eq(caller, thief))
     } else {
@@ -44,12 +44,12 @@ fn may_serve(thief: &Worker, victim: &Worker) -> bool {
 }
 
 /// Everything that could fail comes before the handshake, so a thief short of memory just declines.
-fn attempt(thief: &'static Worker, victim: &Worker, head: usize) -> Next {
+fn attempt(thief: &'static Worker, victim: &Worker, seen: usize) -> Next {
     let own = &thief.own;
     let record = own.records.take().or_else(Record::new)?;
     own.records.put(record);
     let fiber = own.fibers.take().or_else(Fiber::for_thief)?;
-    let theft = fiber.equip().then(|| victim.as_victim().claim(head, thief.tag())).flatten();
+    let theft = fiber.equip().then(|| victim.as_victim().claim(seen, thief.tag())).flatten();
     let Some(theft) = theft.filter(|_| may_serve(thief, victim)).and_then(|claim| claim.take())
     else {
         thief.release(fiber);

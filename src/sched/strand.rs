@@ -8,7 +8,7 @@ use super::fiber::Fiber;
 use super::idle::{self, Departure};
 use super::join::Join;
 use super::record::{Home, Outcome, Record};
-use super::{Worker, region};
+use super::{Worker, region, wake};
 use crate::abi::Frame;
 use crate::abi::layout::{DETACHED, EXCEPTION_PENDING, LAST, STOLEN, UNSYNCHED};
 use crate::arch::{self, CallSite, Context, FloatMode, Jump, Next};
@@ -31,7 +31,12 @@ pub fn pop(worker: &'static Worker, exception: Option<Exception>) -> Next {
         popped => popped,
     };
     match popped {
-        Popped::Kept => None,
+        Popped::Kept => {
+            if worker.deque().is_armed() {
+                wake::at_armed_pop(worker);
+            }
+            None
+        }
         Popped::Closed => {
             if !worker.is_in_region() && exception.is_none() {
                 region::open_after_pop(worker);

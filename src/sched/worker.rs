@@ -6,6 +6,7 @@ use super::idle::Departure;
 use super::pace::Restraint;
 use super::record::{Interrupted, Record};
 use super::region::Region;
+use super::wake::Deferred;
 use super::{backtraces, roster};
 use crate::abi::{layout, vars};
 use crate::arch::{Context, FloatMode, Jump, Next};
@@ -56,6 +57,7 @@ pub(super) struct Own {
     pub scheduler: Stack,
     pub scheduler_sp: Cell<usize>,
     pub restraint: Restraint,
+    pub deferred: Deferred,
     pub last_trim: Cell<Option<Instant>>,
     pub has_used_fibers: Cell<bool>,
     /// A pool worker's present signal mask, and the way out of its thread.
@@ -86,6 +88,7 @@ impl Worker {
             scheduler: if number == 0 { Stack::new(bounds) } else { Stack::native(bounds) },
             scheduler_sp: Cell::new(address),
             restraint: Restraint::default(),
+            deferred: Cell::new(None),
             last_trim: Cell::new(None),
             has_used_fibers: Cell::new(false),
             signal_mask: Cell::new(u64::MAX),

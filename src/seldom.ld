@@ -1,0 +1,9 @@
+/* A page fault maps the neighbouring pages of a library too, up to the end of their segment. This
+   moves the code that only a panic or a trace runs to a segment of its own, which stays on disk. */
+SECTIONS {
+    .text.seldom : {
+        *(.text.*backtrace_rs* .text.*gimli* .text.*addr2line* .text.*miniz_oxide* .text.*rustc_demangle*)
+        *(.text.*serde* .text.*zmij* .text.*6object* .text.*observe5trace* .text.*observe7symbols* .text.*btree* .text.*flt2dec*)
+        *(.text.*4core5slice4sort* .text.*3fmt5float*)
+    }
+} INSERT AFTER .bss;
