@@ -144,9 +144,10 @@ fn outside(mut caught: usize, child: &Range<usize>) -> Option<usize> {
             return Some(0);
         }
         let record = HEADER_OFFSETS.iter().find_map(|offset| Record::peek(caught + offset))?;
-        if record.handlers == 0 || record.header.handler_sp == 0 {
+        // A rethrow overwrites the handler's frame. It is nearly always from a handler of the child's.
+        if record.handlers == 0 || record.handlers > 0 && record.header.handler_sp == 0 {
             return None;
-        } else if !child.contains(&record.header.handler_sp) {
+        } else if record.handlers > 0 && !child.contains(&record.header.handler_sp) {
             return Some(caught);
         }
         caught = record.next_caught;

@@ -12,7 +12,7 @@ use crate::abi::layout::PedigreeFrame;
 use crate::abi::vars::{__cilkrts_use_extension, STRANGER};
 use crate::report;
 use crate::stack::{Mapping, Share};
-use crate::sync::{Cell, Relaxed, SpinLock};
+use crate::sync::{AtomicU32, Cell, Relaxed, SpinLock};
 use core::mem::MaybeUninit;
 use core::ops::Range;
 use core::ptr;
@@ -81,6 +81,20 @@ fn thread_stack() -> Range<usize> {
 
 /// Gives the calling stranger a worker. Without memory for one it stays a stranger, and serial.
 pub fn adopt() -> Option<&'static Worker> {
+    // A stranger asks at every spawn, and a failure takes several system calls.
+    const CALLS_AFTER_FAILURE: u32 = 4096;
+    static TO_SKIP: AtomicU32 = AtomicU32::new(0);
+    if TO_SKIP.fetch_update(Relaxed, Relaxed, |calls| calls.checked_sub(1)).is_ok() {
+        return None;
+    }
+    let caller = try_to_adopt();
+    if caller.is_none() {
+        TO_SKIP.store(CALLS_AFTER_FAILURE, Relaxed);
+    }
+    caller
+}
+
+fn try_to_adopt() -> Option<&'static Worker> {
     let caller = VACANT.with(Vec::pop).or_else(|| Worker::new(0, 0, Share::Any))?;
     let stack = thread_stack();
     // glibc reuses the stacks of ended threads, so the last thread's fiber often fits.

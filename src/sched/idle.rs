@@ -1,10 +1,10 @@
 //! What a worker does between strands, on its scheduler's stack: arrive, look for work, rest.
 
 use super::fiber::Fiber;
-use super::pace::Search;
+use super::pace::{QUICK_LOOKS, Search};
 use super::pool::{self, SLEEP};
 use super::record::Record;
-use super::{Worker, hiding, region, signals, steal, strand, trim, wake};
+use super::{Worker, hiding, region, roster, signals, steal, strand, trim, wake};
 use crate::arch::{self, Next};
 use crate::observe::{Activity, Count};
 use crate::report;
@@ -67,9 +67,11 @@ extern "C" fn schedule(worker: &'static Worker) -> Next {
         ));
     }
     // Only a worker that has looked and found nothing writes to anything that all workers share.
-    if let Some(jump) = steal::sweep(worker) {
-        wake::found_work(worker);
-        return Some(jump);
+    for _ in 0..QUICK_LOOKS.div_ceil(roster::len()) {
+        if let Some(jump) = look(worker) {
+            return Some(jump);
+        }
+        core::hint::spin_loop();
     }
     hiding::add_idle();
     if worker.is_caller() {
@@ -80,14 +82,19 @@ extern "C" fn schedule(worker: &'static Worker) -> Next {
     }
 }
 
+/// One try for something to run, by a worker that is not a lookout.
+fn look(worker: &'static Worker) -> Next {
+    if worker.region.latch.take() {
+        return region::come_back(worker, &worker.own.scheduler);
+    }
+    steal::sweep(worker).inspect(|_| wake::found_work(worker))
+}
+
 /// A caller is its own region's lookout, and never parks.
 fn wait_as_caller(caller: &'static Worker) -> Next {
     let mut search = Search::new();
     let jump = loop {
-        if caller.region.latch.take() {
-            break region::come_back(caller, &caller.own.scheduler);
-        } else if let Some(jump) = steal::sweep(caller) {
-            wake::found_work(caller);
+        if let Some(jump) = look(caller) {
             break Some(jump);
         } else if let Some(nap) = search.pause(caller) {
             caller.log.begin(Activity::Asleep);

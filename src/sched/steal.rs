@@ -19,9 +19,6 @@ const CHILD_OFFSET: usize = 64;
 /// Looks at every deque once, from a random one on.
 #[inline]
 pub fn sweep(thief: &'static Worker) -> Next {
-    if !thief.own.restraint.allows_stealing() {
-        return None;
-    }
     // The multiplier and increment of Numerical Recipes' generator; only the high bits are used.
     let random = thief.own.random.get().wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
     thief.own.random.set(random);
@@ -99,7 +96,6 @@ fn start(thief: &'static Worker, victim: &Worker, theft: Theft, fiber: &'static 
     thief.attach(fiber, fiber.first_slot());
     thief.deque().open(fiber.first_slot());
 
-    thief.own.restraint.strand_begins();
     let float = FloatMode::saved_in(&saved).or_else(|| caller.map(|caller| caller.region.float()));
     let jump = Jump {
         to: Context { sp: fiber.first_sp(), ..saved },

@@ -81,7 +81,6 @@ fn finish(
     exception: Option<Exception>,
     is_sync: bool,
 ) -> Next {
-    worker.own.restraint.strand_ends();
     // Merging calls the program. If that spawns, nothing may be stolen from under these frames.
     worker.deque().close();
     let (fiber, home) = (worker.fiber(), record.home());

@@ -3,7 +3,7 @@
 use super::deque::{Owner, Victim};
 use super::fiber::Fiber;
 use super::idle::Departure;
-use super::pace::Restraint;
+
 use super::record::{Interrupted, Record};
 use super::region::Region;
 use super::wake::Deferred;
@@ -56,7 +56,7 @@ pub(super) struct Own {
     pub interrupted: Cell<Interrupted>,
     pub scheduler: Stack,
     pub scheduler_sp: Cell<usize>,
-    pub restraint: Restraint,
+
     pub deferred: Deferred,
     pub last_trim: Cell<Option<Instant>>,
     pub has_used_fibers: Cell<bool>,
@@ -87,7 +87,7 @@ impl Worker {
             // A pool worker's thread starts on this stack, and a caller only visits it.
             scheduler: if number == 0 { Stack::new(bounds) } else { Stack::native(bounds) },
             scheduler_sp: Cell::new(address),
-            restraint: Restraint::default(),
+
             deferred: Cell::new(None),
             last_trim: Cell::new(None),
             has_used_fibers: Cell::new(false),
