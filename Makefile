@@ -1,4 +1,5 @@
-# `make` builds everything under build/, and `make test` runs every check. Each file in mk/ adds one part.
+# `make` builds everything under build/, and `make test` runs every check. Each file in mk/ adds one
+# part, and adds its tests to `check`.
 
 BUILD ?= build
 LIB := $(BUILD)/lib
@@ -6,10 +7,15 @@ CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 export CARGO_TARGET_DIR
 
-.PHONY: all test clean FORCE
+.PHONY: all test check clean FORCE
 .DELETE_ON_ERROR:
 
 all: libs
+
+# A second make, because the files in mk/ look for compilers as they are read.
+test:
+	.ci/install-packages
+	$(MAKE) --no-print-directory --jobs=$$(nproc) --output-sync=target check
 
 clean:
 	rm -rf $(BUILD)

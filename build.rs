@@ -1,12 +1,22 @@
-//! Linker options for the shared library.
+//! Checks the target, and gives the shared library its linker options.
 
 fn main() {
-    let root = std::env::var("CARGO_MANIFEST_DIR").expect("cargo runs this script");
-    // With the original's SONAME, a preloaded Caracal keeps the original from loading at all.
-    println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libopencilk.so.1");
-    // Workers, thread-local variables and handlers outlive a `dlclose`.
-    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
-    println!("cargo::rustc-cdylib-link-arg=-T");
-    println!("cargo::rustc-cdylib-link-arg={root}/src/seldom.ld");
+    let variable = |name: &str| std::env::var(name).expect("cargo runs this script");
+    let target = variable("TARGET");
+    let is_supported = matches!(target.split('-').next(), Some("x86_64" | "aarch64"))
+        && target.ends_with("-linux-gnu");
+    if !is_supported {
+        println!("cargo::error=caracal: builds only for x86-64 and aarch64 Linux with glibc, not {target}");
+    }
+    for argument in [
+        // With the original's SONAME, a preloaded Caracal keeps the original from loading at all.
+        "-Wl,-soname,libopencilk.so.1",
+        // Workers, thread-local variables and handlers outlive a `dlclose`.
+        "-Wl,-z,nodelete",
+        "-T",
+        &format!("{}/src/seldom.ld", variable("CARGO_MANIFEST_DIR")),
+    ] {
+        println!("cargo::rustc-cdylib-link-arg={argument}");
+    }
     println!("cargo::rerun-if-changed=src/seldom.ld");
 }

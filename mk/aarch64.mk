@@ -24,5 +24,5 @@ test-aarch64-headers: libs-aarch64
 	$(AARCH64_MAKE) RUNNER='$(QEMU) -p 65536' $(AARCH64_HEADER_TESTS:%=test-headers-%)
 
 ifeq ($(shell uname -m),x86_64)
-test: test-aarch64
+check: test-aarch64
 endif

@@ -44,7 +44,7 @@ bench: libs resources $(BENCH_PEERS:%=$(BENCH)/%)
 	    --reference "$$BENCH_REFERENCE" $(BENCH_ARGS)
 
 # `cargo test` builds the driver too. `cargo run` would compile its dependencies a second time.
-test: test-bench
+check: test-bench
 test-bench: libs resources $(BENCH_PEERS:%=$(BENCH)/%)
 	$(CARGO) test --quiet -p caracal-timing -p caracal-bench
 	$(CARGO_TARGET_DIR)/debug/bench $(BENCH_PATHS) --check

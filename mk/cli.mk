@@ -17,7 +17,7 @@ $(CLI): $(CARGO_TARGET_DIR)/tools/caracal
 $(LIB)/caracal-preload.so: | $(LIB)/libopencilk.so.1
 	ln -sf libopencilk.so.1 $@
 
-test: test-cli
+check: test-cli
 test-cli: $(CLI_CHECKS)
 $(CLI_CHECKS): test-cli-%: cli
 	@timeout 600 cli/checks/$*.sh $(BUILD)

@@ -3,7 +3,7 @@
 ABI_TESTS = $(CARGO) run -q -p caracal-abi-tests -- --runtime $(LIB) $(ABI_TESTS_FLAGS)
 
 .PHONY: test-conformance test-bitcode test-suite-itself
-test: test-suite-itself test-conformance test-bitcode
+check: test-suite-itself test-conformance test-bitcode
 
 test-conformance: libs
 	$(ABI_TESTS)

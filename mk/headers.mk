@@ -121,5 +121,5 @@ $(HT_BITCODE): test-headers-bitcode-%: resources-%
 HT_ALL := $(addprefix test-headers-,$(HT_PROGRAMS) $(HT_EXAMPLES)) \
           $(HT_REFUSALS) $(HT_VERSIONS) $(HT_BITCODE)
 .PHONY: test-headers $(HT_ALL)
-test: test-headers
+check: test-headers
 test-headers: $(HT_ALL)

@@ -26,7 +26,7 @@ dist: stage
 	    --transform 's,^\.,$(DIST),S' .
 
 # It starts from this build's compiled dependencies, to save time.
-test: test-install
+check: test-install
 test-install: cli
 	@timeout 900 cli/checks/install.sh $(BUILD) $(abspath $(CARGO_TARGET_DIR))
 	@echo "passed   $@"

@@ -1,7 +1,7 @@
 # The runtime's unit tests, and tests of the built libraries that are not about OpenCilk's ABI.
 
 .PHONY: test-library
-test: test-library
+check: test-library
 
 test-library: libs examples
 	timeout 300 $(CARGO) test -q -p caracal

@@ -8,7 +8,7 @@ MODELS_TIMEOUT ?= 600
 MODELS_PROFILE := $(addprefix --config profile.dev.package.,loom.opt-level=1 loom.debug-assertions=false)
 
 .PHONY: test-models
-test: test-models
+check: test-models
 
 test-models:
 	timeout $(MODELS_TIMEOUT) $(CARGO) test $(MODELS_PROFILE) -p caracal-models

@@ -8,7 +8,7 @@ CHAOS_BUILD := $(BUILD)/chaos
 SOAK = $(CARGO) run -q -p caracal-soak -- --runtime $(LIB) --chaos $(CHAOS_BUILD)/lib
 
 .PHONY: soak test-soak chaos-libs
-test: test-soak
+check: test-soak
 
 chaos-libs:
 	$(MAKE) --no-print-directory libs FEATURES=chaos BUILD=$(CHAOS_BUILD) LIB=$(CHAOS_BUILD)/lib \
