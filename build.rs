@@ -6,7 +6,9 @@ fn main() {
     let is_supported = matches!(target.split('-').next(), Some("x86_64" | "aarch64"))
         && target.ends_with("-linux-gnu");
     if !is_supported {
-        println!("cargo::error=caracal: builds only for x86-64 and aarch64 Linux with glibc, not {target}");
+        println!(
+            "cargo::error=caracal: builds only for x86-64 and aarch64 Linux with glibc, not {target}"
+        );
     }
     for argument in [
         // With the original's SONAME, a preloaded Caracal keeps the original from loading at all.

@@ -3,12 +3,12 @@
 
 REFERENCE ?=
 BENCH_ARGS ?=
-# The other runtimes to build. tbb needs libtbb-dev, and openmp needs libomp-16-dev.
-BENCH_PEERS ?= tbb openmp rust-peers
+# The other contenders to build. tbb needs libtbb-dev, and openmp needs libomp-16-dev.
+BENCH_PEERS ?= tbb openmp rust-peers header-gcc
 BENCH_CC ?= clang-16
 
 BENCH := $(BUILD)/bench
-BENCH_CFLAGS := -O3 -falign-functions=64 -Wall -Wextra -Werror -Ibench/programs
+BENCH_CFLAGS := -O3 -falign-functions=64 -falign-loops=64 -Wall -Wextra -Werror -Ibench/programs
 BENCH_HEADERS := bench/programs/harness.h bench/programs/compared.h
 BENCH_COMMON := $(BENCH)/harness.o $(BENCH)/compared.o
 BENCH_PATHS := --build $(BUILD) --runtime $(LIB)
@@ -32,8 +32,11 @@ $(BENCH)/tbb: bench/peers/tbb.cpp $(BENCH_COMMON)
 $(BENCH)/openmp: bench/peers/openmp.c $(BENCH_COMMON)
 	@$(BENCH_CC) -fopenmp $(BENCH_CFLAGS) $^ -o $@
 
+$(BENCH)/header-gcc: bench/programs/compared_cilk.c $(BENCH_COMMON) $(wildcard include/*/*.h) | libs
+	@gcc -DBENCH_HEADER -Iinclude $(BENCH_CFLAGS) $(filter %.c %.o,$^) -L$(LIB) -lopencilk -o $@
+
 $(BENCH)/rust-peers: FORCE | $(BENCH)
-	$(CARGO) build --quiet --release -p caracal-bench-peers
+	$(CARGO) rustc --quiet --release -p caracal-bench-peers -- -C llvm-args=-align-loops=64
 	@install -C $(CARGO_TARGET_DIR)/release/rust-peers $@
 
 # The path goes through the environment, so that the shell takes none of it for syntax.

@@ -113,6 +113,9 @@ impl Plan {
         for peer in [Tbb, OpenMp, Rayon, Chili] {
             self.add(Peers, case, [Header, peer], Time, target);
         }
+        if case.0 == FIB {
+            self.add(Peers, case, [HeaderGcc, Chili], Time, target);
+        }
     }
 
     fn footprint(&mut self) {

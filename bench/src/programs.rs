@@ -19,8 +19,9 @@ const KERNELS: [&str; 6] = [
     "bfs",
     "reducers",
 ];
-/// Keeps a function's speed from depending on the size of those linked before it.
-const ALIGN: &str = "-falign-functions=64";
+/// Keeps a loop's speed from depending on the size of the code before it. A short loop that straddles
+/// two cache lines can take twice as long.
+const ALIGN: [&str; 2] = ["-falign-functions=64", "-falign-loops=64"];
 
 pub struct Programs {
     pub ours: Runtime,
@@ -78,7 +79,7 @@ impl Programs {
         let ours = self.ours.environment(Loading::Preloaded);
         match setup.contender {
             Reference => command.envs(self.reference.environment(Loading::Preloaded)),
-            DropIn | Header | Bitcode => command.envs(ours),
+            DropIn | Header | HeaderGcc | Bitcode => command.envs(ours),
             HeaderEager | BitcodeEager => command.envs(ours).env("CARACAL_SPAWN", "eager"),
             Rayon | Chili => command.arg(setup.contender.name()),
             Serial | Tbb | OpenMp => &mut command,
@@ -88,7 +89,7 @@ impl Programs {
 
     fn peer(&self, contender: Contender) -> Option<PathBuf> {
         match contender {
-            Contender::Tbb | Contender::OpenMp => Some(self.peers.join(contender.name())),
+            Contender::Tbb | Contender::OpenMp | Contender::HeaderGcc => Some(self.peers.join(contender.name())),
             Contender::Rayon | Contender::Chili => Some(self.peers.join("rust-peers")),
             _ => None,
         }
@@ -149,7 +150,7 @@ impl Programs {
 fn compile(toolchain: &Toolchain, names: &[&str], flags: &[&str]) -> Result<Vec<PathBuf>> {
     let object = |name| {
         let mut unit = Unit::new(project_dir().join(format!("bench/programs/{name}.c")), 3);
-        unit.flags = flags.iter().chain([&ALIGN]).map(|&f| f.into()).collect();
+        unit.flags = flags.iter().chain(&ALIGN).map(|&f| f.into()).collect();
         toolchain.compile(&unit)
     };
     names.iter().map(object).collect()

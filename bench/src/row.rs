@@ -14,6 +14,7 @@ pub enum Contender {
     Header,
     /// The same binary, with `CARACAL_SPAWN=eager`.
     HeaderEager,
+    HeaderGcc,
     /// Recompiled with Caracal's `libopencilk-abi.bc`.
     Bitcode,
     /// The same binary, with `CARACAL_SPAWN=eager`.
@@ -32,6 +33,7 @@ impl Contender {
             Self::DropIn => "drop-in",
             Self::Header => "header",
             Self::HeaderEager => "header-eager",
+            Self::HeaderGcc => "header-gcc",
             Self::Bitcode => "bitcode",
             Self::BitcodeEager => "bitcode-eager",
             Self::Serial => "serial",

@@ -47,6 +47,14 @@ impl Exception {
         unsafe { self.0.as_ref() }
     }
 
+    /// For an exception whose unwind has reached its handler, so that the unwinder has no more use for
+    /// the stack pointer that it noted. That may be any distance below the frame's next spawn, and a
+    /// thief would take the handler for a child's; the frame pointer is always above.
+    pub fn set_handler_frame(self, fp: usize) {
+        // SAFETY: the exception is alive, and this thread is unwinding it.
+        unsafe { (*self.0.as_ptr()).handler_sp = fp };
+    }
+
     /// What the exception adds to `std::uncaught_exceptions()`.
     pub fn weight(self) -> u32 {
         is_cxx(self.header().class).into()

@@ -18,7 +18,6 @@ pub use table::Table;
 pub use view::Shape;
 
 use crate::abi::layout::{self, Bucket, Slot};
-
 use crate::sync::Relaxed;
 use core::ptr;
 use table::Entry;

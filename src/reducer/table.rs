@@ -87,8 +87,8 @@ fn search(header: &layout::Table, slots: *const Slot, key: usize) -> Result<usiz
     loop {
         // SAFETY: the shift keeps the index among the slots, and some slot is empty.
         match unsafe { (*slots.add(index)).key } {
-            found if found == key => return Ok(index),
             0 => return Err(index),
+            found if found == key => return Ok(index),
             _ => index = (index + 1) & usize::MAX >> header.shift.load(Relaxed),
         }
     }

@@ -128,6 +128,7 @@ pub fn release(caller: &'static Worker) {
         caller.release(larger);
     }
     caller.share_spares();
+    trim::depots_if_due();
     caller.unbind_thread();
     VACANT.with(|workers| workers.push(caller));
 }

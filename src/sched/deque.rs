@@ -16,8 +16,8 @@
 //!
 //! | Value | Meaning | Who changes it |
 //! |---|---|---|
-//! | `head` | At rest. Slots below `head` were stolen. | a thief, by claiming; the owner, by closing |
-//! | `head`, `ARMED` | The same, but the owner reports its next pop. | the same; anybody may arm, and the owner disarms |
+//! | `head` | At rest. Slots below `head` were stolen. | a thief, by claiming; anybody, by arming; the owner, by closing |
+//! | `head`, `ARMED` | The same, but the owner reports its next pop. | a thief, by claiming; the owner, by disarming or closing |
 //! | `head`, a thief's tag | *Claimed*: that thief wants slot `head`. | that thief; the owner, by cancelling or closing |
 //! | the same, `TAKING` | The thief has won and is setting up. | only that thief |
 //! | `CLOSED` | No stealing. | only the owner |
@@ -28,6 +28,9 @@
 //! the other's, so at least one sees the other. If the thief sees the lowered `tail`, it withdraws.
 //! If the owner sees the claim, the two race on one compare-and-swap: cancel against take. Tags are
 //! unique, so a claim that was cancelled is never mistaken for another thief's claim on that slot.
+//!
+//! Arming and disarming swap one word at rest for the other, so they neither disturb a claim nor
+//! break a release sequence.
 //!
 //! A thief may read a `tail` that a deeper pop stored, so a pop's store is a release too.
 //!

@@ -37,6 +37,7 @@ pub fn depart(worker: &'static Worker, departure: Departure) -> Next {
 
     let from = &worker.fiber().stack;
     worker.detach();
+    worker.own.deferred.set(None);
     worker.own.departure.set(Some(departure));
     worker.jump_to_scheduler(from, scheduler)
 }
@@ -96,9 +97,9 @@ fn wait_as_caller(caller: &'static Worker) -> Next {
     let jump = loop {
         if let Some(jump) = look(caller) {
             break Some(jump);
-        } else if let Some(nap) = search.pause(caller) {
+        } else if !search.spin(caller) {
             caller.log.begin(Activity::Asleep);
-            caller.region.latch.nap(nap);
+            caller.region.latch.nap(search.plan_nap(caller));
         }
     };
     hiding::remove_idle();
@@ -121,10 +122,11 @@ pub fn wait_as_lookout(worker: &'static Worker, mut just_woken: bool) -> Next {
                 SLEEP.stop_watching();
             }
             SLEEP.stop_looking(just_woken && wake::should_fan_out());
-            wake::found_work(worker);
-            return stolen.or_else(|| pool::retire(worker));
+            return stolen.inspect(|_| wake::found_work(worker)).or_else(|| pool::retire(worker));
         }
-        let Some(nap) = search.pause(worker) else { continue };
+        if search.spin(worker) {
+            continue;
+        }
 
         let now = Instant::now();
         if activity.0 != region::activity() {
@@ -141,12 +143,15 @@ pub fn wait_as_lookout(worker: &'static Worker, mut just_woken: bool) -> Next {
         if is_long || !is_watcher {
             worker.share_spares();
         }
-        if is_long || !keep_watch {
+        if !keep_watch {
             trim::empty_depots();
+        } else if is_long {
+            trim::depots_if_due();
         }
         just_woken = true;
         worker.log.begin(Activity::Asleep);
-        if !is_watcher && SLEEP.park(keep_watch, region::any_open) || SLEEP.nap(nap) {
+        let has_parked = !is_watcher && SLEEP.park(keep_watch, region::any_open);
+        if has_parked || SLEEP.nap(|| search.plan_nap(worker)) {
             worker.log.begin(Activity::Searching);
             search = Search::new();
             activity.1 = search.since;

@@ -3,7 +3,7 @@
 //! The constants were measured on a two-core virtual machine (docs/performance.md).
 
 use super::pool::{self, SLEEP};
-use super::{Worker, region, roster, steal};
+use super::{Worker, region, roster, signals, steal};
 
 use nix::time::{ClockId, clock_gettime};
 use std::time::{Duration, Instant};
@@ -24,8 +24,8 @@ const SWEEPS_PER_YIELD: u32 = 128;
 /// Naps last a quarter of the time that has been idle, up to this while the program is computing in
 /// a region. The kernel adds 50 µs, and each nap costs 10 to 20 µs of processor time.
 const SHORT_NAP: Duration = Duration::from_micros(950);
-/// The limit when no region is open, or when the whole process is blocked. Either way, the program's
-/// next pop ends the nap.
+/// The limit when no region is open, or when the whole process is blocked. The program's next pop ends
+/// the nap, but a continuation whose first child is long can wait this long for a thief.
 const LONG_NAP: Duration = Duration::from_millis(4);
 /// The process is blocked if it uses under a tenth of a processor for this long. Its clock counts
 /// other threads' time only at the kernel's ticks, which may be 10 ms apart.
@@ -56,13 +56,13 @@ impl Search {
         }
     }
 
-    /// Waits a moment before the next sweep, or gives the length of the nap that is due instead.
-    pub fn pause(&mut self, worker: &Worker) -> Option<Duration> {
+    /// Waits a moment before the next sweep. False if it is time to rest instead.
+    pub fn spin(&mut self, worker: &Worker) -> bool {
         let (idle, is_crowded) = (self.since.elapsed(), pool::crowding().is_gt());
         // Of several workers that spin in a crowd, all but one give way.
         let spinning = SLEEP.idle().lookouts().saturating_sub(SLEEP.is_napping().into());
         if idle > SPIN || is_crowded && spinning > 1 && !worker.is_caller() {
-            return Some(self.nap(worker, idle));
+            return false;
         }
         self.sweeps += 1;
         if is_crowded || self.sweeps.is_multiple_of(SWEEPS_PER_YIELD) {
@@ -70,13 +70,13 @@ impl Search {
         } else {
             (0..PAUSES).for_each(|_| core::hint::spin_loop());
         }
-        None
+        true
     }
 
     /// Whether the watcher should leave out a look. If every processor has a worker and regions keep
     /// ending, one more worker would only be in the way, and would wake two others.
     pub fn is_needless(&mut self, last_activity: u32) -> bool {
-        let has_one_caller = roster::len() <= pool::size() as usize;
+        let has_one_caller = roster::len() <= pool::running() as usize;
         let is_needless = (has_one_caller || self.skipped < MOST_SKIPPED)
             && pool::crowding().is_gt()
             && region::activity() != last_activity;
@@ -84,7 +84,10 @@ impl Search {
         is_needless
     }
 
-    fn nap(&mut self, worker: &Worker, idle: Duration) -> Duration {
+    /// Gives the length of the next nap, and asks to be woken from a long one.
+    pub fn plan_nap(&mut self, worker: &Worker) -> Duration {
+        signals::ask_for_mask();
+        let idle = self.since.elapsed();
         let nap = idle.max(SPIN) / 4;
         if nap <= SHORT_NAP {
             return nap;

@@ -1,4 +1,4 @@
-//! The pool's threads: starting them, waking them, and changing their number.
+//! The pool's threads: starting them, counting them, and changing their number.
 
 use super::sleep::Sleep;
 use super::{Worker, backtraces, hiding, idle, region, roster, signals, trim};
@@ -22,6 +22,8 @@ pub(super) static SLEEP: Padded<Sleep> = Padded(Sleep::new());
 static SIZE: AtomicU32 = AtomicU32::new(1);
 /// The size for which threads were last started, whether or not they all could be.
 static STARTED: AtomicU32 = AtomicU32::new(1);
+/// The pool's threads that exist, and one for a caller.
+static RUNNING: AtomicU32 = AtomicU32::new(1);
 /// The processors that the process may use.
 static PROCESSORS: AtomicU32 = AtomicU32::new(u32::MAX);
 
@@ -38,8 +40,12 @@ static THREADS: Threads = Threads(UnsafeCell::new(Vec::new()));
 
 impl Threads {
     fn with(&self, work: impl FnOnce(&mut Vec<libc::pthread_t>)) {
-        // SAFETY: under the lock.
-        keeping_errno(|| SET_UP.with(|| work(unsafe { &mut *self.0.get() })));
+        SET_UP.with(|| {
+            // SAFETY: under the lock.
+            let threads = unsafe { &mut *self.0.get() };
+            keeping_errno(|| work(threads));
+            RUNNING.store(threads.len() as u32 + 1, Relaxed);
+        });
     }
 }
 
@@ -48,11 +54,15 @@ pub(super) fn size() -> u32 {
     SIZE.load(Relaxed)
 }
 
+pub(super) fn running() -> u32 {
+    RUNNING.load(Relaxed)
+}
+
 /// How the workers that are awake compare in number with the processors.
 #[inline]
 pub(super) fn crowding() -> Ordering {
     let resting = SLEEP.idle().parked() + u32::from(SLEEP.is_napping());
-    size().saturating_sub(resting).cmp(&PROCESSORS.load(Relaxed))
+    running().saturating_sub(resting).cmp(&PROCESSORS.load(Relaxed))
 }
 
 /// Sets the number of workers that regions use, and the number that programs are told if there is
@@ -104,6 +114,7 @@ pub fn stop() {
 /// Ends the calling pool worker's thread.
 pub(super) fn retire(worker: &'static Worker) -> Next {
     worker.log.begin(Activity::Away);
+    signals::block_all(worker);
     worker.share_spares();
     worker.unbind_thread();
     let jump = Jump { to: worker.own.thread_exit.get(), float: FloatMode::current(), argument: 0 };

@@ -2,10 +2,11 @@
 //!
 //! A resting worker blocks everything, so that it takes no signal which the program waits for. A
 //! worker that runs a strand has the program's mask, which processes started there inherit. Reading
-//! that mask is a system call, so a caller does it only when it is waking a worker anyway.
+//! that mask is a system call, so a caller does it only when it is waking a worker anyway, or when one has
+//! begun a nap since the last time, and will wake by itself.
 
 use super::Worker;
-use crate::sync::{AtomicU64, Relaxed};
+use crate::sync::{AtomicBool, AtomicU64, Relaxed};
 use core::mem::zeroed;
 use core::ptr;
 
@@ -28,7 +29,21 @@ fn swap_mask(new: Option<u64>) -> u64 {
     }
 }
 
+static IS_MASK_WANTED: AtomicBool = AtomicBool::new(false);
+
+pub fn ask_for_mask() {
+    IS_MASK_WANTED.store(true, Relaxed);
+}
+
+#[inline]
+pub fn publish_mask_if_wanted() {
+    if IS_MASK_WANTED.load(Relaxed) {
+        publish_mask();
+    }
+}
+
 pub fn publish_mask() {
+    IS_MASK_WANTED.store(false, Relaxed);
     PROGRAM_MASK.store(swap_mask(None), Relaxed);
 }
 

@@ -57,7 +57,7 @@ pub struct Sleep {
     tickets: AtomicU32,
     /// 1 while some lookout is the watcher.
     watched: AtomicU32,
-    /// 1 while it naps.
+    /// 1 while a lookout naps. If two ever do, one just sleeps its nap out.
     napping: AtomicU32,
 }
 
@@ -147,10 +147,11 @@ impl Sleep {
         self.watched.store(0, Relaxed);
     }
 
-    /// For a lookout that cannot park. Returns whether the nap was cut short.
-    pub fn nap(&self, limit: Duration) -> bool {
-        self.napping.store(1, Relaxed);
-        futex_wait(&self.napping, 1, Some(limit));
+    /// For a lookout that cannot park. Returns whether the nap was cut short, as it can be from the
+    /// moment that `plan` is called.
+    pub fn nap(&self, plan: impl FnOnce() -> Duration) -> bool {
+        self.napping.swap(1, Acquire);
+        futex_wait(&self.napping, 1, Some(plan()));
         self.napping.swap(0, Acquire) == 0
     }
 

@@ -12,8 +12,8 @@ use crate::reducer::Views;
 use crate::sync::Relaxed;
 use core::ptr;
 
-/// A child's handlers are at least a helper's frame below its parent's stack pointer, and the
-/// parent's own are no further below it than the arguments of a call.
+/// A child's handlers are at least a helper's frame below its parent's stack pointer. A parent without
+/// our personality may have its own a little below it too, by the arguments of a call.
 const CHILD_OFFSET: usize = 64;
 
 /// Looks at every deque once, from a random one on.

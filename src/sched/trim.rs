@@ -25,13 +25,17 @@ pub fn after_region(caller: &Worker) {
 
 /// For a pool worker that has just become idle.
 pub fn when_idle(worker: &Worker, now: Instant) {
-    // One worker in each period sees to the depots.
-    static PERIODS: AtomicU64 = AtomicU64::new(0);
     if every(POOL_PERIOD, worker, now) {
-        let periods = UNIX_EPOCH.elapsed().unwrap_or_default().div_duration_f64(POOL_PERIOD) as u64;
-        if PERIODS.swap(periods, Relaxed) != periods {
-            empty_depots();
-        }
+        depots_if_due();
+    }
+}
+
+/// Empties the depots, unless some worker has in this period.
+pub fn depots_if_due() {
+    static PERIODS: AtomicU64 = AtomicU64::new(0);
+    let periods = UNIX_EPOCH.elapsed().unwrap_or_default().div_duration_f64(POOL_PERIOD) as u64;
+    if PERIODS.swap(periods, Relaxed) != periods {
+        empty_depots();
     }
 }
 

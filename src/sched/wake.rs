@@ -30,12 +30,12 @@ pub fn region_opened(caller: &Worker) {
 fn find_a_lookout(caller: &Worker) {
     pool::ensure_started();
     caller.own.deferred.set(None);
+    signals::publish_mask_if_wanted();
     if SLEEP.region_opened(signals::publish_mask) {
         FRUITLESS.fetch_add(1, Relaxed);
     } else if is_drowsy() {
         if FRUITLESS.load(Relaxed) < FRUITLESS_LIMIT {
             FRUITLESS.fetch_add(1, Relaxed);
-            signals::publish_mask();
             SLEEP.end_nap();
         } else {
             caller.own.deferred.set(Some((Instant::now(), 0)));
@@ -66,7 +66,6 @@ pub fn at_armed_pop(worker: &Worker) {
             return worker.own.deferred.set(Some((since, pops + 1)));
         }
         FRUITLESS.store(0, Relaxed);
-        signals::publish_mask();
     }
     worker.deque().disarm();
     if is_drowsy() {
@@ -87,9 +86,7 @@ pub fn found_work(worker: &Worker) {
     if is_drowsy() {
         SLEEP.end_nap();
     }
-    if worker.is_caller() {
-        worker.own.deferred.set(None);
-    } else {
+    if !worker.is_caller() {
         signals::adopt_mask(worker);
     }
 }

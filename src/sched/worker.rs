@@ -3,7 +3,6 @@
 use super::deque::{Owner, Victim};
 use super::fiber::Fiber;
 use super::idle::Departure;
-
 use super::record::{Interrupted, Record};
 use super::region::Region;
 use super::wake::Deferred;
@@ -241,7 +240,7 @@ impl Worker {
     #[inline]
     pub(super) fn release(&self, fiber: &'static Fiber) {
         if backtraces::are_kept() {
-            // SAFETY: as above.
+            // SAFETY: the worker has left the fiber, and its strand has arrived.
             unsafe { Fiber::free(fiber) }
         } else {
             self.own.fibers.put(fiber);

@@ -24,6 +24,7 @@ use core::ptr;
 
 // From the Itanium C++ ABI, level I.
 const SEARCH_PHASE: c_int = 1;
+const HANDLER_FRAME: c_int = 4;
 const HANDLER_FOUND: c_int = 6;
 const INSTALL_CONTEXT: c_int = 7;
 const CONTINUE_UNWIND: c_int = 8;
@@ -67,8 +68,11 @@ pub fn personality(
     if worker.is_unsynched(fp) {
         return interrupt(worker, exception, context);
     }
-    worker.note_cleanup(exception);
     let answer = delegate();
+    if actions & HANDLER_FRAME != 0 && answer == INSTALL_CONTEXT {
+        exception.set_handler_frame(fp);
+    }
+    worker.note_cleanup(exception);
     if answer == CONTINUE_UNWIND {
         worker.unlink_frame(_Unwind_GetCFA(context), fp);
         if worker.is_root(fp) {
