@@ -6,18 +6,13 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 const RUST: &str = "../../src/abi/layout.rs";
-const HEADERS: [(&str, &str); 2] = [
-    ("header", "../../include/caracal/abi.h"),
-    ("frozen", "../lowering/layout.h"),
-];
+const HEADERS: [(&str, &str); 2] =
+    [("header", "../../include/caracal/abi.h"), ("frozen", "../lowering/layout.h")];
 
 fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     println!("cargo::rerun-if-changed={RUST}");
-    fs::write(
-        out.join("rust.rs"),
-        field_lists(&fs::read_to_string(RUST)?)?,
-    )?;
+    fs::write(out.join("rust.rs"), field_lists(&fs::read_to_string(RUST)?)?)?;
     for (name, header) in HEADERS {
         let bindings = bindgen::builder()
             .header(header)

@@ -59,10 +59,7 @@ pub fn source_digest(source: &Path, search: &[PathBuf]) -> Result<u64> {
 
 fn included(line: &str) -> Option<&str> {
     let directive = line.trim_start().strip_prefix('#')?.trim_start();
-    directive
-        .strip_prefix("include")?
-        .split(['"', '<', '>'])
-        .nth(1)
+    directive.strip_prefix("include")?.split(['"', '<', '>']).nth(1)
 }
 
 #[cfg(test)]

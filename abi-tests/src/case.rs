@@ -100,11 +100,7 @@ impl Ending {
 pub type Workers = Option<u32>;
 
 pub fn parse_workers(word: &str) -> Result<Workers> {
-    Ok(if word == "default" {
-        None
-    } else {
-        Some(word.parse()?)
-    })
+    Ok(if word == "default" { None } else { Some(word.parse()?) })
 }
 
 /// What a stream must hold: exactly `lines`, unless there are fragments to look for.
@@ -117,16 +113,9 @@ pub struct Expected {
 impl Expected {
     pub fn check(&self, stream: &str, actual: &str) -> Result<()> {
         let exact = self.fragments.is_empty() || !self.lines.is_empty();
-        ensure!(
-            !exact || actual == self.lines,
-            "{stream} is not {:?}",
-            self.lines
-        );
+        ensure!(!exact || actual == self.lines, "{stream} is not {:?}", self.lines);
         for fragment in &self.fragments {
-            ensure!(
-                actual.contains(fragment),
-                "{stream} does not contain {fragment:?}"
-            );
+            ensure!(actual.contains(fragment), "{stream} does not contain {fragment:?}");
         }
         Ok(())
     }
@@ -141,10 +130,7 @@ pub fn discover(root: &Path, filters: &[String]) -> Result<Vec<Source>> {
         let area = std::path::absolute(area?.path())?;
         for file in area.read_dir().into_iter().flatten() {
             let path = file?.path();
-            if path
-                .extension()
-                .is_some_and(|extension| extension == "c" || extension == "cpp")
-            {
+            if path.extension().is_some_and(|extension| extension == "c" || extension == "cpp") {
                 let stem = path.file_stem().unwrap_or_default().display();
                 let name = format!("{}/{stem}", area.file_name().unwrap_or_default().display());
                 match Source::parse(&name, &path, &fs::read_to_string(&path)?) {
@@ -168,10 +154,7 @@ pub fn discover(root: &Path, filters: &[String]) -> Result<Vec<Source>> {
 impl Source {
     fn parse(name: &str, path: &Path, text: &str) -> Result<Self> {
         let mut build = Build::default();
-        let mut shared = Case {
-            name: name.to_owned(),
-            ..Case::default()
-        };
+        let mut shared = Case { name: name.to_owned(), ..Case::default() };
         let mut cases: Vec<Case> = Vec::new();
         for (index, line) in text.lines().enumerate() {
             let Some(directive) = line.trim().strip_prefix("//@") else {
@@ -182,15 +165,8 @@ impl Source {
             let mut apply = || {
                 if key == "scenario" {
                     let (name, scenario) = (format!("{name}:{value}"), Some(value.to_owned()));
-                    ensure!(
-                        cases.iter().all(|case| case.name != name),
-                        "the name is taken"
-                    );
-                    cases.push(Case {
-                        name,
-                        scenario,
-                        ..shared.clone()
-                    });
+                    ensure!(cases.iter().all(|case| case.name != name), "the name is taken");
+                    cases.push(Case { name, scenario, ..shared.clone() });
                 } else if !cases.last_mut().unwrap_or(&mut shared).set(key, value)? {
                     build.set(key, value)?;
                     ensure!(
@@ -205,11 +181,7 @@ impl Source {
         if cases.is_empty() {
             cases.push(shared);
         }
-        Ok(Self {
-            path: path.to_owned(),
-            build,
-            cases,
-        })
+        Ok(Self { path: path.to_owned(), build, cases })
     }
 
     pub fn is_cxx(&self) -> bool {
@@ -277,10 +249,7 @@ fn words(value: &str) -> Result<Vec<String>> {
 }
 
 fn list<T>(value: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Vec<T>> {
-    words(value)?
-        .iter()
-        .map(|word| parse(word).with_context(|| format!("at `{word}`")))
-        .collect()
+    words(value)?.iter().map(|word| parse(word).with_context(|| format!("at `{word}`"))).collect()
 }
 
 fn choice<T: ValueEnum>(word: &str) -> Result<T> {
@@ -320,10 +289,7 @@ mod tests {
     fn a_scenario_inherits_from_the_file_and_not_from_its_neighbour() {
         let text = "//@ workers: 2 default\n//@ scenario: a\n//@ status: 3\n//@ scenario: b\n";
         let cases = parse(text).unwrap().cases;
-        let seen: Vec<_> = cases
-            .iter()
-            .map(|c| (&*c.name, &*c.workers, c.ending))
-            .collect();
+        let seen: Vec<_> = cases.iter().map(|c| (&*c.name, &*c.workers, c.ending)).collect();
         let workers = &[Some(2), None][..];
         assert_eq!(
             seen,
@@ -336,12 +302,7 @@ mod tests {
 
     #[test]
     fn a_bad_directive_is_refused_with_its_place() {
-        for bad in [
-            "//@ wokers: 2",
-            "//@ workers: two",
-            "//@ beyond upstream",
-            "//@ opt: 2",
-        ] {
+        for bad in ["//@ wokers: 2", "//@ workers: two", "//@ beyond upstream", "//@ opt: 2"] {
             let error = parse(&format!("//@ scenario: a\n{bad}")).unwrap_err();
             assert!(error.to_string().starts_with("file.c:2: "), "{error}");
         }

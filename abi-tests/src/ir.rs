@@ -29,9 +29,7 @@ pub fn lower_exceptions(module: &str, release: Release) -> Result<String> {
                 may_throw: !(previous.starts_with("; Function Attrs:")
                     && previous.contains(" nounwind")),
             };
-            function
-                .lower(release, &mut out)
-                .with_context(|| format!("in `{line}`"))?;
+            function.lower(release, &mut out).with_context(|| format!("in `{line}`"))?;
         } else {
             writeln!(out, "{line}")?;
         }
@@ -68,9 +66,7 @@ impl<'a> Function<'a> {
     }
 
     fn lower(&self, release: Release, out: &mut String) -> Result<()> {
-        let frame = self
-            .arguments_of("__cilkrts_enter_frame")
-            .map(|arguments| arguments[0]);
+        let frame = self.arguments_of("__cilkrts_enter_frame").map(|arguments| arguments[0]);
         let helper = self.arguments_of("__cilkrts_enter_frame_helper");
         let spawns = frame.is_some() || self.arguments_of("__cilk_prepare_spawn").is_some();
         if spawns && self.may_throw {
@@ -106,10 +102,7 @@ impl<'a> Function<'a> {
                 arguments.insert(arguments.len().min(2), &exn);
                 let resumed = resumed.split(", !").next().context("a bare resume")?;
                 body.push(format!("  %cilk.exn.{n} = extractvalue {resumed}, 0"));
-                body.push(format!(
-                    "  call void @{EPILOGUE_EXN}({})",
-                    arguments.join(", ")
-                ));
+                body.push(format!("  call void @{EPILOGUE_EXN}({})", arguments.join(", ")));
                 body.push(line.to_owned());
             } else if line.contains(&sync_call) && !self.may_throw {
                 body.push(line.replace(SYNC, SYNC_NOTHROW));
@@ -145,9 +138,7 @@ impl<'a> Function<'a> {
 }
 
 fn label(line: &str) -> Option<&str> {
-    line.split_once(':')
-        .map(|(label, _)| label)
-        .filter(|label| !label.contains(' '))
+    line.split_once(':').map(|(label, _)| label).filter(|label| !label.contains(' '))
 }
 
 fn enter_pad(sf: &str, pad: &str, n: usize) -> String {
@@ -161,11 +152,7 @@ fn with_cilk_personality(header: &str) -> String {
     // A personality comes last, but for metadata and the brace.
     let end = header.find(" !").unwrap_or(header.len() - " {".len());
     let start = header.find(" personality ").unwrap_or(end);
-    format!(
-        "{} personality ptr @{PERSONALITY}{}",
-        &header[..start],
-        &header[end..]
-    )
+    format!("{} personality ptr @{PERSONALITY}{}", &header[..start], &header[end..])
 }
 
 /// The functions that the compiler looks up in a bitcode file and forces inline.
@@ -196,9 +183,7 @@ const STEPS: [&str; 22] = [
 
 /// The flags that make `opt` mark the steps as the compiler does.
 pub fn force_inline_flags() -> impl Iterator<Item = String> {
-    STEPS
-        .iter()
-        .map(|step| format!("-force-attribute={step}:alwaysinline"))
+    STEPS.iter().map(|step| format!("-force-attribute={step}:alwaysinline"))
 }
 
 /// Makes a bitcode file's external definitions `available_externally`, as the compiler does, so
@@ -223,9 +208,7 @@ pub fn owning_nothing(module: &str) -> String {
         match linkage_at.map(|at| line.split_at(at)) {
             Some((head, rest))
                 if !rest.starts_with("extern_weak")
-                    && !OTHER_LINKAGES
-                        .iter()
-                        .any(|linkage| rest.starts_with(linkage)) =>
+                    && !OTHER_LINKAGES.iter().any(|linkage| rest.starts_with(linkage)) =>
             {
                 out.extend([head, "available_externally ", rest]);
             }
@@ -247,10 +230,7 @@ pub fn frame_shape(module: &str) -> Option<(u64, u64)> {
         line.rsplit_once(marker)?.1.split(',').next()?.parse().ok()
     };
     let size = number_after("@cilk.frame.size ", " i64 ")?;
-    Some((
-        size,
-        number_after("@__cilkrts_stack_frame_align ", " align ")?,
-    ))
+    Some((size, number_after("@__cilkrts_stack_frame_align ", " align ")?))
 }
 
 #[cfg(test)]

@@ -57,11 +57,7 @@ impl<'a> Link<'a> {
 
     /// The name of the personality library for this language.
     pub fn personality(stdlib: Option<Stdlib>) -> &'static str {
-        if stdlib.is_some() {
-            "personality-cpp"
-        } else {
-            "personality-c"
-        }
+        if stdlib.is_some() { "personality-cpp" } else { "personality-c" }
     }
 
     fn libraries(&self) -> Result<Vec<PathBuf>> {
@@ -76,9 +72,7 @@ impl<'a> Link<'a> {
         // The driver always adds it, but only code that has exceptions would miss it.
         libraries.extend(runtime.companion(Self::personality(self.stdlib), self.archives));
         libraries.push(match self.archives {
-            true => runtime
-                .archive()
-                .context("there is no libopencilk.a beside the runtime")?,
+            true => runtime.archive().context("there is no libopencilk.a beside the runtime")?,
             false => runtime.library().to_owned(),
         });
         Ok(libraries)
@@ -92,37 +86,19 @@ impl Toolchain {
         let libraries = link.libraries()?;
         let decoy = self.decoy()?;
         let contents = match link.archives {
-            true => cache::digest(
-                libraries
-                    .iter()
-                    .map(|l| cache::read(l))
-                    .collect::<Result<Vec<_>>>()?,
-            ),
+            true => {
+                cache::digest(libraries.iter().map(|l| cache::read(l)).collect::<Result<Vec<_>>>()?)
+            }
             false => link.runtime.map_or(0, Runtime::interface),
         };
-        let inputs = (
-            &link.inputs,
-            link.stdlib,
-            &link.flags,
-            &libraries,
-            contents,
-            &decoy,
-        );
-        let name = if link.flags.iter().any(|f| f == "-shared") {
-            "part.so"
-        } else {
-            "program"
-        };
+        let inputs = (&link.inputs, link.stdlib, &link.flags, &libraries, contents, &decoy);
+        let name = if link.flags.iter().any(|f| f == "-shared") { "part.so" } else { "program" };
         let folder = cache::entry((self.identity, inputs), |folder| {
             let mut clang = self.clang();
             if let Some(stdlib) = link.stdlib {
                 clang.args(["--driver-mode=g++", stdlib.flag()]);
             }
-            clang
-                .args(&link.inputs)
-                .args(&link.flags)
-                .args(&libraries)
-                .args(["-lpthread", "-lm"]);
+            clang.args(&link.inputs).args(&link.flags).args(&libraries).args(["-lpthread", "-lm"]);
             if link.runtime.is_none() {
                 // The linker would look for a shared object's imports in the decoy.
                 clang.arg("-Wl,--allow-shlib-undefined");
@@ -142,9 +118,7 @@ impl Toolchain {
         let source = suite_dir().join("support/decoy.c");
         cache::entry((self.identity, cache::read(&source)?), |folder| {
             let mut clang = self.clang();
-            clang
-                .args(["-shared", "-fPIC", "-Wl,-soname,libopencilk.so.1"])
-                .arg(&source);
+            clang.args(["-shared", "-fPIC", "-Wl,-soname,libopencilk.so.1"]).arg(&source);
             tool(clang.arg("-o").arg(folder.join("libopencilk.so.1"))).map(drop)
         })
     }

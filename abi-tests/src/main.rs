@@ -59,62 +59,35 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Result<ExitCode> {
-    let root = options
-        .cases
-        .clone()
-        .unwrap_or_else(|| suite_dir().join("cases"));
+    let root = options.cases.clone().unwrap_or_else(|| suite_dir().join("cases"));
     let sources = case::discover(&root, &options.filters)?;
-    ensure!(
-        !sources.is_empty(),
-        "no case matches: --list shows their names"
-    );
+    ensure!(!sources.is_empty(), "no case matches: --list shows their names");
     if options.list {
-        sources
-            .iter()
-            .flat_map(|source| &source.cases)
-            .for_each(|case| println!("{}", case.name));
+        sources.iter().flat_map(|source| &source.cases).for_each(|case| println!("{}", case.name));
         return Ok(ExitCode::SUCCESS);
     }
 
     let suite = options.suite()?;
-    let jobs = options
-        .jobs
-        .map_or_else(thread::available_parallelism, Ok)?;
+    let jobs = options.jobs.map_or_else(thread::available_parallelism, Ok)?;
     let (mut passed, mut failed, mut skipped) = (0, 0, 0);
-    judge_all(
-        &suite,
-        &sources,
-        jobs,
-        |name, verdict, time| match verdict {
-            Verdict::Passed { runs } => {
-                passed += 1;
-                println!("passed   {name} ({runs} runs, {:.1} s)", time.as_secs_f64());
-            }
-            Verdict::Skipped { reason } => {
-                skipped += 1;
-                println!("skipped  {name} ({reason})");
-            }
-            Verdict::Failed {
-                options: narrowed,
-                report,
-            } => {
-                failed += 1;
-                println!("FAILED   {name}");
-                report.lines().for_each(|line| println!("    {line}"));
-                println!(
-                    "    again: {} {narrowed} {}",
-                    options.invocation(&suite),
-                    quote(name)
-                );
-            }
-        },
-    );
+    judge_all(&suite, &sources, jobs, |name, verdict, time| match verdict {
+        Verdict::Passed { runs } => {
+            passed += 1;
+            println!("passed   {name} ({runs} runs, {:.1} s)", time.as_secs_f64());
+        }
+        Verdict::Skipped { reason } => {
+            skipped += 1;
+            println!("skipped  {name} ({reason})");
+        }
+        Verdict::Failed { options: narrowed, report } => {
+            failed += 1;
+            println!("FAILED   {name}");
+            report.lines().for_each(|line| println!("    {line}"));
+            println!("    again: {} {narrowed} {}", options.invocation(&suite), quote(name));
+        }
+    });
     println!("{passed} passed, {failed} failed, {skipped} skipped");
-    Ok(if failed == 0 {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// Reports each case as it ends. A file's cases stay on one thread, since they share builds.
@@ -140,9 +113,7 @@ fn judge_all(
                 }
             });
         }
-        verdicts
-            .iter()
-            .for_each(|(name, verdict, time)| report(name, verdict, time));
+        verdicts.iter().for_each(|(name, verdict, time)| report(name, verdict, time));
     });
 }
 
@@ -153,18 +124,14 @@ impl Options {
         println!("testing {}", runtime.library().display());
         let (steps, releases) = match (&self.abi_bitcode, &self.opencilk) {
             (Some(folder), _) => (Steps::Bitcode(folder.clone()), Release::ALL.to_vec()),
-            (_, Some(clang)) => (
-                Steps::Compiler(clang.clone()),
-                vec![Toolchain::release_of(clang)?],
-            ),
+            (_, Some(clang)) => {
+                (Steps::Compiler(clang.clone()), vec![Toolchain::release_of(clang)?])
+            }
             _ => (Steps::Frozen, Release::ALL.to_vec()),
         };
         let chosen = &self.selection.release;
         let mut toolchains = Vec::new();
-        for release in releases
-            .into_iter()
-            .filter(|r| chosen.is_empty() || chosen.contains(r))
-        {
+        for release in releases.into_iter().filter(|r| chosen.is_empty() || chosen.contains(r)) {
             if runtime.serves(release) {
                 toolchains.push(Toolchain::new(release, &steps, self.arch.as_deref())?);
             } else {
@@ -199,11 +166,7 @@ impl Options {
             ("arch", &self.arch.clone().map(PathBuf::from)),
             ("cases", &self.cases),
         ] {
-            line.extend(
-                value
-                    .iter()
-                    .map(|value| format!(" --{flag} {}", quote(value))),
-            );
+            line.extend(value.iter().map(|value| format!(" --{flag} {}", quote(value))));
         }
         line.extend(self.beyond_upstream.then_some(" --beyond-upstream"));
         line

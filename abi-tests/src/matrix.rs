@@ -49,17 +49,11 @@ impl Selection {
         let levels = narrow(&source.build.opt_levels, &self.opt, &OPT_LEVELS);
         let stdlibs = match source.is_cxx() {
             true => Vec::from_iter(
-                narrow(&source.build.stdlibs, &self.stdlib, &[Stdlib::Gnu])
-                    .into_iter()
-                    .map(Some),
+                narrow(&source.build.stdlibs, &self.stdlib, &[Stdlib::Gnu]).into_iter().map(Some),
             ),
             false => vec![None],
         };
-        let name = source
-            .path
-            .file_name()
-            .unwrap_or_default()
-            .as_encoded_bytes();
+        let name = source.path.file_name().unwrap_or_default().as_encoded_bytes();
         let mut turn: usize = name.iter().map(|&byte| usize::from(byte)).sum();
         let mut variants = Vec::new();
         for stdlib in stdlibs {
@@ -68,11 +62,7 @@ impl Selection {
             for &release in releases.iter().filter(usable) {
                 turn += 1;
                 let chosen = self.pick(&levels, turn).iter();
-                variants.extend(chosen.map(|&opt_level| Variant {
-                    release,
-                    opt_level,
-                    stdlib,
-                }));
+                variants.extend(chosen.map(|&opt_level| Variant { release, opt_level, stdlib }));
             }
         }
         variants
@@ -80,22 +70,14 @@ impl Selection {
 
     /// The runs of the `nth` build: by default each worker count once, loaded each way in turn.
     pub fn runs(&self, source: &Source, case: &Case, nth: usize) -> Vec<(Workers, Loading)> {
-        let usual = if case.forces_steals {
-            WORKERS_FOR_STEALS
-        } else {
-            WORKERS
-        };
+        let usual = if case.forces_steals { WORKERS_FOR_STEALS } else { WORKERS };
         let mut workers = narrow(&case.workers, &self.workers, &usual);
         workers.retain(|&count| !(case.forces_steals && count == Some(1)));
         let loadings = self.loadings(source);
         let mut runs = Vec::new();
         for (turn, &count) in workers.iter().enumerate() {
             let all = workers.len() < loadings.len();
-            let chosen = if all {
-                &loadings
-            } else {
-                self.pick(&loadings, nth + turn)
-            };
+            let chosen = if all { &loadings } else { self.pick(&loadings, nth + turn) };
             runs.extend(chosen.iter().map(|&loading| (count, loading)));
         }
         runs
@@ -103,15 +85,7 @@ impl Selection {
 
     fn loadings(&self, source: &Source) -> Vec<Loading> {
         let declared = &source.build.loadings;
-        narrow(
-            if declared.is_empty() {
-                &LOADINGS
-            } else {
-                declared
-            },
-            &self.loading,
-            &[],
-        )
+        narrow(if declared.is_empty() { &LOADINGS } else { declared }, &self.loading, &[])
     }
 
     fn pick<'a, T>(&self, values: &'a [T], turn: usize) -> &'a [T] {
@@ -128,10 +102,6 @@ fn narrow<T: Copy + PartialEq>(declared: &[T], chosen: &[T], usual: &[T]) -> Vec
     match (declared, chosen) {
         ([], []) => usual.to_vec(),
         ([], only) | (only, []) => only.to_vec(),
-        _ => declared
-            .iter()
-            .filter(|value| chosen.contains(value))
-            .copied()
-            .collect(),
+        _ => declared.iter().filter(|value| chosen.contains(value)).copied().collect(),
     }
 }

@@ -24,20 +24,14 @@ pub struct Finished {
 pub fn run(command: &mut Command, time_out: Duration) -> Result<Finished> {
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     command.stdin(Stdio::null()).process_group(0);
-    command
-        .stdout(stdout.try_clone()?)
-        .stderr(stderr.try_clone()?);
+    command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
     let spawned = command.spawn();
     let mut child = spawned.with_context(|| format!("cannot run {:?}", command.get_program()))?;
     let status = child.wait_timeout(time_out)?;
     // The group is usually empty by now, which is the only way that this can fail.
     let _ = killpg(Pid::from_raw(child.id().try_into()?), Signal::SIGKILL);
     child.wait()?;
-    Ok(Finished {
-        status,
-        stdout: text(stdout)?,
-        stderr: text(stderr)?,
-    })
+    Ok(Finished { status, stdout: text(stdout)?, stderr: text(stderr)? })
 }
 
 /// Runs a build tool and returns its standard output.
@@ -53,13 +47,8 @@ pub fn shell_line(command: &Command) -> String {
     let settings = command
         .get_envs()
         .filter_map(|(name, value)| Some(format!("{}={}", name.display(), quote(value?))));
-    let words = [command.get_program()]
-        .into_iter()
-        .chain(command.get_args());
-    settings
-        .chain(words.map(quote))
-        .collect::<Vec<_>>()
-        .join(" ")
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    settings.chain(words.map(quote)).collect::<Vec<_>>().join(" ")
 }
 
 /// One word of a shell command.

@@ -39,11 +39,7 @@ pub struct Runtime {
 impl Runtime {
     /// `path` is the library or its folder. The companions are beside it unless given.
     pub fn open(path: &Path, companions: Option<&Path>) -> Result<Self> {
-        let library = if path.is_dir() {
-            library_in(path)?
-        } else {
-            path.to_owned()
-        };
+        let library = if path.is_dir() { library_in(path)? } else { path.to_owned() };
         let bytes = cache::read(&library)?;
         let exports = exports(&bytes)
             .with_context(|| format!("{} is not a shared library", library.display()))?;
@@ -64,18 +60,9 @@ impl Runtime {
             }
             Ok(())
         })?;
-        let runtime = Self {
-            library,
-            companions,
-            exports,
-            stage,
-        };
+        let runtime = Self { library, companions, exports, stage };
         let known = Release::ALL.iter().any(|&release| runtime.serves(release));
-        ensure!(
-            known,
-            "{} is not an OpenCilk 2.1 or 3.0 runtime",
-            path.display()
-        );
+        ensure!(known, "{} is not an OpenCilk 2.1 or 3.0 runtime", path.display());
         Ok(runtime)
     }
 
@@ -106,9 +93,7 @@ impl Runtime {
     /// `libopencilk-NAME`, as an archive or as a shared library.
     pub fn companion(&self, name: &str, archive: bool) -> Option<PathBuf> {
         let extension = if archive { "a" } else { "so.1" };
-        let path = self
-            .companions
-            .join(format!("libopencilk-{name}.{extension}"));
+        let path = self.companions.join(format!("libopencilk-{name}.{extension}"));
         path.exists().then_some(path)
     }
 
@@ -123,10 +108,7 @@ impl Runtime {
                 vec![("LD_LIBRARY_PATH", path)]
             }
             Loading::Preloaded => {
-                vec![
-                    ("LD_LIBRARY_PATH", path),
-                    ("LD_PRELOAD", staged.join(SONAME).into()),
-                ]
+                vec![("LD_LIBRARY_PATH", path), ("LD_PRELOAD", staged.join(SONAME).into())]
             }
             Loading::Static => Vec::new(),
         }
@@ -148,16 +130,10 @@ fn library_in(folder: &Path) -> Result<PathBuf> {
 
 fn exports(bytes: &[u8]) -> Result<BTreeMap<String, u64>> {
     let file = object::File::parse(bytes)?;
-    let defined = file
-        .dynamic_symbols()
-        .filter(|symbol| !symbol.is_undefined());
+    let defined = file.dynamic_symbols().filter(|symbol| !symbol.is_undefined());
     defined
         .map(|symbol| {
-            let size = if symbol.kind() == SymbolKind::Text {
-                0
-            } else {
-                symbol.size()
-            };
+            let size = if symbol.kind() == SymbolKind::Text { 0 } else { symbol.size() };
             Ok((symbol.name()?.to_owned(), size))
         })
         .collect()

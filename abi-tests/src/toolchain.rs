@@ -33,18 +33,11 @@ pub struct Unit {
 
 impl Unit {
     pub fn new(source: impl Into<PathBuf>, opt_level: u8) -> Self {
-        Self {
-            source: source.into(),
-            opt_level,
-            exceptions: false,
-            flags: Vec::new(),
-        }
+        Self { source: source.into(), opt_level, exceptions: false, flags: Vec::new() }
     }
 
     pub fn is_cxx(&self) -> bool {
-        self.source
-            .extension()
-            .is_some_and(|extension| extension == "cpp")
+        self.source.extension().is_some_and(|extension| extension == "cpp")
     }
 }
 
@@ -86,11 +79,8 @@ impl Toolchain {
             .cargo_metadata(false)
             .cargo_warnings(false)
             .try_get_compiler()?;
-        let pipeline = [
-            include_str!("toolchain.rs"),
-            include_str!("ir.rs"),
-            include_str!("link.rs"),
-        ];
+        let pipeline =
+            [include_str!("toolchain.rs"), include_str!("ir.rs"), include_str!("link.rs")];
         let mut toolchain = Self {
             identity: cache::digest((release, version, clang.args(), &arch, pipeline)),
             release,
@@ -109,9 +99,7 @@ impl Toolchain {
     pub fn release_of(clang: &Path) -> Result<Release> {
         let version = tool(Command::new(clang).arg("-dumpversion"))?;
         let stock = format!("clang-{}", version.split('.').next().unwrap_or_default());
-        let release = Release::ALL
-            .into_iter()
-            .find(|release| release.clang() == stock);
+        let release = Release::ALL.into_iter().find(|release| release.clang() == stock);
         release.with_context(|| format!("{} is not OpenCilk 2.1 or 3.0", clang.display()))
     }
 
@@ -123,11 +111,7 @@ impl Toolchain {
     pub fn compile(&self, unit: &Unit) -> Result<PathBuf> {
         let mut search = vec![suite_dir().join("lowering"), suite_dir().join("support")];
         let own_folders = search.clone();
-        search.extend(
-            unit.flags
-                .iter()
-                .filter_map(|flag| Some(flag.strip_prefix("-I")?.into())),
-        );
+        search.extend(unit.flags.iter().filter_map(|flag| Some(flag.strip_prefix("-I")?.into())));
         let sources = cache::source_digest(&unit.source, &search)?;
         let exceptions = unit.exceptions || unit.is_cxx();
         let through_ir = match self.steps {
@@ -140,28 +124,13 @@ impl Toolchain {
         let key = (self.identity, &self.step_flags, module, unit, sources);
         let folder = cache::entry(key, |folder| {
             let mut clang = self.clang();
-            clang.arg(if unit.is_cxx() {
-                "-std=gnu++17"
-            } else {
-                "-std=gnu17"
-            });
-            clang.args([
-                "-Wall",
-                "-Wextra",
-                "-Werror",
-                "-D_GNU_SOURCE",
-                self.release.define(),
-            ]);
-            clang
-                .args(exceptions.then_some("-fexceptions"))
-                .args(&self.step_flags);
+            clang.arg(if unit.is_cxx() { "-std=gnu++17" } else { "-std=gnu17" });
+            clang.args(["-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", self.release.define()]);
+            clang.args(exceptions.then_some("-fexceptions")).args(&self.step_flags);
             for folder in own_folders {
                 clang.arg("-I").arg(folder);
             }
-            clang
-                .arg(format!("-O{}", unit.opt_level))
-                .args(&unit.flags)
-                .arg(&unit.source);
+            clang.arg(format!("-O{}", unit.opt_level)).args(&unit.flags).arg(&unit.source);
             if through_ir {
                 clang = self.lower_in_ir(clang, unit, folder)?;
             }
@@ -174,37 +143,18 @@ impl Toolchain {
     /// command that optimises the result.
     fn lower_in_ir(&self, mut front_end: Command, unit: &Unit, folder: &Path) -> Result<Command> {
         let (lowered, linked) = (folder.join("lowered.ll"), folder.join("linked.bc"));
-        front_end.args([
-            "-DCILK_STEPS_AS_IR",
-            "-c",
-            "-emit-llvm",
-            "-fno-discard-value-names",
-        ]);
-        front_end.args([
-            "-Xclang",
-            "-disable-llvm-passes",
-            "-Xclang",
-            "-disable-O0-optnone",
-        ]);
+        front_end.args(["-DCILK_STEPS_AS_IR", "-c", "-emit-llvm", "-fno-discard-value-names"]);
+        front_end.args(["-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-O0-optnone"]);
         tool(front_end.arg("-o").arg(&linked))?;
         let passes = "-passes=always-inline,function(sroa)";
         let inlined = tool(self.llvm("opt").args(["-S", passes]).arg(&linked))?;
         fs::write(&lowered, ir::lower_exceptions(&inlined, self.release)?)?;
         let mut link = self.llvm("llvm-link");
-        tool(
-            link.arg("--only-needed")
-                .args([&lowered, &self.module])
-                .arg("-o")
-                .arg(&linked),
-        )?;
+        tool(link.arg("--only-needed").args([&lowered, &self.module]).arg("-o").arg(&linked))?;
 
         let mut back_end = self.clang();
-        back_end
-            .arg(format!("-O{}", unit.opt_level))
-            .args(&unit.flags);
-        back_end
-            .args(["-Wno-unused-command-line-argument", "-Wno-override-module"])
-            .arg(linked);
+        back_end.arg(format!("-O{}", unit.opt_level)).args(&unit.flags);
+        back_end.args(["-Wno-unused-command-line-argument", "-Wno-override-module"]).arg(linked);
         Ok(back_end)
     }
 
@@ -212,17 +162,10 @@ impl Toolchain {
         let bitcode = match &self.steps {
             Steps::Frozen => self.frozen_bitcode()?,
             Steps::Bitcode(folder) => {
-                let file = format!(
-                    "{}/lib/{}/libopencilk-abi.bc",
-                    self.release,
-                    triple(&self.arch)
-                );
+                let file =
+                    format!("{}/lib/{}/libopencilk-abi.bc", self.release, triple(&self.arch));
                 let as_built = folder.join(format!("opencilk-{file}"));
-                if as_built.exists() {
-                    as_built
-                } else {
-                    folder.join(file)
-                }
+                if as_built.exists() { as_built } else { folder.join(file) }
             }
             Steps::Compiler(_) => {
                 self.step_flags = vec!["-fopencilk".into(), "-DCILK_REAL_KEYWORDS".into()];
@@ -231,21 +174,16 @@ impl Toolchain {
         };
         let folder = cache::entry((self.identity, cache::read(&bitcode)?), |folder| {
             let mut opt = self.llvm("opt");
-            opt.args(["-S", "-passes=forceattrs"])
-                .args(ir::force_inline_flags());
+            opt.args(["-S", "-passes=forceattrs"]).args(ir::force_inline_flags());
             let text = tool(opt.arg(&bitcode))?;
             fs::write(folder.join("steps.ll"), ir::owning_nothing(&text))?;
-            Ok(fs::write(
-                folder.join("probe.ll"),
-                text + ir::FRAME_SIZE_PROBE,
-            )?)
+            Ok(fs::write(folder.join("probe.ll"), text + ir::FRAME_SIZE_PROBE)?)
         })?;
         self.module = folder.join("steps.ll");
         if let Steps::Bitcode(_) = self.steps {
             let lacks = |what| format!("{} does not define {what}", bitcode.display());
             let mut fold = self.llvm("opt");
-            fold.args(["-S", "-passes=globalopt"])
-                .arg(folder.join("probe.ll"));
+            fold.args(["-S", "-passes=globalopt"]).arg(folder.join("probe.ll"));
             let folded = tool(&mut fold).with_context(|| lacks("struct.__cilkrts_stack_frame"))?;
             let shape = ir::frame_shape(&folded);
             let (size, alignment) = shape.with_context(|| lacks("__cilkrts_stack_frame_align"))?;
@@ -262,14 +200,7 @@ impl Toolchain {
         let key = (self.identity, cache::source_digest(&source, &[])?);
         let folder = cache::entry(key, |folder| {
             let mut clang = self.clang();
-            clang.args([
-                "-O2",
-                "-fPIC",
-                "-fexceptions",
-                "-c",
-                "-emit-llvm",
-                self.release.define(),
-            ]);
+            clang.args(["-O2", "-fPIC", "-fexceptions", "-c", "-emit-llvm", self.release.define()]);
             tool(clang.arg(&source).arg("-o").arg(folder.join("frozen.bc"))).map(drop)
         })?;
         Ok(folder.join("frozen.bc"))

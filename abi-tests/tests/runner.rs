@@ -15,32 +15,16 @@ fn run(link_flag: &str, cases: &[(&str, &str)]) -> (String, bool) {
     fs::write(&source, "unsigned cilkg_nproc = 1;").unwrap();
     let mut clang = Command::new(Release::V21.clang());
     clang.args(["-shared", "-fPIC", link_flag]).arg(source);
-    assert!(
-        clang
-            .arg("-o")
-            .arg(dir.path().join("libopencilk.so.1"))
-            .status()
-            .unwrap()
-            .success()
-    );
+    assert!(clang.arg("-o").arg(dir.path().join("libopencilk.so.1")).status().unwrap().success());
     fs::create_dir(&area).unwrap();
     for (name, text) in cases {
         fs::write(area.join(name), format!("//@ workers: 1\n{text}\n")).unwrap();
     }
     let mut runner = Command::new(env!("CARGO_BIN_EXE_abi-tests"));
-    runner
-        .env("CILK_STACKSIZE", "1")
-        .env("UNRELATED", "private");
-    let output = runner
-        .arg("--runtime")
-        .arg(dir.path())
-        .arg("--cases")
-        .arg(dir.path());
+    runner.env("CILK_STACKSIZE", "1").env("UNRELATED", "private");
+    let output = runner.arg("--runtime").arg(dir.path()).arg("--cases").arg(dir.path());
     let output = output.output().unwrap();
-    (
-        String::from_utf8(output.stdout).unwrap(),
-        output.status.success(),
-    )
+    (String::from_utf8(output.stdout).unwrap(), output.status.success())
 }
 
 const SCENARIOS: &str = r#"
@@ -89,14 +73,8 @@ fn each_kind_of_failure_is_reported() {
     ] {
         assert!(output.contains(expected), "no {expected:?} in:\n{output}");
     }
-    assert!(
-        output.ends_with("\n2 passed, 5 failed, 2 skipped\n"),
-        "{output}"
-    );
-    assert!(
-        !output.contains("UNRELATED"),
-        "a failure printed the environment"
-    );
+    assert!(output.ends_with("\n2 passed, 5 failed, 2 skipped\n"), "{output}");
+    assert!(!output.contains("UNRELATED"), "a failure printed the environment");
     assert!(!succeeded);
 }
 
@@ -106,13 +84,7 @@ fn a_preload_that_lets_the_original_load_too_fails() {
     let case = "//@ loading: preloaded\n#include <dlfcn.h>\n\
                 int main(void) { return !dlopen(\"libopencilk.so.1\", RTLD_NOW); }";
     let (output, succeeded) = run(SONAME, &[("a.c", case)]);
-    assert!(
-        succeeded && output.ends_with("\n1 passed, 0 failed, 0 skipped\n"),
-        "{output}"
-    );
+    assert!(succeeded && output.ends_with("\n1 passed, 0 failed, 0 skipped\n"), "{output}");
     let (output, succeeded) = run("-Wl,--no-undefined", &[("a.c", case)]);
-    assert!(
-        !succeeded && output.contains("the decoy libopencilk.so.1 was loaded"),
-        "{output}"
-    );
+    assert!(!succeeded && output.contains("the decoy libopencilk.so.1 was loaded"), "{output}");
 }

@@ -52,10 +52,7 @@ impl Group {
     }
 
     pub fn name(&self) -> String {
-        format!(
-            "{}/{}w",
-            self.setups[0].workload.name, self.setups[0].workers
-        )
+        format!("{}/{}w", self.setups[0].workload.name, self.setups[0].workers)
     }
 
     /// One for each setup. This builds whatever they need.
@@ -95,11 +92,7 @@ impl Group {
             let index = self.setups.iter().position(|&other| other == setup);
             samples[index.expect("a group has its rows' setups")].clone()
         };
-        let outcome = |&row: &Row| Outcome {
-            row,
-            baseline: of(row.baseline),
-            ours: of(row.ours),
-        };
+        let outcome = |&row: &Row| Outcome { row, baseline: of(row.baseline), ours: of(row.ours) };
         Ok(self.rows.iter().map(outcome).collect())
     }
 }
@@ -131,10 +124,7 @@ fn sample(command: &mut Command, timing: Timing) -> Result<Sample> {
     let figure = |name| report[name].as_f64().with_context(unreadable);
     let (mean, peak_bytes) = (figure("mean")?, figure("peak")?);
     Ok(match timing {
-        Timing::Process => Sample {
-            peak_bytes,
-            ..whole
-        },
+        Timing::Process => Sample { peak_bytes, ..whole },
         _ => Sample {
             mean,
             median: report["median"].as_f64().unwrap_or(mean),

@@ -37,18 +37,9 @@ impl Plan {
         metric: Metric,
         target: Target,
     ) -> &mut Row {
-        let [ours, baseline] = [ours, baseline].map(|contender| Setup {
-            workload,
-            contender,
-            workers,
-        });
-        self.0.push(Row {
-            section,
-            baseline,
-            ours,
-            metric,
-            target,
-        });
+        let [ours, baseline] =
+            [ours, baseline].map(|contender| Setup { workload, contender, workers });
+        self.0.push(Row { section, baseline, ours, metric, target });
         self.0.last_mut().expect("one was just added")
     }
 
@@ -97,12 +88,9 @@ impl Plan {
     }
 
     fn recompiled_fib(&mut self, case: (Workload, u32)) {
-        for (ours, least) in [
-            (Header, 1.8),
-            (Bitcode, 1.8),
-            (HeaderEager, 1.15),
-            (BitcodeEager, 1.15),
-        ] {
+        for (ours, least) in
+            [(Header, 1.8), (Bitcode, 1.8), (HeaderEager, 1.15), (BitcodeEager, 1.15)]
+        {
             self.add(Recompiled, case, [ours, Reference], Time, Ratio(least));
         }
     }
@@ -157,11 +145,9 @@ impl Plan {
     }
 
     fn hiding(&mut self) {
-        for (workload, target) in [
-            (TREE, Ratio(1.0 / 1.1)),
-            (CLUMP, Target::None),
-            (TRAP, Target::None),
-        ] {
+        for (workload, target) in
+            [(TREE, Ratio(1.0 / 1.1)), (CLUMP, Target::None), (TRAP, Target::None)]
+        {
             self.add(Hiding, (workload, 2), [Header, HeaderEager], Time, target);
         }
     }

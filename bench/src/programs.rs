@@ -11,14 +11,7 @@ use crate::row::{Contender, Setup, Timing};
 
 /// Compiled once, so that every form has the same machine code for them.
 const COMMON: [&str; 2] = ["harness", "compared"];
-const KERNELS: [&str; 6] = [
-    "compared_cilk",
-    "sort",
-    "matmul",
-    "stencil",
-    "bfs",
-    "reducers",
-];
+const KERNELS: [&str; 6] = ["compared_cilk", "sort", "matmul", "stencil", "bfs", "reducers"];
 /// Keeps a loop's speed from depending on the size of the code before it. A short loop that straddles
 /// two cache lines can take twice as long.
 const ALIGN: [&str; 2] = ["-falign-functions=64", "-falign-loops=64"];
@@ -89,7 +82,9 @@ impl Programs {
 
     fn peer(&self, contender: Contender) -> Option<PathBuf> {
         match contender {
-            Contender::Tbb | Contender::OpenMp | Contender::HeaderGcc => Some(self.peers.join(contender.name())),
+            Contender::Tbb | Contender::OpenMp | Contender::HeaderGcc => {
+                Some(self.peers.join(contender.name()))
+            }
             Contender::Rayon | Contender::Chili => Some(self.peers.join("rust-peers")),
             _ => None,
         }
@@ -140,10 +135,7 @@ impl Programs {
                 Some(&self.reference)
             }
         };
-        frozen.link(&Link {
-            runtime,
-            ..Link::new(objects, &self.ours)
-        })
+        frozen.link(&Link { runtime, ..Link::new(objects, &self.ours) })
     }
 }
 

@@ -148,10 +148,7 @@ impl Section {
             Self::Overheads => ("overheads", "Unchanged binaries: the runtime's own costs"),
             Self::Kernels => ("kernels", "Unchanged binaries: kernels"),
             Self::Footprint => ("footprint", "Unchanged binaries: start-up, memory, idling"),
-            Self::Growth => (
-                "growth",
-                "Unchanged binaries: one size against ten times it",
-            ),
+            Self::Growth => ("growth", "Unchanged binaries: one size against ten times it"),
             Self::Recompiled => ("recompiled", "Recompiled, against the reference"),
             Self::Gain => ("gain", "Recompiled, against unchanged binaries on Caracal"),
             Self::Peers => ("peers", "Recompiled, against other runtimes"),

@@ -68,8 +68,5 @@ workloads! {
 }
 
 /// Each of these workloads with a command of a tenth of its size.
-pub const TENTHS: [(Workload, &str); 3] = [
-    (SPAWN_LOOP, "spawns 50000 500"),
-    (TREE, "tree 30000"),
-    (UPDATES_1024, "updates 1024 419840"),
-];
+pub const TENTHS: [(Workload, &str); 3] =
+    [(SPAWN_LOOP, "spawns 50000 500"), (TREE, "tree 30000"), (UPDATES_1024, "updates 1024 419840")];

@@ -15,10 +15,7 @@ fn filters_choose_rows_by_name() {
     let listed = bench(&["--list", "overheads/empty/1w", "hiding/trap"]);
     assert_eq!(
         Vec::from_iter(listed.stdout.lines()),
-        [
-            "overheads/empty/1w/drop-in:reference/time",
-            "hiding/trap/2w/header:header-eager/time"
-        ]
+        ["overheads/empty/1w/drop-in:reference/time", "hiding/trap/2w/header:header-eager/time"]
     );
 }
 

@@ -70,7 +70,13 @@ pub fn attempt(command: &mut Command) -> Output {
 #[track_caller]
 pub fn run(command: &mut Command) -> Output {
     let output = attempt(command);
-    assert!(output.status.success(), "{command:?}: {}\n{}{}", output.status, output.stdout, output.stderr);
+    assert!(
+        output.status.success(),
+        "{command:?}: {}\n{}{}",
+        output.status,
+        output.stdout,
+        output.stderr
+    );
     output
 }
 

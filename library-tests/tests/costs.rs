@@ -10,7 +10,8 @@ fn steady_steals_call_no_allocator() {
 #[test]
 fn regions_make_no_system_call_of_their_own() {
     let mut strace = command("strace");
-    let calls = run(strace.arg(build("workload.c")).arg("many_regions").env("CILK_NWORKERS", "4")).stderr;
+    let calls =
+        run(strace.arg(build("workload.c")).arg("many_regions").env("CILK_NWORKERS", "4")).stderr;
     // The caller's thread alone is traced. It starts up, and may wake a worker that has parked.
     assert!(calls.lines().count() < 1000, "{} calls for 100,000 regions", calls.lines().count());
 }

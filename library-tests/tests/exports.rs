@@ -7,8 +7,12 @@ use object::{NativeEndian, Object, ObjectSymbol, elf};
 use std::collections::BTreeSet;
 use std::fs;
 
-const LIBRARIES: [&str; 4] =
-    ["libopencilk", "libopencilk-pedigrees", "libopencilk-personality-c", "libopencilk-personality-cpp"];
+const LIBRARIES: [&str; 4] = [
+    "libopencilk",
+    "libopencilk-pedigrees",
+    "libopencilk-personality-c",
+    "libopencilk-personality-cpp",
+];
 
 fn listed(name: &str) -> BTreeSet<String> {
     let lines = include_str!("../exports.txt").lines().filter_map(|line| line.split_once(' '));
@@ -30,7 +34,9 @@ fn dynamic_strings(bytes: &[u8], tag: u32) -> Vec<String> {
     let (entries, link) = sections.dynamic(NativeEndian, bytes).unwrap().unwrap();
     let strings = sections.strings(NativeEndian, bytes, link).unwrap();
     let tagged = entries.iter().filter(|entry| entry.tag32(NativeEndian) == Some(tag));
-    tagged.map(|entry| String::from_utf8_lossy(entry.string(NativeEndian, strings).unwrap()).into()).collect()
+    tagged
+        .map(|entry| String::from_utf8_lossy(entry.string(NativeEndian, strings).unwrap()).into())
+        .collect()
 }
 
 #[test]
@@ -48,7 +54,8 @@ fn static_libraries_export_the_same() {
         let bytes = fs::read(library(&format!("{name}.a"))).unwrap();
         let members = ArchiveFile::parse(&*bytes).unwrap().members();
         let objects = members.map(|member| member.unwrap().data(&*bytes).unwrap().to_vec());
-        let symbols: BTreeSet<_> = objects.flat_map(|object| defined(parse(&object).symbols())).collect();
+        let symbols: BTreeSet<_> =
+            objects.flat_map(|object| defined(parse(&object).symbols())).collect();
         assert_eq!(symbols, listed(name), "{name}");
     }
 }
@@ -56,7 +63,10 @@ fn static_libraries_export_the_same() {
 #[test]
 fn the_runtime_needs_only_glibc_and_the_unwinder() {
     for needed in dynamic_strings(&fs::read(library("libopencilk.so")).unwrap(), elf::DT_NEEDED) {
-        assert!(["libc.so", "libgcc_s.so", "ld-linux"].iter().any(|ok| needed.starts_with(ok)), "{needed}");
+        assert!(
+            ["libc.so", "libgcc_s.so", "ld-linux"].iter().any(|ok| needed.starts_with(ok)),
+            "{needed}"
+        );
     }
 }
 
@@ -78,7 +88,11 @@ fn the_archive_links_beside_another_rust_library() {
         std::panic::catch_unwind(|| panic!("{}", 7)).map_or(format!("{:?}", [1, 2]).len(), |()| 0)
     }"#;
     fs::write(&source, text).unwrap();
-    run(command("rustc").args(["--edition=2024", "--crate-type=staticlib", "-o"]).arg(&archive).arg(&source));
-    let options = Options { link_flags: &[archive.to_str().unwrap()], archives: true, ..Options::default() };
+    run(command("rustc")
+        .args(["--edition=2024", "--crate-type=staticlib", "-o"])
+        .arg(&archive)
+        .arg(&source));
+    let options =
+        Options { link_flags: &[archive.to_str().unwrap()], archives: true, ..Options::default() };
     run(command(build_with("beside_rust.c", options)).env_remove("LD_LIBRARY_PATH"));
 }

@@ -42,21 +42,28 @@ fn statistics_account_for_each_workers_time() {
     let lines: Vec<_> = report.lines().skip(1).collect();
     // Five children sleep for 50 ms each on the caller, while the thief has nothing to do.
     assert!(lines[0].contains("worker 0") && statistic(lines[0], "busy") >= 250.0, "{report}");
-    assert!(statistic(lines[1], "searching") > 0.0 && statistic(lines[1], "asleep") > 0.0, "{report}");
+    assert!(
+        statistic(lines[1], "searching") > 0.0 && statistic(lines[1], "asleep") > 0.0,
+        "{report}"
+    );
 }
 
 #[test]
 fn a_trace_has_tracks_named_strands_and_arrows() {
     let (events, printed) = trace("three_regions");
     assert_eq!(printed, "");
-    let tracks: Vec<_> = having(&events, "ph", "M").iter().map(|event| &event["args"]["name"]).collect();
+    let tracks: Vec<_> =
+        having(&events, "ph", "M").iter().map(|event| &event["args"]["name"]).collect();
     assert_eq!(tracks, ["worker 0", "worker 1"]);
     let stolen = having(&events, "cat", "stolen");
     assert_eq!(stolen.iter().map(|strand| &strand["name"]).collect::<Vec<_>>(), ["steal_twice"; 6]);
     let (starts, ends) = (having(&events, "ph", "s"), having(&events, "ph", "f"));
     assert_eq!((starts.len(), ends.len()), (6, 6));
     for ((start, end), strand) in starts.iter().zip(ends).zip(stolen) {
-        assert_eq!((&start["id"], &end["tid"], &end["ts"]), (&end["id"], &strand["tid"], &strand["ts"]));
+        assert_eq!(
+            (&start["id"], &end["tid"], &end["ts"]),
+            (&end["id"], &strand["tid"], &strand["ts"])
+        );
         // An arrow is drawn only if it starts inside one of the victim's slices.
         let time = |event: &Value, field| event[field].as_f64().unwrap();
         assert!(having(&events, "ph", "X").iter().any(|slice| {
@@ -88,11 +95,18 @@ fn child_processes_leave_the_file_alone() {
     let path = dir.path().join("trace.json");
     // `cat` ends when the forked child, which shares the pipe, has exited.
     let mut shell = command("sh");
-    run(shell.args(["-c", r#""$0" children | cat"#]).arg(build("workload.c")).env("CARACAL_TRACE", &path));
-    let mut files: Vec<_> = dir.path().read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    run(shell
+        .args(["-c", r#""$0" children | cat"#])
+        .arg(build("workload.c"))
+        .env("CARACAL_TRACE", &path));
+    let mut files: Vec<_> =
+        dir.path().read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     files.sort();
     let first_stolen = |path: &Path| having(&read_trace(path), "cat", "stolen")[0]["name"].clone();
-    assert_eq!(files.iter().map(|path| first_stolen(path)).collect::<Vec<_>>(), ["steal_twice", "quote\"brace}"]);
+    assert_eq!(
+        files.iter().map(|path| first_stolen(path)).collect::<Vec<_>>(),
+        ["steal_twice", "quote\"brace}"]
+    );
     assert_eq!(having(&read_trace(&path), "cat", "stolen").len(), 2);
 }
 
@@ -102,5 +116,7 @@ fn an_unwritable_path_is_reported_before_the_program_starts() {
     shell.args(["-c", r#""$0" workers 2>&1"#]).arg(build("workload.c"));
     let printed = run(shell.env("CARACAL_TRACE", "/no/such/folder/trace.json")).stdout;
     let lines: Vec<_> = printed.lines().collect();
-    assert!(matches!(lines[..], [first, "2"] if first.contains("CARACAL_TRACE") && first.contains("/no/such")));
+    assert!(
+        matches!(lines[..], [first, "2"] if first.contains("CARACAL_TRACE") && first.contains("/no/such"))
+    );
 }

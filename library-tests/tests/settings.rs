@@ -45,7 +45,10 @@ fn verbose_prints_one_line_with_the_settings() {
     let mut echo = command("true");
     echo.env("LD_PRELOAD", library("libopencilk.so.1")).env("CARACAL_VERBOSE", "1");
     let output = run(echo.env("CILK_STACKSIZE", "2 mb"));
-    assert_one_line(&output, &[env!("CARGO_PKG_VERSION"), "CILK_NWORKERS=2", "CILK_STACKSIZE=2048K"]);
+    assert_one_line(
+        &output,
+        &[env!("CARGO_PKG_VERSION"), "CILK_NWORKERS=2", "CILK_STACKSIZE=2048K"],
+    );
 }
 
 #[test]
@@ -56,7 +59,11 @@ fn a_program_without_cilk_code_is_left_alone_whatever_the_settings() {
     grep.args(["-E", "^(Threads|SigCgt|SigBlk)", "/proc/self/status"]);
     let alone = run(&mut grep);
     grep.env("LD_PRELOAD", library("libopencilk.so.1")).env("CARACAL_TRACE", &trace);
-    let preloaded = run(grep.envs([("CILK_NWORKERS", "9999"), ("CILK_STACKSIZE", "?"), ("CARACAL_STATS", "1")]));
+    let preloaded = run(grep.envs([
+        ("CILK_NWORKERS", "9999"),
+        ("CILK_STACKSIZE", "?"),
+        ("CARACAL_STATS", "1"),
+    ]));
     assert_eq!((preloaded.stdout, preloaded.stderr), (alone.stdout, alone.stderr));
     assert!(!trace.exists());
 }

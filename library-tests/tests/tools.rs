@@ -1,11 +1,17 @@
 //! Debuggers, profilers and memory checkers: the real ones.
 
 use caracal_abi_tests::{project_dir, suite_dir};
-use caracal_library_tests::{Options, attempt, build, build_dir, build_with, command, library, run};
+use caracal_library_tests::{
+    Options, attempt, build, build_dir, build_with, command, library, run,
+};
 use std::path::PathBuf;
 
-const EXAMPLES: [(&str, &str); 4] =
-    [("fib", "22"), ("nqueens", "8"), ("mergesort", "100000"), ("histogram", concat!(env!("CARGO_MANIFEST_DIR"), "/../LICENSE"))];
+const EXAMPLES: [(&str, &str); 4] = [
+    ("fib", "22"),
+    ("nqueens", "8"),
+    ("mergesort", "100000"),
+    ("histogram", concat!(env!("CARGO_MANIFEST_DIR"), "/../LICENSE")),
+];
 
 fn nested() -> PathBuf {
     let flags = &["-g", "-fno-omit-frame-pointer", "-fno-inline-functions"];
@@ -37,14 +43,21 @@ fn perf_call_graphs_reach_main() {
     let dir = tempfile::tempdir().unwrap();
     let record = |arguments: &[&std::ffi::OsStr]| {
         let mut perf = command("perf");
-        attempt(perf.current_dir(&dir).args(["record", "-qgN", "-e", "cpu-clock:u", "-F", "200"]).args(arguments))
+        attempt(
+            perf.current_dir(&dir)
+                .args(["record", "-qgN", "-e", "cpu-clock:u", "-F", "200"])
+                .args(arguments),
+        )
     };
     if !record(&["true".as_ref()]).status.success() {
         return eprintln!("skipped: this kernel does not let perf sample");
     }
     assert!(record(&[nested().as_ref(), "profiler".as_ref()]).status.success());
-    let samples = run(command("perf").current_dir(&dir).args(["script", "-i", "perf.data", "-F", "ip,sym"])).stdout;
-    let burning: Vec<_> = samples.split("\n\n").filter(|sample| sample.contains(" burn\n")).collect();
+    let samples =
+        run(command("perf").current_dir(&dir).args(["script", "-i", "perf.data", "-F", "ip,sym"]))
+            .stdout;
+    let burning: Vec<_> =
+        samples.split("\n\n").filter(|sample| sample.contains(" burn\n")).collect();
     assert!(!burning.is_empty(), "{samples}");
     // A sample in the function's prologue misses its caller, as it does without Cilk.
     assert_whole_backtrace(&format!("{} ", burning[burning.len() / 2].replace('\n', " ")));
@@ -57,7 +70,8 @@ fn workers_have_thread_names() {
 
 #[test]
 fn memcheck_is_quiet() {
-    let examples = EXAMPLES.map(|(name, argument)| (build_dir().join("examples").join(name), argument));
+    let examples =
+        EXAMPLES.map(|(name, argument)| (build_dir().join("examples").join(name), argument));
     // The examples may finish before anything is stolen. These two cannot.
     let forced = [(build("workload.c"), "three_regions"), (build("nested.c"), "debugger")];
     for (program, argument) in examples.into_iter().chain(forced) {
@@ -67,12 +81,14 @@ fn memcheck_is_quiet() {
     }
 }
 
-const SANITIZED: Options = Options { flags: &["-fsanitize=address"], link_flags: &[], archives: false };
+const SANITIZED: Options =
+    Options { flags: &["-fsanitize=address"], link_flags: &[], archives: false };
 
 #[test]
 fn address_sanitizer_is_quiet_on_the_examples() {
     let dir = tempfile::tempdir().unwrap();
-    for ((name, argument), compiler) in EXAMPLES.into_iter().zip(["gcc", "clang-16"].iter().cycle()) {
+    for ((name, argument), compiler) in EXAMPLES.into_iter().zip(["gcc", "clang-16"].iter().cycle())
+    {
         let program = dir.path().join(name);
         let mut cc = command(compiler);
         cc.current_dir(project_dir()).args(["-O1", "-fsanitize=address", "-Iinclude"]);
@@ -89,10 +105,14 @@ fn address_sanitizer_is_quiet_on_the_examples() {
 fn address_sanitizer_is_quiet_on_exceptions() {
     for file in ["who_throws.cpp", "handlers.cpp"] {
         let source = suite_dir().join("cases/exception").join(file);
-        let (program, text) = (build_with(&source, SANITIZED), std::fs::read_to_string(&source).unwrap());
-        for section in text.split("//@ scenario: ").skip(1).filter(|section| !section.contains("//@ workers")) {
+        let (program, text) =
+            (build_with(&source, SANITIZED), std::fs::read_to_string(&source).unwrap());
+        for section in
+            text.split("//@ scenario: ").skip(1).filter(|section| !section.contains("//@ workers"))
+        {
             let mut case = command(&program);
-            case.arg(section.lines().next().unwrap()).envs([("CILK_NWORKERS", "3"), ("CASE_FORCES_STEALS", "1")]);
+            case.arg(section.lines().next().unwrap())
+                .envs([("CILK_NWORKERS", "3"), ("CASE_FORCES_STEALS", "1")]);
             assert_eq!(run(&mut case).stderr, "");
         }
     }
@@ -102,6 +122,9 @@ fn address_sanitizer_is_quiet_on_exceptions() {
 fn address_sanitizer_finds_a_planted_overflow() {
     for scenario in ["on_the_thief", "in_the_frame"] {
         let output = attempt(command(build_with("overflow.c", SANITIZED)).arg(scenario));
-        assert!(output.stderr.contains("stack-buffer-overflow") && output.stderr.contains("thread T1"), "{output:?}");
+        assert!(
+            output.stderr.contains("stack-buffer-overflow") && output.stderr.contains("thread T1"),
+            "{output:?}"
+        );
     }
 }

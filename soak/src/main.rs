@@ -102,19 +102,12 @@ fn build_each_release(runtime: &Runtime, turn: u64) -> Result<Vec<Built>> {
         let mut link = Link::new(vec![object], runtime);
         link.stdlib = Some(Stdlib::Gnu);
         let path = toolchain.link(&link)?;
-        Ok(Built {
-            release,
-            opt_level,
-            path,
-        })
+        Ok(Built { release, opt_level, path })
     };
     thread::scope(|scope| {
         let builds: Vec<_> = (Release::ALL.into_iter().zip((turn..).step_by(2)))
             .map(|(release, turn)| scope.spawn(move || build(release, (turn % 4) as u8)))
             .collect();
-        builds
-            .into_iter()
-            .map(|build| build.join().expect("a build does not panic"))
-            .collect()
+        builds.into_iter().map(|build| build.join().expect("a build does not panic")).collect()
     })
 }

@@ -42,11 +42,7 @@ impl fmt::Display for Tally {
 fn read_tally(line: &str) -> Option<(Tally, i64)> {
     let mut words = line.strip_prefix("done ")?.split(' ');
     let mut count = || words.next()?.parse().ok();
-    let tally = Tally {
-        programs: count()?,
-        steals: count()?,
-        signals: count()?,
-    };
+    let tally = Tally { programs: count()?, steals: count()?, signals: count()? };
     Some((tally, words.next()?.parse().ok()?))
 }
 

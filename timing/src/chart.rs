@@ -115,9 +115,7 @@ impl Svg {
 
     fn line(&mut self, points: &[Point], style: &str) {
         let points = Vec::from_iter(points.iter().map(|(x, y)| format!("{x:.1},{y:.1}"))).join(" ");
-        self.add(format!(
-            r#"<polyline points="{points}" fill="none" {style}/>"#
-        ));
+        self.add(format!(r#"<polyline points="{points}" fill="none" {style}/>"#));
     }
 
     fn rule(&mut self, from: Point, to: Point, opacity: f64) {
@@ -126,9 +124,7 @@ impl Svg {
     }
 
     fn dot(&mut self, (x, y): Point, colour: &str) {
-        self.add(format!(
-            r#"<circle cx="{x:.1}" cy="{y:.1}" r="3.5" fill="{colour}"/>"#
-        ));
+        self.add(format!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="3.5" fill="{colour}"/>"#));
     }
 
     fn finish(self) -> String {
@@ -163,14 +159,9 @@ mod tests {
 
     #[test]
     fn labels_stay_text() {
-        let series = Series {
-            label: MARKUP.into(),
-            points: vec![(1, 1.0)],
-        };
-        let charts = [
-            ratios(MARKUP, &[bar(MARKUP, 2.0), bar("\x1b[1m", 1.0)]),
-            speed_up(MARKUP, &[series]),
-        ];
+        let series = Series { label: MARKUP.into(), points: vec![(1, 1.0)] };
+        let charts =
+            [ratios(MARKUP, &[bar(MARKUP, 2.0), bar("\x1b[1m", 1.0)]), speed_up(MARKUP, &[series])];
         for svg in charts {
             assert_eq!(texts(&svg).iter().filter(|t| t.0 == MARKUP).count(), 2);
         }

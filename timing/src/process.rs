@@ -45,10 +45,7 @@ impl Run {
 pub fn run(command: &mut Command, time_out: Duration) -> Result<Run> {
     // Files rather than pipes: no reader competes with the command for a core.
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    command
-        .stdin(Stdio::null())
-        .stdout(stdout.try_clone()?)
-        .stderr(stderr.try_clone()?);
+    command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
 
     let (sender, receiver) = mpsc::channel();
     let watchdog = thread::spawn(move || {

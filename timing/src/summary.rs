@@ -21,11 +21,7 @@ impl Summary {
             let (below, above) = (sorted[place as usize], sorted[place.ceil() as usize]);
             below + (above - below) * place.fract()
         };
-        Some(Self {
-            median: quantile(0.5),
-            low: quantile(0.25),
-            high: quantile(0.75),
-        })
+        Some(Self { median: quantile(0.5), low: quantile(0.25), high: quantile(0.75) })
     }
 
     /// Summarises `numerators[i] / denominators[i]`, each pair being from the same round.

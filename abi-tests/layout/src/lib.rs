@@ -59,11 +59,7 @@ impl Shape {
     fn flatten(&self, path: String, offset: usize, leaves: &mut Vec<Leaf>) {
         match self {
             &Self::Scalar { size } => leaves.push(Leaf { path, offset, size }),
-            Self::Array {
-                element,
-                stride,
-                length,
-            } => {
+            Self::Array { element, stride, length } => {
                 for i in 0..*length {
                     element.flatten(format!("{path}[{i}]"), offset + i * stride, leaves);
                 }
@@ -81,9 +77,7 @@ impl Shape {
 /// A type whose layout is known.
 pub trait Shaped: Sized {
     fn shape() -> Shape {
-        Shape::Scalar {
-            size: size_of::<Self>(),
-        }
+        Shape::Scalar { size: size_of::<Self>() }
     }
 }
 
@@ -101,11 +95,7 @@ impl<T> Shaped for *mut T {}
 
 impl<T: Shaped, const LENGTH: usize> Shaped for [T; LENGTH] {
     fn shape() -> Shape {
-        Shape::Array {
-            element: Box::new(T::shape()),
-            stride: size_of::<T>(),
-            length: LENGTH,
-        }
+        Shape::Array { element: Box::new(T::shape()), stride: size_of::<T>(), length: LENGTH }
     }
 }
 

@@ -48,9 +48,7 @@ struct Built {
 impl Suite {
     pub fn judge(&self, source: &Source, case: &Case) -> Verdict {
         if let Err(reason) = self.applies(source, case) {
-            return Verdict::Skipped {
-                reason: reason.to_string(),
-            };
+            return Verdict::Skipped { reason: reason.to_string() };
         }
         let served: Vec<Release> = self.toolchains.iter().map(Toolchain::release).collect();
         // Recompiled code may hide a continuation from thieves unless it is told not to.
@@ -61,12 +59,7 @@ impl Suite {
         };
         let mut runs = 0;
         let mut nothing_ran = "not in this part of the matrix";
-        for (nth, variant) in self
-            .selection
-            .variants(source, &served)
-            .into_iter()
-            .enumerate()
-        {
+        for (nth, variant) in self.selection.variants(source, &served).into_iter().enumerate() {
             for (workers, loading) in self.selection.runs(source, case, nth) {
                 // With more than one idle worker, upstream can put them all to sleep while a
                 // continuation waits. Cilk allows that, but a forced steal then never happens.
@@ -74,35 +67,23 @@ impl Suite {
                     nothing_ran = "beyond upstream: it forces steals among more than 2 workers";
                     continue;
                 }
-                let run = Run {
-                    suite: self,
-                    source,
-                    case,
-                    variant,
-                    workers,
-                    loading,
-                };
+                let run = Run { suite: self, source, case, variant, workers, loading };
                 let result = self.build(source, variant, loading).and_then(|built| {
-                    eagerness
-                        .iter()
-                        .try_for_each(|&eager| run.check(&built, eager))
+                    eagerness.iter().try_for_each(|&eager| run.check(&built, eager))
                 });
                 if let Err(error) = result {
                     return match error.downcast() {
                         Ok(Skipped(reason)) => Verdict::Skipped { reason },
-                        Err(error) => Verdict::Failed {
-                            options: run.options(),
-                            report: format!("{error:#}"),
-                        },
+                        Err(error) => {
+                            Verdict::Failed { options: run.options(), report: format!("{error:#}") }
+                        }
                     };
                 }
                 runs += eagerness.len();
             }
         }
         match runs {
-            0 => Verdict::Skipped {
-                reason: nothing_ran.into(),
-            },
+            0 => Verdict::Skipped { reason: nothing_ran.into() },
             _ => Verdict::Passed { runs },
         }
     }
@@ -130,34 +111,22 @@ impl Suite {
         let frozen = matches!(self.steps, Steps::Frozen);
         ensure!(frozen || !build.frozen_only, "only for the frozen steps");
         let by_hand = !matches!(self.steps, Steps::Compiler(_));
-        ensure!(
-            by_hand || !build.hand_lowered_only,
-            "has no form in the real keywords"
-        );
+        ensure!(by_hand || !build.hand_lowered_only, "has no form in the real keywords");
 
         let archives = build.loadings.contains(&Loading::Static);
-        ensure!(
-            !archives || self.runtime.archive().is_some(),
-            "the runtime has no libopencilk.a"
-        );
+        ensure!(!archives || self.runtime.archive().is_some(), "the runtime has no libopencilk.a");
         let personality = Link::personality(source.is_cxx().then_some(Stdlib::Gnu));
         let unwinds = source.is_cxx() || build.exceptions;
         for (name, needed) in [(personality, unwinds), ("pedigrees", build.pedigrees)] {
             let found = self.runtime.companion(name, archives).is_some();
-            ensure!(
-                found || !needed,
-                "the runtime has no libopencilk-{name}: see --companions"
-            );
+            ensure!(found || !needed, "the runtime has no libopencilk-{name}: see --companions");
         }
         Ok(())
     }
 
     fn build(&self, source: &Source, variant: Variant, loading: Loading) -> Result<Built> {
         let build = &source.build;
-        let toolchain = self
-            .toolchains
-            .iter()
-            .find(|t| t.release() == variant.release);
+        let toolchain = self.toolchains.iter().find(|t| t.release() == variant.release);
         let toolchain = toolchain.expect("variants are of served releases");
         let make = |cflags: &[&str], ldflags: &[&str], more: Option<PathBuf>, runtime| {
             let with = |own: &[String], extra: &[&str]| {
@@ -169,13 +138,9 @@ impl Suite {
             let mut unit = Unit::new(&source.path, variant.opt_level);
             unit.exceptions = build.exceptions;
             unit.flags = with(&build.cflags, cflags);
-            unit.flags
-                .extend(variant.stdlib.map(|stdlib| stdlib.flag().into()));
+            unit.flags.extend(variant.stdlib.map(|stdlib| stdlib.flag().into()));
             toolchain.link(&Link {
-                inputs: [toolchain.compile(&unit)?]
-                    .into_iter()
-                    .chain(more)
-                    .collect(),
+                inputs: [toolchain.compile(&unit)?].into_iter().chain(more).collect(),
                 runtime,
                 stdlib: variant.stdlib,
                 pedigrees: build.pedigrees,
@@ -187,18 +152,10 @@ impl Suite {
         let mut built = Built::default();
         let runtime = Some(&self.runtime);
         if build.part.is_some() {
-            built.part = Some(make(
-                &["-fPIC", "-DCASE_PART"],
-                &["-shared"],
-                None,
-                runtime,
-            )?);
+            built.part = Some(make(&["-fPIC", "-DCASE_PART"], &["-shared"], None, runtime)?);
         }
         if build.part != Some(Part::Only) {
-            let part = built
-                .part
-                .clone()
-                .filter(|_| build.part == Some(Part::Linked));
+            let part = built.part.clone().filter(|_| build.part == Some(Part::Linked));
             built.program = make(&[], &[], part, runtime.filter(|_| !build.without_runtime))?;
         }
         Ok(built)

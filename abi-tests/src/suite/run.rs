@@ -60,17 +60,9 @@ impl Run<'_> {
 
     /// The runner's options that select just this run.
     pub fn options(&self) -> String {
-        let Variant {
-            release,
-            opt_level,
-            stdlib,
-        } = self.variant;
-        let stdlib = stdlib.map_or(String::new(), |stdlib| {
-            format!(" --stdlib {}", name(stdlib))
-        });
-        let workers = self
-            .workers
-            .map_or("default".into(), |count| count.to_string());
+        let Variant { release, opt_level, stdlib } = self.variant;
+        let stdlib = stdlib.map_or(String::new(), |stdlib| format!(" --stdlib {}", name(stdlib)));
+        let workers = self.workers.map_or("default".into(), |count| count.to_string());
         let loading = name(self.loading);
         format!(
             "--release {release} --opt {opt_level}{stdlib} --workers {workers} --loading {loading}"
@@ -78,9 +70,7 @@ impl Run<'_> {
     }
 
     fn compare(&self, finished: &Finished) -> Result<()> {
-        let Some(status) = finished.status else {
-            bail!("timed out")
-        };
+        let Some(status) = finished.status else { bail!("timed out") };
         let case = self.case;
         case.ending.check(status)?;
         case.stdout.check("stdout", &finished.stdout)?;
@@ -92,18 +82,12 @@ impl Run<'_> {
     fn expand(&self, word: &str, built: &Built) -> String {
         expand_folders(word, self.source)
             .replace("{program}", &built.program.to_string_lossy())
-            .replace(
-                "{part}",
-                &built.part.clone().unwrap_or_default().to_string_lossy(),
-            )
+            .replace("{part}", &built.part.clone().unwrap_or_default().to_string_lossy())
     }
 
     fn variables(&self, built: &Built, eager: bool) -> BTreeMap<&str, OsString> {
         let mut variables = BTreeMap::from_iter(self.suite.runtime.environment(self.loading));
-        variables.extend(
-            self.workers
-                .map(|count| ("CILK_NWORKERS", count.to_string().into())),
-        );
+        variables.extend(self.workers.map(|count| ("CILK_NWORKERS", count.to_string().into())));
         let forced = self.case.forces_steals;
         variables.extend(forced.then(|| ("CASE_FORCES_STEALS", "1".into())));
         variables.extend(eager.then(|| ("CARACAL_SPAWN", "eager".into())));
@@ -123,10 +107,7 @@ impl Run<'_> {
         let variables = self.variables(built, eager);
         let mut words: Vec<OsString> = match &self.case.command[..] {
             [] => vec![built.program.clone().into()],
-            words => words
-                .iter()
-                .map(|word| self.expand(word, built).into())
-                .collect(),
+            words => words.iter().map(|word| self.expand(word, built).into()).collect(),
         };
         words.extend(self.case.scenario.iter().map(OsString::from));
 
@@ -136,10 +117,7 @@ impl Run<'_> {
         };
         for (name, _) in std::env::vars_os() {
             let inherited = name.to_string_lossy();
-            if ["CILK_", "CARACAL_", "LD_"]
-                .iter()
-                .any(|prefix| inherited.starts_with(prefix))
-            {
+            if ["CILK_", "CARACAL_", "LD_"].iter().any(|prefix| inherited.starts_with(prefix)) {
                 command.env_remove(name);
             }
         }
@@ -155,9 +133,7 @@ impl Run<'_> {
         let mut limits = self.case.limits.clone();
         limits.push((Resource::RLIMIT_CORE, 0));
         let set_limits = move || {
-            limits
-                .iter()
-                .try_for_each(|&(resource, value)| Ok(setrlimit(resource, value, value)?))
+            limits.iter().try_for_each(|&(resource, value)| Ok(setrlimit(resource, value, value)?))
         };
         // SAFETY: between fork and exec the closure only calls `setrlimit`, which neither
         // allocates nor locks.
@@ -167,9 +143,5 @@ impl Run<'_> {
 }
 
 fn name(value: impl ValueEnum) -> String {
-    value
-        .to_possible_value()
-        .expect("no value is hidden")
-        .get_name()
-        .to_owned()
+    value.to_possible_value().expect("no value is hidden").get_name().to_owned()
 }

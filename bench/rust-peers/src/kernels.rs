@@ -22,11 +22,7 @@ pub trait Peer {
         if n < 2 {
             return n.into();
         }
-        Self::add(
-            scope,
-            move |scope| Self::fib(scope, n - 1),
-            move |scope| Self::fib(scope, n - 2),
-        )
+        Self::add(scope, move |scope| Self::fib(scope, n - 1), move |scope| Self::fib(scope, n - 2))
     }
 
     fn queens(scope: &mut Self::Scope<'_>, board: Board) -> u64 {
@@ -100,11 +96,7 @@ impl Peer for Chili {
             return numbers.iter().map(|&number| u64::from(number)).sum();
         }
         let (low, high) = numbers.split_at(numbers.len() / 2);
-        Self::add(
-            scope,
-            |scope| Self::sum(scope, low),
-            |scope| Self::sum(scope, high),
-        )
+        Self::add(scope, |scope| Self::sum(scope, low), |scope| Self::sum(scope, high))
     }
 }
 
@@ -118,12 +110,7 @@ pub struct Board {
 
 impl Board {
     pub fn empty(rows: u32) -> Self {
-        Self {
-            vacant: (1 << rows) - 1,
-            rising: 0,
-            falling: 0,
-            rows,
-        }
+        Self { vacant: (1 << rows) - 1, rising: 0, falling: 0, rows }
     }
 
     pub fn count_serially(self) -> u64 {

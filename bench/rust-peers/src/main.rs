@@ -19,10 +19,7 @@ fn main() -> Result<()> {
     let [peer, seconds, workload, size] = &arguments[..] else {
         return Err("usage: rust-peers rayon|chili SECONDS WORKLOAD SIZE".into());
     };
-    let (budget, size) = (
-        Duration::try_from_secs_f64(seconds.parse()?)?,
-        size.parse()?,
-    );
+    let (budget, size) = (Duration::try_from_secs_f64(seconds.parse()?)?, size.parse()?);
     let workers: NonZero<usize> = env::var("CILK_NWORKERS")?.parse()?;
     match &**peer {
         // The caller joins the pool, as it does in the other runtimes, and so never has to hand a
@@ -55,9 +52,7 @@ fn run<P: Peer>(scope: &mut P::Scope<'_>, budget: Duration, workload: &str, n: u
             let expected = board.count_serially();
             repeat(budget, 1, expected, || P::queens(scope, black_box(board)))
         }
-        "tree" => repeat(budget, size, size, || {
-            P::search(scope, black_box(Tree::root(size)))
-        }),
+        "tree" => repeat(budget, size, size, || P::search(scope, black_box(Tree::root(size)))),
         "sum" => {
             let (numbers, expected) = (Vec::from_iter(1..=n), size * (size + 1) / 2);
             repeat(budget, 1, expected, || P::sum(scope, black_box(&numbers)))
