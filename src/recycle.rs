@@ -94,10 +94,17 @@ impl<T: Recycled> Depot<T> {
         })
     }
 
+    pub fn put(&self, item: &'static T) {
+        self.with(|stock| stock.push(item));
+    }
+
+    pub fn take(&self) -> Option<&'static T> {
+        (self.len.load(Relaxed) != 0).then(|| self.with(Cache::pop))?
+    }
+
     /// Hands every item to `dispose`, outside the lock.
     pub fn drain(&self, dispose: impl FnMut(&'static T)) {
-        let next = || (self.len.load(Relaxed) != 0).then(|| self.with(Cache::pop)).flatten();
-        core::iter::from_fn(next).for_each(dispose);
+        core::iter::from_fn(|| self.take()).for_each(dispose);
     }
 
     /// In the child of a `fork`, forgets a stock that a vanished thread may have left half changed.
