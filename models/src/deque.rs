@@ -2,9 +2,11 @@
 //!
 //! A frame is a letter. A run's outcome lists the frames that the owner kept, then each thief's.
 
-use crate::explore::{explore, shared, spawn};
+use crate::explore::{Thread, explore, shared, spawn};
 use crate::shipped::deque::{Claim, Owner, Popped, SLOT, Victim};
-use crate::sync::{Acquire, AtomicUsize, Cell, Release, SeqCst, fence, reordering_stores, step};
+use crate::sync::{
+    Acquire, AtomicUsize, Cell, Relaxed, Release, SeqCst, fence, reordering_stores, step,
+};
 
 const SLOTS_PER_FIBER: usize = 2;
 /// The first slots of three fibers. The owner starts on the middle one.
@@ -75,6 +77,30 @@ impl Worker {
             return None;
         }
         Some(frame)
+    }
+
+    /// A pop whose slow path answers the request of an armed deque, as the scheduler's does.
+    fn pop_and_disarm(&self, frame: char) -> Option<char> {
+        let kept = self.pop(frame)?;
+        if self.owner().is_armed() {
+            step();
+            self.owner().disarm();
+        }
+        Some(kept)
+    }
+
+    /// Starts a worker that is about to nap.
+    fn arm_soon(&'static self) -> Thread<()> {
+        spawn(|| {
+            step();
+            self.victim().arm();
+        })
+    }
+
+    /// `exc` as it is now, however little this thread has synchronised.
+    fn latest_exc(&self) -> usize {
+        step();
+        self.exc.fetch_add(0, Relaxed)
     }
 
     fn spawn_child(&self, frame: char) -> Option<char> {
@@ -204,4 +230,77 @@ fn the_owner_never_waits_for_a_thief_that_takes_nothing() {
         assert_eq!(worker.take(claim), None);
         "claimed".into()
     });
+}
+
+#[test]
+fn an_armed_deque_reports_its_next_pop_and_no_later_one() {
+    explore(4, &["armed before the pop", "armed after it"], || {
+        let worker = Worker::with_frames("ab");
+        let napper = worker.arm_soon();
+        assert_eq!(worker.pop_and_disarm('b'), Some('b'));
+        napper.join();
+        // What the inlined pop tests, for the highest tail that there can be.
+        let would_report = || worker.latest_exc() > HIGH;
+        let outcome = if would_report() { "armed after it" } else { "armed before the pop" };
+        assert_eq!(worker.pop_and_disarm('a'), Some('a'));
+        assert!(!would_report(), "the deque is still armed");
+        outcome.into()
+    });
+}
+
+#[test]
+fn arming_and_disarming_neither_lose_nor_repeat_a_frame() {
+    explore(2, &["ba|", "b|a"], || {
+        let worker = Worker::with_frames("ab");
+        let (napper, thief) = (worker.arm_soon(), spawn(|| worker.steal(1)));
+        let kept = [worker.pop_and_disarm('b'), worker.pop('a')];
+        napper.join();
+        share_out("ab", &[&kept, &[thief.join()]])
+    });
+}
+
+#[test]
+fn a_closed_deque_stays_closed() {
+    explore(2, &["a|", "|a"], || {
+        let worker = Worker::with_frames("a");
+        let (napper, thief) = (worker.arm_soon(), spawn(|| worker.steal(1)));
+        let kept = worker.pop_and_disarm('a');
+        worker.owner().close();
+        let closed = worker.latest_exc();
+        worker.push('b');
+        worker.owner().disarm();
+        napper.join();
+        let stolen = thief.join();
+        assert_eq!(worker.latest_exc(), closed, "a closed deque was changed");
+        assert_eq!(worker.owner().settle(), Popped::Closed);
+        share_out("a", &[&[kept], &[stolen]])
+    });
+}
+
+/// Runs `meddle` beside a theft. It may have seen the deque at rest just before the claim.
+fn meddle_with_a_theft(starts_armed: bool, meddle: fn(&Worker)) {
+    explore(3, &["taken", "refused"], move || {
+        let worker = Worker::with_frames("a");
+        if starts_armed {
+            worker.victim().arm();
+        }
+        let seen = worker.victim().peek().expect("the deque holds a frame");
+        let thief = spawn(move || {
+            let claim = worker.victim().claim(seen, 1)?;
+            let claimed = worker.latest_exc();
+            let _theft = claim.take().expect("a claim was changed, though nothing was popped");
+            let added = claimed ^ worker.latest_exc();
+            assert_eq!(added, 1, "the word is not the claim with `TAKING` set");
+            Some(())
+        });
+        step();
+        meddle(worker);
+        thief.join().map_or("refused", |()| "taken").into()
+    });
+}
+
+#[test]
+fn only_its_thief_changes_the_word_of_a_theft() {
+    meddle_with_a_theft(false, |worker| worker.victim().arm());
+    meddle_with_a_theft(true, |worker| worker.owner().disarm());
 }
