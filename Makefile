@@ -6,6 +6,8 @@ LIB := $(BUILD)/lib
 CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 export CARGO_TARGET_DIR
+# Recipes do not get make's job server, and cargo would warn of that.
+export CARGO_MAKEFLAGS :=
 
 .PHONY: all test check clean FORCE
 .DELETE_ON_ERROR:

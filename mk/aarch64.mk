@@ -10,7 +10,7 @@ QEMU := abi-tests/qemu-aarch64
 .PHONY: libs-aarch64 test-aarch64 test-aarch64-conformance test-aarch64-headers
 
 libs-aarch64:
-	$(AARCH64_MAKE) libs
+	+$(AARCH64_MAKE) libs
 
 test-aarch64: test-aarch64-conformance test-aarch64-headers
 
@@ -21,7 +21,7 @@ test-aarch64-conformance: libs-aarch64
 AARCH64_HEADER_TESTS ?= fib nqueens mergesort histogram primes c-gcc-O2 c-clang16-O0 c-clang19-O3 \
 	cxx-gcc-O2 cxx-clang19-O2 mixed-21 pedigrees
 test-aarch64-headers: libs-aarch64
-	$(AARCH64_MAKE) RUNNER='$(QEMU) -p 65536' $(AARCH64_HEADER_TESTS:%=test-headers-%)
+	+$(AARCH64_MAKE) RUNNER='$(QEMU) -p 65536' $(AARCH64_HEADER_TESTS:%=test-headers-%)
 
 ifeq ($(shell uname -m),x86_64)
 check: test-aarch64

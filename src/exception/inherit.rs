@@ -14,6 +14,10 @@ use core::mem::MaybeUninit;
 use core::ops::Range;
 use nix::errno::Errno;
 
+/// A child's handlers are at least a helper's frame below its parent's stack pointer. A parent without
+/// our personality may have its own a little below it too, by the arguments of a call.
+pub(super) const CHILD_OFFSET: usize = 64;
+
 /// The end of `__cxa_exception`.
 #[repr(C)]
 struct Record {
@@ -125,6 +129,7 @@ impl ThreadState {
     #[inline]
     pub fn at_spawn(&self, unwinding: &Unwinding, slot: usize, child: Range<usize>) -> State {
         let Some(globals) = self.known() else { return State::default() };
+        let child = child.start..child.end - CHILD_OFFSET;
         // A child that catches without pause can spoil a walk, but hardly this many.
         let mut walks = (0..64).map(|_| outside(globals.caught.load(Relaxed), &child));
         State {

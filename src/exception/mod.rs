@@ -49,10 +49,10 @@ impl Exception {
 
     /// For an exception whose unwind has reached its handler, so that the unwinder has no more use for
     /// the stack pointer that it noted. That may be any distance below the frame's next spawn, and a
-    /// thief would take the handler for a child's; the frame pointer is always above.
+    /// thief would take the handler for a child's; the frame pointer tells exactly.
     pub fn set_handler_frame(self, fp: usize) {
         // SAFETY: the exception is alive, and this thread is unwinding it.
-        unsafe { (*self.0.as_ptr()).handler_sp = fp };
+        unsafe { (*self.0.as_ptr()).handler_sp = fp - inherit::CHILD_OFFSET };
     }
 
     /// What the exception adds to `std::uncaught_exceptions()`.

@@ -12,10 +12,6 @@ use crate::reducer::Views;
 use crate::sync::Relaxed;
 use core::ptr;
 
-/// A child's handlers are at least a helper's frame below its parent's stack pointer. A parent without
-/// our personality may have its own a little below it too, by the arguments of a call.
-const CHILD_OFFSET: usize = 64;
-
 /// Looks at every deque once, from a random one on.
 #[inline]
 pub fn sweep(thief: &'static Worker) -> Next {
@@ -61,7 +57,7 @@ fn start(thief: &'static Worker, victim: &Worker, theft: Theft, fiber: &'static 
     let frame = unsafe { (slot as *const Frame).read() };
     let saved = frame.context();
     let (caller, theirs) = (victim.serving(), victim.fiber());
-    let child = theirs.stack.bounds().start..saved.sp - CHILD_OFFSET;
+    let child = theirs.stack.bounds().start..saved.sp;
     let state = victim.exceptions.at_spawn(&theirs.unwinding, slot, child);
 
     let record = match theirs.record.get().filter(|_| frame.is(UNSYNCHED)) {

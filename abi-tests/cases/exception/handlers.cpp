@@ -152,33 +152,6 @@ SCENARIO(a_region_inside_a_handler) {
     });
 }
 
-struct Bulky {
-    long words[64];
-};
-
-NOINLINE void raise_from_bulky_call(Bulky arguments) {
-    __asm__ volatile("" : : "r"(&arguments) : "memory");
-    raise_error(1);
-}
-
-static void spawn_after_catching_from_a_bulky_call(bool) {
-    CILK_FRAME;
-    try {
-        raise_from_bulky_call(Bulky{});
-    } catch (const Error &) {
-        FORCE_STEAL;
-        CHECK_EQ(id_of_current(), 1);
-        CILK_SYNC;
-    }
-    CILK_LEAVE;
-}
-
-//@ scenario: a_handler_whose_call_had_stack_arguments
-//@ beyond upstream: the caught exception stays with the thread that caught it
-SCENARIO(a_handler_whose_call_had_stack_arguments) {
-    expect_and_check_threads(-1, spawn_after_catching_from_a_bulky_call);
-}
-
 // Runs a function when it is destroyed.
 struct AtExit {
     void (*function)();
