@@ -17,14 +17,14 @@ use std::time::Instant;
 const EVENTS_PER_WORKER: usize = 1 << 17;
 
 static IS_ON: AtomicBool = AtomicBool::new(false);
-static SESSION: OnceLock<Session> = OnceLock::new();
+static RECORDING: OnceLock<Recording> = OnceLock::new();
 
-struct Session {
+struct Recording {
     start: Instant,
     trace: Option<trace::File>,
 }
 
-impl Session {
+impl Recording {
     fn nanoseconds(&self) -> u64 {
         self.start.elapsed().as_nanos() as u64
     }
@@ -35,7 +35,7 @@ pub fn start() {
     let settings = settings::get();
     let trace = settings.trace.as_deref().and_then(trace::File::reserve);
     if settings.stats || trace.is_some() {
-        SESSION.get_or_init(|| Session { start: Instant::now(), trace });
+        RECORDING.get_or_init(|| Recording { start: Instant::now(), trace });
         IS_ON.store(true, Relaxed);
     }
 }
@@ -55,12 +55,12 @@ pub struct Track<'a> {
 
 /// Writes the reports, once. Workers may still be running.
 pub fn finish<'a>(tracks: impl Iterator<Item = Track<'a>>, peak_stacks: usize) {
-    let Some(session) = SESSION.get().filter(|_| IS_ON.swap(false, Relaxed)) else { return };
-    let (tracks, end): (Vec<_>, _) = (tracks.collect(), session.nanoseconds());
+    let Some(recording) = RECORDING.get().filter(|_| IS_ON.swap(false, Relaxed)) else { return };
+    let (tracks, end): (Vec<_>, _) = (tracks.collect(), recording.nanoseconds());
     if settings::get().stats {
         stats::print(&tracks, peak_stacks, end);
     }
-    if let Some(file) = &session.trace {
+    if let Some(file) = &recording.trace {
         file.write(&tracks, end);
     }
 }
@@ -141,7 +141,7 @@ impl Log {
     #[cold]
     #[inline(never)]
     fn record(&self, activity: Activity) {
-        let Some(session) = SESSION.get() else { return };
+        let Some(recording) = RECORDING.get() else { return };
         let account = match activity {
             Activity::Away => Account::Away,
             Activity::Searching => Account::Searching,
@@ -160,11 +160,11 @@ impl Log {
             Activity::Stolen { .. } => self.count(Count::Steals),
             _ => {}
         }
-        let time = session.nanoseconds();
+        let time = recording.nanoseconds();
         add(&self.totals[before], time - self.since.load(Relaxed));
         self.since.store(time, Relaxed);
         self.account.store(account as usize, Relaxed);
-        if session.trace.is_some() {
+        if recording.trace.is_some() {
             let buffer =
                 self.buffer.get_or_init(|| Mapping::new(EVENTS_PER_WORKER * size_of::<Event>()));
             let index = self.events.load(Relaxed);
