@@ -8,24 +8,48 @@
 
 use super::{Exception, Header, State, ThreadState, is_cxx};
 use crate::sync::{
-    Acquire, AtomicU32, AtomicUsize, Relaxed, Release, SeqCst, fence, keeping_errno,
+    Acquire, AtomicU32, AtomicU64, AtomicUsize, Relaxed, Release, SeqCst, fence, keeping_errno,
 };
-use core::mem::MaybeUninit;
+use core::mem::{MaybeUninit, offset_of};
 use core::ops::Range;
 use nix::errno::Errno;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 /// A child's handlers are at least a helper's frame below its parent's stack pointer. A parent without
 /// our personality may have its own a little below it too, by the arguments of a call.
 pub(super) const CHILD_OFFSET: usize = 64;
 
-/// The end of `__cxa_exception`.
+/// `__cxa_exception`, aligned on its end. libstdc++'s is shorter, and lacks `references`.
 #[repr(C)]
 struct Record {
+    reserved: usize,
+    references: usize,
+    description: [usize; 4],
     next_caught: usize,
     /// Positive in a handler, negative once rethrown from one, and 0 before.
     handlers: i32,
-    cached: [u32; 9],
+    /// Which handler the search chose.
+    selector: i32,
+    cached: [usize; 4],
     header: Header,
+}
+
+/// A digest of the fields that stay as they are while an exception unwinds, and of which some change
+/// when it is caught, freed, or replaced by other data. libc++abi leaves `handlers` at 0 again, but
+/// not its count of references.
+///
+/// # Safety
+/// `record` is a copy, or surrounds the header of a live C++ exception.
+unsafe fn fingerprint(record: *const Record) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    // SAFETY: as above, and `references` is read only where it exists.
+    unsafe {
+        let is_llvm = (*record).header.class.to_be_bytes().starts_with(b"CLNG");
+        is_llvm.then(|| (*record).references).hash(&mut hasher);
+        ((*record).handlers, (*record).selector, (*record).cached).hash(&mut hasher);
+        (*record).header.handler_sp.hash(&mut hasher);
+    }
+    hasher.finish()
 }
 
 /// Where the unwinder's header is in `__cxa_exception`, for libstdc++ and for libc++abi.
@@ -34,7 +58,7 @@ const HEADER_OFFSETS: [usize; 2] = [80, 96];
 impl Record {
     /// Copies the record around the header at `address`, which may have been freed and unmapped.
     fn peek(address: usize) -> Option<Record> {
-        let start = address.checked_sub(core::mem::offset_of!(Record, header))?;
+        let start = address.checked_sub(offset_of!(Record, header))?;
         let mut copy = MaybeUninit::<Record>::zeroed();
         let span = |base| libc::iovec { iov_base: base, iov_len: size_of::<Record>() };
         let (to, from) = (span(copy.as_mut_ptr().cast()), span(start as *mut _));
@@ -61,11 +85,11 @@ impl Record {
 pub struct Unwinding {
     /// The count of uncaught exceptions with which the fiber's strand began.
     floor: AtomicU32,
-    /// The last exception that the personality saw here, its handler's frame, the deque's tail and
+    /// The last exception that the personality saw here, its fingerprint, the deque's tail and
     /// the count at that moment. While it is in flight, a push at or above that tail comes from a
     /// destructor that it is running.
     exception: AtomicUsize,
-    handler_sp: AtomicUsize,
+    fingerprint: AtomicU64,
     tail: AtomicUsize,
     count: AtomicU32,
     /// Odd while those four are being changed.
@@ -95,26 +119,35 @@ impl Unwinding {
     }
 
     pub fn note_cleanup(&self, exception: Exception, tail: usize, state: State) {
+        if exception.weight() == 0 {
+            return;
+        }
+        let record = exception.address() - offset_of!(Record, header);
+        // SAFETY: it is a live C++ exception.
+        let fingerprint = unsafe { fingerprint(record as *const Record) };
         self.change(|| {
             self.tail.store(tail, Relaxed);
             self.count.store(state.uncaught, Relaxed);
-            self.handler_sp.store(exception.header().handler_sp, Relaxed);
+            self.fingerprint.store(fingerprint, Relaxed);
             self.exception.store(exception.address(), Relaxed);
         });
     }
 
     /// How many of the `now` uncaught exceptions were in flight at the push to `slot`. One that has
     /// met no spawning function is taken for the child's, and so is one whose note is changing.
-    fn uncaught_at(&self, slot: usize, now: u32) -> u32 {
+    fn uncaught_at(&self, slot: usize, child: &Range<usize>, now: u32) -> u32 {
         let floor = self.floor.load(Relaxed);
         if now <= floor {
             return now;
         }
         // This load and the fence pair with the store and the fence in `change`.
         let version = self.version.load(Acquire);
-        let (count, handler_sp) = (self.count.load(Relaxed), self.handler_sp.load(Relaxed));
-        let in_flight =
-            |record: Record| record.handlers <= 0 && record.header.handler_sp == handler_sp;
+        let (count, noted) = (self.count.load(Relaxed), self.fingerprint.load(Relaxed));
+        // A child's own exception can be the very image of an old one, but has its handler in the child.
+        let in_flight = |record: Record| {
+            // SAFETY: the record is a copy.
+            !child.contains(&record.header.handler_sp) && unsafe { fingerprint(&record) } == noted
+        };
         let from_destructor = slot >= self.tail.load(Relaxed)
             && Record::peek(self.exception.load(Relaxed)).is_some_and(in_flight);
         fence(Acquire);
@@ -134,7 +167,7 @@ impl ThreadState {
         let mut walks = (0..64).map(|_| outside(globals.caught.load(Relaxed), &child));
         State {
             caught: walks.find_map(|caught| caught).unwrap_or(0),
-            uncaught: unwinding.uncaught_at(slot, globals.uncaught.load(Relaxed)),
+            uncaught: unwinding.uncaught_at(slot, &child, globals.uncaught.load(Relaxed)),
         }
     }
 }

@@ -4,7 +4,6 @@
 
 use super::pool::{self, SLEEP};
 use super::{Worker, region, roster, signals, steal};
-
 use nix::time::{ClockId, clock_gettime};
 use std::time::{Duration, Instant};
 
@@ -12,9 +11,8 @@ use std::time::{Duration, Instant};
 /// waker about 5.
 const SPIN: Duration = Duration::from_micros(200);
 
-/// A worker that has just ended a strand makes about this many looks at deques, a microsecond's
-/// worth, before it counts as idle. A continuation that is passed back and forth is then
-/// caught at once.
+/// A worker that has just ended a strand makes about this many looks at deques, a microsecond's worth,
+/// before it counts as idle. A continuation that is passed back and forth is then caught at once.
 pub const QUICK_LOOKS: usize = 64;
 /// Pauses between two later sweeps, about 0.2 µs. Each look costs a busy victim a cache miss.
 const PAUSES: u32 = 8;
