@@ -2,7 +2,7 @@
 //!
 //! gdb ends a backtrace at a caller whose frame is below its callee's, and calls the stack corrupt. A
 //! recycled fiber may be anywhere. So under gdb, or on request, each steal maps a fiber below all
-//! earlier ones and unmaps it afterwards, which adds about 15 µs.
+//! earlier ones and unmaps it afterwards, which costs a few system calls.
 
 use crate::settings;
 use crate::sync::{AtomicUsize, Relaxed};

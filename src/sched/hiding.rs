@@ -8,7 +8,8 @@ use super::deque::SLOT;
 use crate::abi::vars::caracal_v1_hide_from;
 use crate::sync::{AtomicBool, AtomicIsize, Relaxed};
 
-/// With this many continuations waiting, fib's spawn costs little more than its call.
+/// With this many continuations kept waiting, fib on two workers spawns as cheaply as it does on one,
+/// where all are hidden.
 const EXPOSED: isize = 4;
 const VETO: isize = 1 << 40;
 

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 
 /// For a pool worker that is never idle for long.
 const POOL_PERIOD: Duration = Duration::from_millis(100);
-/// A caller may never be back, so it trims sooner. That costs about 1 µs a fiber.
+/// A caller may never be back, so it trims sooner. That is one system call for each fiber used.
 const CALLER_PERIOD: Duration = Duration::from_millis(2);
 
 /// For a caller whose region has ended.
