@@ -54,7 +54,7 @@ unsafe extern "C" fn Cilk_exception_handler(worker: &layout::Worker, exception: 
 #[unsafe(naked)]
 unsafe extern "C" fn __cilkrts_sync(frame: Frame) -> ! {
     extern "C" fn sync() -> Next {
-        strand::sync(worker())
+        strand::sync(worker(), None)
     }
     arch::return_or_jump!(sync)
 }

@@ -43,19 +43,18 @@ pub fn depart(worker: &'static Worker, departure: Departure) -> Next {
 }
 
 extern "C" fn schedule(worker: &'static Worker) -> Next {
-    let resumed = match worker.own.departure.take() {
-        Some(Departure::Arrive { record, release, is_sync }) => {
+    let resumed = match worker.own.departure.take().expect("only `depart` comes here") {
+        Departure::Arrive { record, release, is_sync } => {
             let resumed = strand::arrive(worker, record, release);
             if is_sync && resumed.is_none() {
                 worker.log.count(Count::SuspendedSyncs);
             }
             resumed
         }
-        Some(Departure::HandBack(caller)) => {
+        Departure::HandBack(caller) => {
             caller.region.latch.set();
             None
         }
-        None => None,
     };
     if resumed.is_some() {
         return resumed;

@@ -19,6 +19,7 @@
 //! |---|---|
 //! | `deque`, `join`, `sleep` | The three protocols, each with its argument. loom checks these files. |
 //! | `steal`, `strand` | How a strand begins, and how it ends |
+//! | `unwinding` | What the personality asks of a strand |
 //! | `region` | How a region begins and ends |
 //! | `idle`, `pace`, `wake`, `trim` | Between strands: the loop, its timing, optional wake-ups, and freeing memory |
 //! | `worker`, `fiber`, `record` | The data of a worker, a fiber and a join |
@@ -43,6 +44,7 @@ mod sleep;
 mod steal;
 pub mod strand;
 mod trim;
+mod unwinding;
 mod wake;
 mod worker;
 

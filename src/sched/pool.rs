@@ -39,13 +39,14 @@ unsafe impl Sync for Threads {}
 static THREADS: Threads = Threads(UnsafeCell::new(Vec::new()));
 
 impl Threads {
-    fn with(&self, work: impl FnOnce(&mut Vec<libc::pthread_t>)) {
+    fn with<T>(&self, work: impl FnOnce(&mut Vec<libc::pthread_t>) -> T) -> T {
         SET_UP.with(|| {
             // SAFETY: under the lock.
             let threads = unsafe { &mut *self.0.get() };
-            keeping_errno(|| work(threads));
+            let result = keeping_errno(|| work(threads));
             RUNNING.store(threads.len() as u32 + 1, Relaxed);
-        });
+            result
+        })
     }
 }
 
@@ -76,16 +77,15 @@ pub fn resize(workers: u32, reported: Option<u32>) -> bool {
             __cilkrts_nproc.store(count, Relaxed);
         }
     };
-    let mut changed = false;
     THREADS.with(|threads| {
-        changed = region::between_regions(change).is_some();
+        let changed = region::between_regions(change).is_some();
         if changed {
             STARTED.fetch_min(workers, Relaxed);
             let kept = threads.len().min(workers as usize - 1);
             threads.drain(kept..).for_each(join);
         }
-    });
-    changed
+        changed
+    })
 }
 
 /// Waits for a thread whose worker's number is now too high.

@@ -10,12 +10,12 @@ use super::join::Join;
 use super::record::{Home, Outcome, Record};
 use super::{Worker, region, wake};
 use crate::abi::Frame;
-use crate::abi::layout::{DETACHED, EXCEPTION_PENDING, LAST, STOLEN, UNSYNCHED};
+use crate::abi::layout::{EXCEPTION_PENDING, UNSYNCHED};
 use crate::arch::{self, CallSite, Context, FloatMode, Jump, Next};
 use crate::exception::{Exception, State};
 use crate::observe::Activity;
 use crate::reducer::Views;
-use crate::sync::{Cell, Relaxed};
+use crate::sync::Relaxed;
 use core::mem::offset_of;
 use core::ptr;
 
@@ -55,20 +55,14 @@ pub fn pop(worker: &'static Worker, exception: Option<Exception>) -> Next {
     }
 }
 
-/// The sync of a stolen frame, whose context has just been saved.
-pub fn sync(worker: &'static Worker) -> Next {
-    wait_for_children(worker, None)
-}
-
-/// Syncs the frame that this fiber was started for, as `exception` is about to unwind it.
-pub fn sync_unwinding(worker: &'static Worker, exception: Exception, at: Interrupted) -> Next {
+/// The sync of the frame that this fiber was started for. Either its context has just been saved, or
+/// an exception is about to unwind it.
+pub fn sync(worker: &'static Worker, unwinding: Option<(Exception, Interrupted)>) -> Next {
     let record = worker.fiber().record.get().expect("only a stolen frame is synced");
-    record.interrupted.set(Some(at.moved_to(record.home().sp)));
-    wait_for_children(worker, Some(exception))
-}
-
-fn wait_for_children(worker: &'static Worker, exception: Option<Exception>) -> Next {
-    let record = worker.fiber().record.get().expect("only a stolen frame is synced");
+    let (exception, at) = unwinding.unzip();
+    if let Some(at) = at {
+        record.interrupted.set(Some(at.moved_to(record.home().sp)));
+    }
     let state = worker.exceptions.get().without(exception);
     record.last.set((state, FloatMode::current()));
     finish(worker, record, state, exception, true)
@@ -184,45 +178,4 @@ pub(super) fn raise_again(
 pub fn take_pending(worker: &Worker, frame: Frame) -> Option<Exception> {
     frame.change_flags(0, EXCEPTION_PENDING);
     worker.own.pending.take()
-}
-
-/// What the personality needs to know about the running strand. It identifies a function's
-/// activation by its frame pointer, which every spawning function has.
-impl Worker {
-    /// Whether that function has been stolen since its last sync. Only the one that this fiber was
-    /// started for can be: any other that a strand unwinds was either synced or never stolen.
-    pub fn is_unsynched(&self, fp: usize) -> bool {
-        self.fiber().record.get().is_some_and(|record| record.home().fp == fp)
-    }
-
-    /// Unlinks that function's frame, if it is still linked. A helper's pad does that for itself.
-    pub fn unlink_frame(&self, sp: usize, fp: usize) {
-        let header = &self.fiber().header;
-        // SAFETY: linked frames are alive.
-        let Some(frame) = (unsafe { Frame::new(header.current_stack_frame.load(Relaxed)) }) else {
-            return;
-        };
-        // With either flag the frame has saved its context, and its stack pointer may be elsewhere.
-        let is_its_own = if frame.is(STOLEN | LAST) {
-            frame.context().fp == fp
-        } else {
-            (sp..fp).contains(&(frame.as_ptr() as usize))
-        };
-        if is_its_own && !frame.is(DETACHED) {
-            frame.unlink(header);
-        }
-    }
-
-    pub fn note_search(&self, exception: Exception) {
-        self.fiber().unwinding.note_search(exception);
-    }
-
-    pub fn note_cleanup(&self, exception: Exception) {
-        self.fiber().unwinding.note_cleanup(exception, self.deque().tail(), self.exceptions.get());
-    }
-
-    /// Keeps a call site while the unwinder restores that frame's registers.
-    pub fn interrupted(&self) -> &Cell<Interrupted> {
-        &self.own.interrupted
-    }
 }

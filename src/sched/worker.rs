@@ -55,7 +55,6 @@ pub(super) struct Own {
     pub interrupted: Cell<Interrupted>,
     pub scheduler: Stack,
     pub scheduler_sp: Cell<usize>,
-
     pub deferred: Deferred,
     pub last_trim: Cell<Option<Instant>>,
     pub has_used_fibers: Cell<bool>,
@@ -86,7 +85,6 @@ impl Worker {
             // A pool worker's thread starts on this stack, and a caller only visits it.
             scheduler: if number == 0 { Stack::new(bounds) } else { Stack::native(bounds) },
             scheduler_sp: Cell::new(address),
-
             deferred: Cell::new(None),
             last_trim: Cell::new(None),
             has_used_fibers: Cell::new(false),

@@ -107,7 +107,7 @@ extern "C" fn interrupted(exception: Exception, registers: &Preserved) -> Next {
     at.site.exception = exception.address();
     at.site.registers = *registers;
     if worker.is_unsynched(registers.frame_pointer()) {
-        strand::sync_unwinding(worker, exception, at)
+        strand::sync(worker, Some((exception, at)))
     } else {
         region::leave(worker, Some(at))
     }
