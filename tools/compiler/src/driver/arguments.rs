@@ -90,6 +90,21 @@ impl Arguments {
         self.words.iter().any(|word| options.iter().any(|it| word == it))
     }
 
+    fn has_file(&self, extensions: &[&str]) -> bool {
+        let files = self.words.iter().filter_map(|it| Path::new(it).extension()?.to_str());
+        files.into_iter().any(|it| extensions.contains(&it))
+    }
+
+    /// A guess, as is the next.
+    pub fn has_source(&self) -> bool {
+        self.has_file(&["c", "cc", "cpp", "cxx", "C"])
+    }
+
+    pub fn seems_to_link(&self) -> bool {
+        (self.has_source() || self.has_file(&["o", "a"]))
+            && !self.has(&["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"])
+    }
+
     /// `runtime` is the folder of the libraries to link, if any.
     pub fn for_clang(&self, own_folder: &Path, runtime: Option<&Path>) -> Vec<OsString> {
         // Whether the clang's own name ends in `++` is of no account.

@@ -29,6 +29,18 @@ pub fn check(status: ExitStatus) -> Result<()> {
     }
 }
 
+pub fn response_file(words: &[OsString]) -> Vec<u8> {
+    let mut text = vec![];
+    for word in words {
+        text.push(b'"');
+        for &byte in word.as_bytes() {
+            text.extend(b"\"\\".contains(&byte).then_some(b'\\').into_iter().chain([byte]));
+        }
+        text.extend(b"\"\n");
+    }
+    text
+}
+
 const ACTIONS: [&str; 7] = [
     "-emit-obj",
     "-emit-llvm-bc",

@@ -8,6 +8,7 @@ mod libraries;
 mod scratch;
 mod session;
 mod stages;
+mod standby;
 mod steps;
 mod tool;
 
@@ -64,14 +65,16 @@ fn run(language: Language, arguments: Vec<OsString>, folder: &Path) -> Result<()
 fn compile_and_link(session: &Session, before_cilk: &dyn Fn() -> Result<()>) -> Result<()> {
     // As in clang, a file's errors stop only the jobs that need its output.
     let (mut failure, mut missing) = (None, vec![]);
-    for job in session.jobs()? {
+    let jobs = session.jobs()?;
+    for (index, job) in jobs.iter().enumerate() {
+        let is_last = jobs[index + 1..].iter().all(|it| it.source_language().is_none());
         let outcome = if job.words.iter().any(|it| missing.contains(it)) {
             Err(Failed(1).into())
         } else {
-            session.announce(&job);
+            session.announce(job);
             let outcome = match job.is_link() {
-                true => link(session, &job),
-                false => stages::run(session, &job, before_cilk),
+                true => link(session, job),
+                false => stages::run(session, job, is_last, before_cilk),
             };
             // A stale output would look up to date.
             let output = job.value_of("-o").filter(|&it| it != "-" && Path::new(it).is_file());

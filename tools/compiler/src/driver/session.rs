@@ -3,11 +3,11 @@
 use super::arguments::Arguments;
 use super::clang::Clang;
 use super::job::{self, Failed, Job};
+use super::standby::Standby;
 use super::{libraries, scratch};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::{env, fs};
@@ -20,6 +20,7 @@ pub struct Session<'a> {
     pub arguments: Arguments,
     /// The runtime's.
     pub folder: &'a Path,
+    pub standby: Standby,
     scratch: tempfile::TempDir,
 }
 
@@ -32,7 +33,13 @@ struct Plan {
 
 impl<'a> Session<'a> {
     pub fn new(clang: &'a Clang, arguments: Arguments, folder: &'a Path) -> Result<Self> {
-        Ok(Session { clang, arguments, folder, scratch: scratch::new()? })
+        Ok(Session {
+            clang,
+            arguments,
+            folder,
+            standby: Standby::default(),
+            scratch: scratch::new()?,
+        })
     }
 
     /// `CARACAL_STAGES` names a folder in which the files are to stay.
@@ -49,14 +56,7 @@ impl<'a> Session<'a> {
         if words.iter().map(|it| it.len() + 9).sum::<usize>() <= LONGEST_COMMAND {
             return Ok(words);
         }
-        let mut text = vec![];
-        for word in words {
-            text.push(b'"');
-            for &byte in word.as_bytes() {
-                text.extend(b"\"\\".contains(&byte).then_some(b'\\').into_iter().chain([byte]));
-            }
-            text.extend(b"\"\n");
-        }
+        let text = job::response_file(&words);
         Ok(vec![OsString::from_iter(["@".into(), self.write("arguments", text)?.into_os_string()])])
     }
 
@@ -67,11 +67,14 @@ impl<'a> Session<'a> {
 
     /// Shows the driver's own messages too.
     pub fn jobs(&self) -> Result<Vec<Job>> {
-        // Only the driver knows whether it will link, and for what processor.
-        let mut plan = self.plan(None)?;
+        self.standby.expect(&self.clang.path, self.arguments.has_source().into());
+        // Only the driver knows whether it will link, and for what processor. A wrong guess costs a run.
+        let guess = self.arguments.runtime.as_deref().unwrap_or(self.folder);
+        let guess = self.arguments.seems_to_link().then_some(guess);
+        let mut plan = self.plan(guess)?;
         let link = plan.jobs.iter().find(|it| it.is_link() && !it.has("-r"));
         let runtime = link.and_then(|it| self.runtime(it).ok());
-        if runtime.is_some() {
+        if runtime.as_deref() != guess {
             plan = self.plan(runtime.as_deref())?;
         }
         // It is only asked something, or has nothing to work on. Let it answer for itself.

@@ -9,6 +9,7 @@
 use super::arguments::Steps;
 use super::job::{self, Job};
 use super::session::Session;
+use super::standby::Standby;
 use super::steps;
 use crate::ir;
 use crate::source::control::{self, Rewritten};
@@ -18,11 +19,16 @@ use crate::source::{grainsize, reducers};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Output;
 use std::{fs, thread};
 
-pub fn run(session: &Session, job: &Job, before_cilk: &dyn Fn() -> Result<()>) -> Result<()> {
+/// `is_last` if no source file follows.
+pub fn run(
+    session: &Session,
+    job: &Job,
+    is_last: bool,
+    before_cilk: &dyn Fn() -> Result<()>,
+) -> Result<()> {
     let precompiled = job.other_language("-emit-pch").map(|it| (it, false));
     let preprocessed = job.other_language("-E").map(|it| (it, false));
     let source = precompiled.or(preprocessed).or(job.source_language());
@@ -33,7 +39,8 @@ pub fn run(session: &Session, job: &Job, before_cilk: &dyn Fn() -> Result<()>) -
                 .with_context(|| format!("cannot run {}", job.words[0].display()))?,
         );
     };
-    let mut file = File { session, job: job.clone(), language, saved_input: None };
+    let later = if is_last { 0 } else { 2 };
+    let mut file = File { session, job: job.clone(), language, saved_input: None, later };
     // Several stages read the source, and a pipe can be read only once.
     if input == "-" || fs::metadata(input).is_ok_and(|it| !it.is_file()) {
         let mut text = vec![];
@@ -42,14 +49,14 @@ pub fn run(session: &Session, job: &Job, before_cilk: &dyn Fn() -> Result<()>) -
         } else {
             fs::File::open(input)?.read_to_end(&mut text)
         }?;
-        file.saved_input = Some(session.write("input", text)?);
+        file.saved_input = Some(text);
         file.job = file.job.reading(&job.value_of("-x").unwrap_or_default().to_string_lossy(), "-");
     }
     if preprocessed.is_some() {
         return file.only_preprocess();
     }
     let text = match is_preprocessed {
-        true => fs::read(file.saved_input.as_deref().unwrap_or(Path::new(input)))?,
+        true => file.saved_input.clone().map_or_else(|| fs::read(input), Ok)?,
         false => file.preprocess()?,
     };
     file.job = file.job.quietly();
@@ -75,7 +82,7 @@ pub fn run(session: &Session, job: &Job, before_cilk: &dyn Fn() -> Result<()>) -
             let front_end =
                 file.job.clone().without(&[("-discard-value-names", false)]).doing("-emit-llvm");
             let front_end = front_end.with(&["-disable-llvm-passes", "-Wno-c++11-narrowing"]);
-            let made = file.reading_source(front_end, &rewritten.text)?.output()?;
+            let made = file.run_on_source(front_end, &rewritten.text)?;
             Ok((rewritten, made))
         });
         // The serial program's errors come first, because they quote the user's own text.
@@ -90,11 +97,12 @@ pub fn run(session: &Session, job: &Job, before_cilk: &dyn Fn() -> Result<()>) -
             Err(error) => return check().and(Err(error)),
         };
         let last = file.optimise(&String::from_utf8(made.stdout)?, &mut rewritten);
+        let last = last.and_then(|it| it.map(|job| file.run(job, later)).transpose());
         check()?;
         for warning in rewritten.warnings.iter().filter(|_| !job.has("-w")) {
             eprintln!("{}: warning: {}", warning.place, warning.message);
         }
-        last?.map_or(Ok(()), |last| file.finish(last))
+        last?.map_or(Ok(()), show)
     })
 }
 
@@ -122,39 +130,41 @@ struct File<'a> {
     job: Job,
     language: Language,
     /// What the job reads as its standard input.
-    saved_input: Option<PathBuf>,
+    saved_input: Option<Vec<u8>>,
+    /// How many runs of clang the next file needs, at least.
+    later: usize,
+}
+
+/// Passes on what a run wrote.
+fn show(made: Output) -> Result<()> {
+    io::stderr().write_all(&made.stderr)?;
+    io::stdout().write_all(&made.stdout).and_then(|()| io::stdout().flush())?;
+    job::check(made.status)
 }
 
 impl File<'_> {
-    fn command(&self, job: Job) -> Result<Command> {
-        let mut command = job.command();
-        command.stdin(
-            self.saved_input
-                .as_ref()
-                .map(fs::File::open)
-                .transpose()?
-                .map_or(Stdio::null(), Stdio::from),
-        );
-        Ok(command)
+    /// `later` is the number of runs that are sure to follow.
+    fn run(&self, job: Job, later: usize) -> Result<Output> {
+        self.session.standby.run(&job, self.saved_input.as_deref().unwrap_or_default(), later)
     }
 
     fn output(&self, job: Job) -> Result<Vec<u8>> {
-        let made = self.command(job)?.stderr(Stdio::inherit()).output()?;
+        let made = self.run(job, 1)?;
+        io::stderr().write_all(&made.stderr)?;
         job::check(made.status).map(|()| made.stdout)
     }
 
     fn finish(&self, job: Job) -> Result<()> {
-        job::check(self.command(job)?.status()?)
+        show(self.run(job, self.later)?)
     }
 
     /// From its standard input, or debugging information would name our folder.
-    fn reading_source(&self, job: Job, text: &[u8]) -> Result<Command> {
+    fn run_on_source(&self, job: Job, text: &[u8]) -> Result<Output> {
         let language = if self.language == Language::Cxx { "c++-cpp-output" } else { "cpp-output" };
         let name = self.job.input().filter(|&it| it != "-" && !self.is_preprocessed());
         let name = Vec::from_iter(name.into_iter().flat_map(|it| ["-main-file-name".as_ref(), it]));
-        let mut command = job.with(&name).reading_ours(language, "-").command();
-        command.stdin(fs::File::open(self.session.write("rewritten.i", text)?)?);
-        Ok(command)
+        self.session.write("rewritten.i", text)?;
+        self.session.standby.run(&job.with(&name).reading_ours(language, "-"), text, 1)
     }
 
     fn is_preprocessed(&self) -> bool {
@@ -163,7 +173,7 @@ impl File<'_> {
 
     fn preprocess(&self) -> Result<Vec<u8>> {
         let job = self.job.clone().without(&[("-P", false)]).doing("-E").with(&["-w"]);
-        let made = self.command(job)?.output()?;
+        let made = self.run(job, 1)?;
         if !made.status.success() {
             self.check_serial_program(&Source::without_brackets(&made.stdout, self.language))?;
         }
@@ -173,7 +183,8 @@ impl File<'_> {
 
     /// For `-E`. Whoever compiles the result will not have the macros that a grain size names.
     fn only_preprocess(&self) -> Result<()> {
-        let made = self.command(self.job.clone().doing("-E"))?.stderr(Stdio::inherit()).output()?;
+        let made = self.run(self.job.clone().doing("-E"), 0)?;
+        io::stderr().write_all(&made.stderr)?;
         let tokens = Source::without_brackets(&made.stdout, self.language);
         let is_needed = made.status.success() && grainsize::may_use_macros(&tokens);
         let grains = if is_needed { self.expand_grainsizes()? } else { vec![] };
@@ -201,7 +212,9 @@ impl File<'_> {
         if self.is_preprocessed() {
             job = job.with(&["-undef", "-Wno-gnu-line-marker"]);
         }
-        self.finish(job.reading(language, self.job.input().unwrap_or_default()))
+        // Nothing waits for this until the end, so it leaves the process that is ready to the others.
+        let job = job.reading(language, self.job.input().unwrap_or_default());
+        show(Standby::default().run(&job, self.saved_input.as_deref().unwrap_or_default(), 0)?)
     }
 
     fn rewrite(&self, text: &[u8], tokens: &Source) -> Result<Rewritten> {
@@ -246,8 +259,7 @@ impl File<'_> {
             return Ok(reducers::cxx::rewrite(source, must_register)?);
         }
         let probe = reducers::c::probe(source)?;
-        let dumped =
-            self.reading_source(self.job.clone().doing("-ast-dump=json"), &probe.text)?.output()?;
+        let dumped = self.run_on_source(self.job.clone().doing("-ast-dump=json"), &probe.text)?;
         let mut reader = serde_json::Deserializer::from_slice(&dumped.stdout);
         reader.disable_recursion_limit();
         let tree = serde_json::Value::deserialize(&mut reader)
