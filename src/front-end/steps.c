@@ -31,6 +31,13 @@ CARACAL_IMPORT void __cilkrts_check_exception_raise(struct caracal_shared_frame 
 __attribute__((visibility("hidden"))) int caracal_v1_save_and_spawn(struct frame *, void *, child_function *, uint32_t);
 CARACAL_DEFINE_SAVE_AND_CALL(caracal_v1_save_and_spawn, ".Lcaracal_v1_spawn_defined");
 
+/* One copy in a file, and not one for each spawn, which would double the time to compile it. */
+#ifdef CARACAL_CHECKS_RACES
+#define ONCE __attribute__((always_inline, nothrow))
+#else
+#define ONCE __attribute__((noinline, nothrow))
+#endif
+
 CARACAL_INLINE void be_in_region(struct frame *frame) {
     if (caracal_outside_region())
         caracal_open_region(&frame->own);
@@ -62,7 +69,7 @@ bool __caracal_step_begin_spawn(struct frame *frame) {
     if (caracal_is_hiding())
         return false;
     be_in_region(frame);
-    return caracal_decide_to_expose();
+    return true;
 }
 
 void __caracal_step_expose(struct frame *frame, void *pack, child_function *child) {
@@ -108,26 +115,37 @@ void __caracal_step_enter_helper(struct helper *helper, struct frame *parent) {
 #endif
 }
 
+#ifndef CARACAL_CHECKS_RACES
+/* The call's arguments are in registers. */
+static ONCE __attribute__((preserve_most)) void push_unless_hidden(struct helper *helper) {
+    helper->has_pushed = CARACAL_IS_MEASURING || caracal_decide_to_expose();
+    if (helper->has_pushed)
+        caracal_push(helper->parent);
+}
+#endif
+
 void __caracal_step_push(struct helper *helper) {
     if (helper) {
-        helper->has_pushed = true;
 #ifdef CARACAL_CHECKS_RACES
+        helper->has_pushed = true;
         bool is_inlined = helper->frame_pointer == __builtin_frame_address(0);
         caracal_checked_push(helper->parent, helper->site, is_inlined ? NULL : __builtin_return_address(0));
 #else
-        caracal_push(helper->parent);
+        push_unless_hidden(helper);
 #endif
         CARACAL_MEASURE(spawn, helper->parent);
     }
 }
 
-void __caracal_step_pop_unwinding(struct helper *helper, void *exception) {
+static ONCE void pop_if_pushed(struct helper *helper, void *exception) {
     CARACAL_MEASURE(return, helper->parent);
     if (helper->has_pushed)
         caracal_pop(helper->parent, exception);
 }
 
-void __caracal_step_pop(struct helper *helper) { __caracal_step_pop_unwinding(helper, NULL); }
+void __caracal_step_pop_unwinding(struct helper *helper, void *exception) { pop_if_pushed(helper, exception); }
+
+void __caracal_step_pop(struct helper *helper) { pop_if_pushed(helper, NULL); }
 
 /* Even a loop of one piece runs in a region, where its thread has a worker number. */
 void __caracal_step_begin_loop(struct frame *frame, void *piece) {

@@ -20,7 +20,7 @@ typedef int child_function(struct frame *parent, void *pack);
 STEP void __caracal_step_enter(struct frame *);
 /* Gets the result of a dynamic alloca, in code that never runs. */
 STEP void __caracal_step_pin(void *);
-/* True if the spawn is to be exposed. Otherwise it is a call, with a null helper. */
+/* True if the spawn may be exposed, which its push then decides. Otherwise it is a call, with a null helper. */
 STEP bool __caracal_step_begin_spawn(struct frame *);
 THROWING_STEP void __caracal_step_expose(struct frame *, void *pack, child_function *);
 THROWING_STEP void __caracal_step_sync(struct frame *, bool may_throw);

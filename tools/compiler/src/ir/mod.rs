@@ -5,6 +5,7 @@
 mod captures;
 mod catchers;
 mod debug;
+mod early_returns;
 mod frame;
 mod function;
 mod import;
@@ -46,6 +47,7 @@ pub fn edit(text: &str, options: &Options) -> Result<Edited> {
     let personality = options.has_exceptions.then_some(standard);
     let mut warnings = vec![];
     let spawners = tasks::lower(&mut module, options.sites, personality, &mut warnings)?;
+    early_returns::inline(&mut module, &spawners)?;
     frame::lower(&mut module, &spawners, personality)?;
     let needs_personality = options.has_exceptions && !spawners.is_empty();
     if needs_personality {

@@ -1,0 +1,164 @@
+//! Partial inlining: a caller tests for a spawning function's base case, and calls it only for the rest.
+//!
+//! LLVM neither inlines nor shrink-wraps a function with a frame, and half the calls of a recursion are
+//! leaves. So the blocks at its start that have no effect are copied into a function that is always
+//! inlined. Where the copy would leave them it calls the original, which starts again.
+
+use super::function::{Block, Function, alloca_count, is_debug_record, is_lifetime_marker};
+use super::instruction::{Instruction, rename, split, value};
+use super::module::Module;
+use anyhow::Result;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Before optimisation, which leaves about a fifth of them.
+const MOST_INSTRUCTIONS: usize = 120;
+const CALL: &str = "%caracal.call";
+
+const WITHOUT_EFFECT: &str = "br switch ret icmp fcmp select getelementptr extractvalue add sub mul shl lshr \
+                              ashr and or xor trunc zext sext ptrtoint inttoptr";
+/// A function that has not spawned has nothing to wait for.
+const SYNCS: [&str; 3] = ["@__caracal_sync", "@__caracal_sync_guard", "@__caracal_end_scope"];
+/// With one of these, the definition is the one that runs.
+const EXACT: [&str; 3] = ["internal", "linkonce_odr", "weak_odr"];
+const VISIBILITY: [&str; 3] = ["dso_local", "hidden", "protected"];
+
+pub fn inline(module: &mut Module, spawners: &BTreeSet<usize>) -> Result<()> {
+    // gcov counts the original's lines.
+    if module.globals.iter().any(|it| it.starts_with("!llvm.gcov")) {
+        return Ok(());
+    }
+    let (originals, mut copies) = (module.functions.len(), BTreeMap::new());
+    for &index in spawners {
+        let forbids = |it: &String| it == "noinline" || it.starts_with("\"instrument-function");
+        let function = &module.functions[index];
+        let copy = copy(function).filter(|_| !module.attributes_of(index).iter().any(forbids));
+        let Some(copy) = copy else { continue };
+        copies.insert(function.name.clone(), copy.name.clone());
+        let attributes = module.attributes_with(index, &["alwaysinline"], &[]);
+        module.define(&copy.to_string(), attributes)?;
+    }
+    for function in module.functions[..originals].iter_mut().filter(|_| !copies.is_empty()) {
+        function.replace(|_, it| {
+            it.names().find(|&name| copies.contains_key(name) && !it.0.contains("musttail "))?;
+            let callee = it.call()?.callee;
+            let call = format!("{}(", copies.get(callee)?);
+            Some(vec![it.0.replacen(&format!("{callee}("), &call, 1).into()])
+        });
+    }
+    Ok(())
+}
+
+/// `None` if the function always has an effect before it returns.
+fn copy(function: &Function) -> Option<Function> {
+    let words = split(&function.prefix, b' ');
+    let is_exact = words.iter().any(|it| EXACT.contains(it)) || words.first() == Some(&"dso_local");
+    let is_simple = |it: &String| it != "..." && !it.contains("byval(");
+    if !is_exact || !function.parameters.iter().all(is_simple) {
+        return None;
+    }
+    let mut blocks = start_without_effect(function)?;
+
+    let result = words.iter().filter(|it| !EXACT.contains(it) && !VISIBILITY.contains(it));
+    let result = Vec::from_iter(result.copied()).join(" ");
+    let call = format!("call {result} {}({})", function.name, function.parameters.join(", "));
+    let end = match *words.last()? {
+        "void" => [call, "ret void".into()],
+        of => [format!("%caracal.result = {call}"), format!("ret {of} %caracal.result")],
+    };
+    blocks.push(Block { label: CALL.into(), instructions: end.map(Instruction::from).into() });
+
+    // Numbered values may have no gaps.
+    let named = |text: &str| {
+        let number = |name: &str| name.strip_prefix('%')?.parse::<usize>().ok();
+        rename(text, |name| Some(format!("%caracal.{}", number(name)?)))
+    };
+    for block in &mut blocks {
+        block.label = named(&block.label);
+        block.instructions.iter_mut().for_each(|it| it.0 = named(&it.0));
+    }
+    Some(Function {
+        prefix: format!("internal {result}"),
+        name: function.derived_name("start"),
+        parameters: function.parameters.iter().map(|it| named(it)).collect(),
+        suffix: vec!["#ATTRIBUTES".into()],
+        blocks,
+    })
+}
+
+/// The blocks that can be reached with no effect and no loop. Any other is a jump to [`CALL`].
+fn start_without_effect(function: &Function) -> Option<Vec<Block>> {
+    let (mut kept, mut queue) = (BTreeMap::new(), vec![0]);
+    while let Some(index) = queue.pop() {
+        if kept.contains_key(&index) {
+            continue;
+        }
+        let block = &function.blocks[index];
+        let is_loop = function.predecessors(index).iter().any(|&it| it >= index);
+        let copied = block.instructions.iter().map(|it| without_effect(function, it));
+        let copied = Option::<Vec<_>>::from_iter(copied).filter(|_| !is_loop);
+        queue.extend(copied.iter().flat_map(|_| function.successors(index)));
+        let instructions = copied.map_or(vec![format!("br label {CALL}").into()], |it| it.concat());
+        kept.insert(index, Block { label: block.label.clone(), instructions });
+    }
+    let all = || kept.values().flat_map(|it| &it.instructions).filter(|it| it.opcode() != "alloca");
+    let is_worth_it = all().any(|it| it.opcode() == "ret") && all().count() <= MOST_INSTRUCTIONS;
+    is_worth_it.then(|| kept.into_values().collect())
+}
+
+/// What stands for an instruction in the copy, which has no debugging information.
+fn without_effect(function: &Function, it: &Instruction) -> Option<Vec<Instruction>> {
+    let is_plain =
+        || !["volatile ", "atomic "].iter().any(|word| it.operands()[0].starts_with(word));
+    let is_local =
+        |to: &str| function.definition(value(to)).is_some_and(|it| it.opcode() == "alloca");
+    let is_harmless = match it.opcode() {
+        _ if is_debug_record(it) || is_lifetime_marker(it) => return Some(vec![]),
+        "call" | "invoke" if SYNCS.iter().any(|sync| it.calls(sync)) => {
+            let next = it.call()?.successors.map(|it| format!("br label {}", it.0).into());
+            return Some(Vec::from_iter(next));
+        }
+        "call" => it.call()?.callee.starts_with("@llvm.expect."),
+        "alloca" => alloca_count(it).is_none(),
+        "load" => is_plain(),
+        "store" => is_plain() && is_local(it.operands().get(1)?),
+        other => WITHOUT_EFFECT.split_whitespace().any(|it| it == other),
+    };
+    let parts =
+        split(&it.0, b',').into_iter().filter(|it| !it.starts_with('!') || it.starts_with("!tbaa"));
+    is_harmless.then(|| vec![Vec::from_iter(parts).join(", ").into()])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edited(linkage: &str, base_case: &str) -> String {
+        let text = format!(
+            "define {linkage} i32 @f(i32 %0, ptr %p) {{\nentry:\n  %local = alloca i32\n  \
+             %1 = icmp slt i32 %0, 2, !dbg !1\n  br i1 %1, label %base, label %rest\n\
+             rest:\n  %2 = call i32 @f(i32 1, ptr @f)\n  ret i32 %2\n\
+             base:\n  {base_case}\n  call void @__caracal_sync()\n  ret i32 %0\n}}"
+        );
+        let mut module = Module::parse(&text).unwrap();
+        inline(&mut module, &BTreeSet::from([0])).unwrap();
+        module.to_string()
+    }
+
+    #[test]
+    fn callers_get_a_base_case_that_has_no_effect() {
+        let text = edited("dso_local", "store i32 1, ptr %local");
+        assert!(text.contains("%2 = call i32 @f.start(i32 1, ptr @f)"));
+        assert!(text.contains("%caracal.result = call i32 @f(i32 %caracal.0, ptr %p)"));
+        assert_eq!((text.matches("!dbg").count(), text.matches("_sync").count()), (1, 1));
+    }
+
+    #[test]
+    fn nothing_that_shows_is_done_twice_and_nothing_replaceable_is_copied() {
+        for effect in ["store i32 1, ptr %p", "%v = load volatile i32, ptr %p", "call void @g()"] {
+            assert!(!edited("dso_local", effect).contains("f.start"), "{effect}");
+        }
+        for linkage in ["weak dso_local", "available_externally", ""] {
+            assert!(!edited(linkage, "%v = load i32, ptr %p").contains("f.start"), "{linkage}");
+        }
+    }
+}
