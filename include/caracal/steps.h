@@ -47,8 +47,9 @@ static_assert(offsetof(struct caracal_frame, shared.ctx) == 24 &&
 #define CARACAL_HAS_PEDIGREE 2u /* has spawned with pedigrees on */
 #define CARACAL_FIRST_FREE_BIT 4u
 
-/* A spawn may be hidden only if the deque holds this many bytes. */
+/* A spawn may be hidden only if the deque holds this many bytes. One bit is for version 1 alone. */
 CARACAL_IMPORT intptr_t caracal_v1_hide_from;
+#define CARACAL_V1_VETO ((intptr_t)1 << 41)
 /* It is data, which the loader binds at once, so these steps fail to load on an older library. */
 CARACAL_IMPORT const char caracal_v2_steps;
 CARACAL_IMPORT bool __cilkrts_use_extension;
@@ -198,7 +199,7 @@ bool caracal_decide_to_expose(void) {
     struct caracal_worker *w = caracal_this_worker();
     uintptr_t waiting = (uintptr_t)__atomic_load_n(&w->tail, __ATOMIC_RELAXED) -
                         (uintptr_t)__atomic_load_n(&w->exc, __ATOMIC_RELAXED);
-    return (intptr_t)waiting < __atomic_load_n(&caracal_v1_hide_from, __ATOMIC_RELAXED) ||
+    return (intptr_t)waiting < (__atomic_load_n(&caracal_v1_hide_from, __ATOMIC_RELAXED) & ~CARACAL_V1_VETO) ||
            caracal_has_credit() || (caracal_earn_credit(), caracal_has_credit());
 }
 

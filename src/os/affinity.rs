@@ -12,7 +12,7 @@ pub fn note_load() {
     }
 }
 
-pub fn count(mask: &CpuSet) -> u32 {
+fn count(mask: &CpuSet) -> u32 {
     (0..CpuSet::count()).filter(|&cpu| mask.is_set(cpu) == Ok(true)).count() as u32
 }
 
@@ -22,8 +22,26 @@ fn choose(main: CpuSet, at_load: Option<&CpuSet>) -> CpuSet {
     at_load.filter(|_| count(&main) == 1).copied().unwrap_or(main)
 }
 
-pub fn mask() -> Option<CpuSet> {
+fn mask() -> Option<CpuSet> {
     Some(choose(sched_getaffinity(Pid::this()).ok()?, AT_LOAD.get()))
+}
+
+/// How many threads the pool can keep running. The standard library gives the lesser of the cgroup's
+/// quota and the calling thread's own mask.
+pub fn processors() -> Option<u32> {
+    let own = count(&sched_getaffinity(Pid::from_raw(0)).ok()?);
+    let quota = std::thread::available_parallelism().ok().map(|it| it.get() as u32);
+    Some(count(&mask()?).min(quota.filter(|&it| it < own).unwrap_or(u32::MAX)))
+}
+
+/// Where the calling thread is running. It makes no system call on x86-64.
+pub fn node_and_processor() -> (u32, u32) {
+    unsafe extern "C" {
+        safe fn getcpu(processor: &mut u32, node: &mut u32) -> i32;
+    }
+    let (mut processor, mut node) = (0, 0);
+    getcpu(&mut processor, &mut node);
+    (node, processor)
 }
 
 /// For a pool worker's thread, whose creator may be pinned more narrowly than the program is.

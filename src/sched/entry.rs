@@ -8,7 +8,7 @@ use super::protocol::deque::Popped;
 use super::search::search;
 use super::shared::{REGISTRY, SHARED};
 use super::worker::{Departure, Scheduler, Worker};
-use super::{pool, races, region, strand};
+use super::{group, pool, races, region, strand};
 use crate::abi::Frame;
 use crate::abi::layout::EXCEPTION_PENDING;
 use crate::arch::{Context, Next};
@@ -44,7 +44,7 @@ pub fn leave(worker: Worker, unwinding: Option<Interrupted>) -> Next {
 pub fn earn_credit(worker: Worker) {
     // A closed deque only seems deep, and a countdown would outlast the reduce function.
     if !worker.deque().is_closed() {
-        worker.block().ration(|credit| worker.local().ration.earn(credit, &SHARED));
+        worker.block().ration(|credit| worker.local().ration.earn(credit, group::of(*worker)));
     }
 }
 
@@ -162,11 +162,12 @@ fn region_opened(caller: Worker) {
     fn find_a_searcher(caller: Worker) {
         pool::ensure_started();
         let (local, mask) = (caller.local(), &caller.own_region().signal_mask);
+        let group = group::of(*caller);
         let has_woken =
-            SHARED.sleep.region_opened(|| local.signal_mask.publish(mask, &SHARED.mask_epoch));
-        match SHARED.wake_history.region_opened(has_woken, &local.deferred_wake, &SHARED) {
+            group.sleep.region_opened(|| local.signal_mask.publish(mask, &SHARED.mask_epoch));
+        match group.wake_history.region_opened(has_woken, &local.deferred_wake, group) {
             Wake::No => {}
-            Wake::Now => SHARED.sleep.end_timed_park(),
+            Wake::Now => group.sleep.end_timed_park(),
             Wake::Later => caller.stealer().request_call(),
         }
     }
@@ -178,13 +179,15 @@ fn region_opened(caller: Worker) {
 
 /// The program is spawning, and either its caller or a worker in a timed park has asked to know.
 fn answer_request(worker: Worker) {
-    let wake = SHARED.wake_history.popped(&worker.local().deferred_wake, &SHARED);
+    let group = group::of(*worker);
+    let wake = group.wake_history.popped(&worker.local().deferred_wake, group);
     if wake == Wake::Later {
         return;
     }
     worker.deque().clear_request();
     if wake == Wake::Now {
-        SHARED.sleep.end_timed_park();
+        group.sleep.end_timed_park();
     }
+    group::wake_neighbours(*worker);
     worker.region().inspect(|region| region.latch.end_timed_park());
 }

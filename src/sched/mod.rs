@@ -8,7 +8,7 @@
 //! | Between strands | `pool`, `search` |
 //! | The steps of a strand and of a region | `region`, `pinning`, `steal`, `strand`, `extension`, `external` |
 //! | What ThreadSanitizer is told | `races` |
-//! | All that is shared | `shared`, `registry` |
+//! | All that is shared | `group`, `shared`, `registry` |
 //! | A worker and its handles | `worker` |
 //! | A worker's parts | `caller`, `spares`, `signals`, `pads`, `numbers`, `open_regions` |
 //! | A strand's memory | `full_frame`, `fiber`, `placement`, `pins` |
@@ -27,6 +27,7 @@ pub mod external;
 mod fiber;
 #[allow(unsafe_code)]
 mod full_frame;
+mod group;
 mod numbers;
 mod open_regions;
 mod pads;

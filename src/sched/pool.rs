@@ -1,10 +1,10 @@
 //! The pool's threads: starting them, ending them, and changing their number.
 
 use super::policy::idle::Event;
-use super::races;
 use super::search::search;
 use super::shared::{SHARED, Threads};
 use super::worker::{Running, ThreadStart, Worker};
+use super::{group, races};
 use crate::arch::Next;
 use crate::observe::Activity;
 use crate::os::{affinity, signal, thread, tsan};
@@ -68,13 +68,15 @@ fn dismiss(threads: &mut Threads, kept: u32) -> Vec<Running> {
     let surplus = threads.pool.split_off(threads.pool.len().min(kept as usize - 1));
     surplus.iter().for_each(Running::dismiss);
     SHARED.config.started.fetch_min(kept, Relaxed);
-    SHARED.config.running.store(threads.pool.len() as u32 + 1, Relaxed);
+    group::set_threads(threads.pool.len() as u32 + 1);
     surplus
 }
 
 fn wake_all() {
-    SHARED.sleep.wake(u32::MAX);
-    SHARED.sleep.end_timed_park();
+    for group in group::all() {
+        group.sleep.wake(u32::MAX);
+        group.sleep.end_timed_park();
+    }
 }
 
 /// No lock may be held, since the threads' destructors are the program's.
@@ -101,9 +103,11 @@ pub fn ensure_started() {
 #[cold]
 fn start_threads(threads: &mut Threads) {
     let (config, size) = (&SHARED.config, SHARED.config.size.load(Relaxed));
-    if let Some(allowed) = affinity::mask() {
-        config.processors.store(affinity::count(&allowed), Relaxed);
+    // A running thread keeps its group.
+    if let Some(processors) = threads.pool.is_empty().then(affinity::processors).flatten() {
+        config.processors.store(processors, Relaxed);
     }
+    group::set_threads(size);
     SHARED.spares.placement.decide();
     if config.started.load(Relaxed) < size {
         signal::with_all_blocked(|| {
@@ -111,17 +115,17 @@ fn start_threads(threads: &mut Threads) {
         });
     }
     config.started.store(size, Relaxed);
-    config.running.store(threads.pool.len() as u32 + 1, Relaxed);
+    group::set_threads(threads.pool.len() as u32 + 1);
 }
 
 fn start_thread(threads: &mut Threads) -> Option<()> {
     let worker = threads.unbound_worker(threads.pool.len() as u32 + 1)?;
+    worker.peer().group().store(group::layout().group_of(worker.peer().number()), Relaxed);
     // Counted before it runs, so that the region which starts it hides nothing from it.
-    SHARED.config.hiding.add_idle();
-    SHARED.sleep.start_searching();
+    let group = group::of(worker.peer());
+    group.add_idle(false);
     let started = worker.start::<PoolThread>().map_err(|worker| {
-        SHARED.config.hiding.remove_idle();
-        SHARED.sleep.stop_searching(false);
+        group.remove_idle(false, false);
         threads.unbound.push(worker);
     });
     started.map(|running| threads.pool.push(running)).ok()

@@ -2,7 +2,7 @@
 
 use super::shared::{REGISTRY, SHARED, Threads};
 use super::worker::Worker;
-use super::{callers, pool, races};
+use super::{callers, group, pool, races};
 use crate::observe::{PoolFacts, Track};
 use crate::os::affinity;
 use crate::settings::{self, Settings};
@@ -87,10 +87,8 @@ pub fn reset_after_fork(alone: &Alone) {
         .reset(alone, Threads { pool: Vec::new(), unbound: Vec::new(), users: is_user.into() });
     REGISTRY.reset_after_fork(survivor.as_deref().copied());
     config.started.store(1, Relaxed);
-    config.running.store(1, Relaxed);
-    config.hiding.forget_idle();
     config.numbers.reset_after_fork(survivor.and_then(|worker| worker.local().caller.index.get()));
-    SHARED.sleep.reset();
+    group::reset_after_fork();
     races::reset_after_fork(alone);
     SHARED.spares.reset_after_fork(alone);
 

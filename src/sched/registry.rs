@@ -3,18 +3,22 @@
 //! Workers are added and never removed: one whose thread has ended keeps a closed deque until another
 //! thread takes it over. So a thief reads the list, and any worker in it, without synchronisation.
 
+use super::policy::victims::Place;
 use super::protocol::deque::MAX_TAG;
 use super::spares::GlobalSpares;
 use super::worker::{Peer, Unbound};
 use crate::stack::Share;
 use crate::sync::{Acquire, AtomicPtr, AtomicUsize, Relaxed, Release};
 use core::ptr;
+use core::sync::atomic::AtomicU16;
 
 #[repr(C)]
 pub struct Registry {
     len: AtomicUsize,
     /// A worker's tag is its index plus one.
     workers: [AtomicPtr<()>; MAX_TAG],
+    /// Each is written when its worker finds that it has moved.
+    places: [AtomicU16; MAX_TAG],
 }
 
 impl Registry {
@@ -22,6 +26,7 @@ impl Registry {
         Registry {
             len: AtomicUsize::new(0),
             workers: [const { AtomicPtr::new(ptr::null_mut()) }; _],
+            places: [const { AtomicU16::new(0) }; _],
         }
     }
 
@@ -35,6 +40,16 @@ impl Registry {
     pub fn get(&self, index: usize) -> Option<Peer> {
         // SAFETY: only `add` stores a worker. The load pairs with that store.
         unsafe { Peer::from_ptr(self.workers[index].load(Acquire)) }
+    }
+
+    pub fn place(&self, index: usize) -> Place {
+        Place(self.places[index].load(Relaxed))
+    }
+
+    pub fn set_place(&self, index: usize, place: Place) {
+        if self.place(index) != place {
+            self.places[index].store(place.0, Relaxed);
+        }
     }
 
     pub fn all(&self) -> impl Iterator<Item = Peer> + Clone {

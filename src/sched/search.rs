@@ -4,7 +4,7 @@ use super::policy::idle::{Decision, Event, Idle, Release};
 use super::policy::wake::Wake;
 use super::shared::{REGISTRY, SHARED};
 use super::worker::Worker;
-use super::{pinning, region, steal};
+use super::{group, pinning, region, steal};
 use crate::arch::Next;
 use crate::observe::Activity;
 
@@ -12,11 +12,12 @@ use crate::observe::Activity;
 /// to here, so `None` means that the worker is to retire. One that begins with `Event::Counted` has been counted as idle and as a searcher.
 #[inline]
 pub fn search(worker: Worker, mut event: Event) -> Next {
+    let group = group::of(*worker);
     let mut idle = Idle::new(worker.is_tied(), &worker.local().attention);
     worker.log().begin(Activity::Searching);
     let jump = loop {
-        event = match idle.on(event, &SHARED) {
-            Decision::Look => match look(worker) {
+        event = match idle.on(event, group) {
+            Decision::Look(probes) => match look(worker, probes) {
                 None if !(worker.is_retiring() && idle.is_counted()) => Event::FoundNothing,
                 found => break found,
             },
@@ -34,9 +35,10 @@ pub fn search(worker: Worker, mut event: Event) -> Next {
     }
     // A caller whose region has ended is in none.
     if let Some(region) = jump.and(worker.region()) {
-        if SHARED.wake_history.stole(&SHARED) == Wake::Now {
-            SHARED.sleep.end_timed_park();
+        if group.wake_history.stole(group) == Wake::Now {
+            group.sleep.end_timed_park();
         }
+        group::wake_neighbours(*worker);
         if !worker.is_tied() {
             worker.local().signal_mask.adopt(&region.signal_mask);
         }
@@ -45,38 +47,34 @@ pub fn search(worker: Worker, mut event: Event) -> Next {
 }
 
 #[inline]
-fn look(worker: Worker) -> Next {
+fn look(worker: Worker, probes: u32) -> Next {
     if worker.own_region().latch.take() {
         return pinning::take_back(worker)
             .or_else(|| region::come_back(worker, worker.scheduler_stack()));
     }
-    steal::sweep(worker)
+    steal::look(worker, probes)
 }
 
 fn stop_being_idle(worker: Worker, idle: &Idle) {
-    worker.local().attention.begin_work(&SHARED);
-    SHARED.config.hiding.remove_idle();
+    let (group, is_tied) = (group::of(*worker), worker.is_tied());
+    worker.local().attention.begin_work(group);
     if idle.is_poller() {
-        SHARED.sleep.stop_polling();
+        group.sleep.stop_polling();
     }
-    if !worker.is_tied() {
-        SHARED
-            .sleep
-            .stop_searching(idle.has_parked() && SHARED.wake_history.should_fan_out(&SHARED));
-    }
+    group.remove_idle(is_tied, idle.has_parked() && group.wake_history.should_fan_out(group));
 }
 
 fn carry_out(worker: Worker, decision: Decision) -> Event {
-    let sleep = &SHARED.sleep;
+    let group = group::of(*worker);
+    let sleep = &group.sleep;
     match decision {
-        Decision::Look | Decision::Pause(_) | Decision::Yield => {
+        Decision::Look(_) | Decision::Pause(_) | Decision::Yield => {
             std::thread::yield_now();
             Event::Waited
         }
         Decision::CountAsIdle => {
-            SHARED.config.hiding.add_idle();
+            group.add_idle(worker.is_tied());
             if !worker.is_tied() {
-                sleep.start_searching();
                 worker.set_region(None);
                 worker.local().spares.trim_when_idle();
             }

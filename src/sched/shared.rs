@@ -2,21 +2,16 @@
 
 use super::numbers::Numbers;
 use super::open_regions::OpenRegions;
-use super::policy::Facts;
 use super::policy::hiding::Hiding;
-use super::policy::wake::History;
-use super::protocol::sleep::Sleep;
 use super::registry::Registry;
 use super::signals::Epoch;
 use super::spares::GlobalSpares;
 use super::worker::{Running, Unbound};
 use crate::abi::vars::caracal_v1_hide_from;
-use crate::os::clock;
 use crate::os::thread::ExitHook;
 use crate::stack::{Mapping, Share};
 use crate::sync::{AtomicPtr, AtomicU32, AtomicUsize, Locked, Padded, Relaxed};
 use core::ffi::c_void;
-use core::time::Duration;
 use std::sync::OnceLock;
 
 #[repr(C)]
@@ -25,10 +20,7 @@ pub struct Shared {
     pub config: Padded<Config>,
     /// Written by callers, at each end of a region.
     pub regions: Padded<OpenRegions>,
-    /// Written by workers that become idle or stop being so.
-    pub sleep: Padded<Sleep>,
-    /// Written at most once for each park or wake-up, and read at each region.
-    pub wake_history: Padded<History>,
+    /// Written at most twice for each region.
     pub mask_epoch: Padded<Epoch>,
     /// Written by a worker whose own spares have run out or over.
     pub spares: Padded<GlobalSpares>,
@@ -43,8 +35,10 @@ pub struct Config {
     pub started: AtomicU32,
     /// The pool's threads that exist, and one for a caller.
     pub running: AtomicU32,
-    /// The processors that the pool may use.
+    /// The processors that the pool may use, by its affinity mask and its cgroup's quota.
     pub processors: AtomicU32,
+    /// The most groups that the pool has had.
+    pub groups: AtomicUsize,
     pub numbers: Numbers,
     pub hiding: Hiding<'static>,
     /// The pedigree frame of the code outside regions.
@@ -74,6 +68,7 @@ pub static SHARED: Shared = Shared {
         started: AtomicU32::new(1),
         running: AtomicU32::new(1),
         processors: AtomicU32::new(u32::MAX),
+        groups: AtomicUsize::new(1),
         numbers: Numbers::new(),
         hiding: Hiding::new(&caracal_v1_hide_from),
         root_extension: AtomicPtr::new(core::ptr::null_mut()),
@@ -84,8 +79,6 @@ pub static SHARED: Shared = Shared {
         registrations_to_skip: AtomicU32::new(0),
     }),
     regions: Padded(OpenRegions::new()),
-    sleep: Padded(Sleep::new()),
-    wake_history: Padded(History::new()),
     mask_epoch: Padded(Epoch::new(0)),
     spares: Padded(GlobalSpares::new()),
     threads: Padded(Locked::new(Threads { pool: Vec::new(), unbound: Vec::new(), users: 0 })),
@@ -107,56 +100,5 @@ impl Threads {
         };
         old.map(|index| self.unbound.swap_remove(index))
             .or_else(|| REGISTRY.add(number, extra_stack, share, &SHARED.spares))
-    }
-}
-
-impl Facts for Shared {
-    #[inline]
-    fn now(&self) -> Duration {
-        clock::now()
-    }
-
-    fn process_time(&self) -> Option<Duration> {
-        clock::process_time()
-    }
-
-    #[inline]
-    fn processors(&self) -> u32 {
-        self.config.processors.load(Relaxed)
-    }
-
-    #[inline]
-    fn threads(&self) -> u32 {
-        self.config.running.load(Relaxed)
-    }
-
-    #[inline]
-    fn deques(&self) -> u32 {
-        REGISTRY.len() as u32
-    }
-
-    #[inline]
-    fn searchers(&self) -> u32 {
-        self.sleep.idle().searchers()
-    }
-
-    #[inline]
-    fn parked(&self) -> u32 {
-        self.sleep.idle().parked()
-    }
-
-    #[inline]
-    fn is_in_timed_park(&self) -> bool {
-        self.sleep.is_in_timed_park()
-    }
-
-    #[inline]
-    fn is_any_region_open(&self) -> bool {
-        self.regions.any()
-    }
-
-    #[inline]
-    fn region_events(&self) -> u32 {
-        self.regions.events()
     }
 }

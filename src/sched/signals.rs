@@ -8,7 +8,7 @@
 use crate::os::signal::{self, ALL, Mask};
 use crate::sync::{AtomicU32, AtomicU64, Cell, Relaxed};
 
-/// Counts the times that a worker has parked.
+/// Odd once a caller has read its mask, and raised to even by the next worker that parks.
 pub type Epoch = AtomicU32;
 
 /// A caller's mask, for the workers that run its strands. The opening of its deque hands it over.
@@ -35,7 +35,8 @@ impl ThreadMask {
     }
 
     pub fn publish(&self, region: &RegionMask, epoch: &Epoch) {
-        self.read_in.set(Some(epoch.load(Relaxed)));
+        let seen = epoch.load(Relaxed);
+        self.read_in.set(Some(if seen % 2 == 1 { seen } else { epoch.fetch_or(1, Relaxed) | 1 }));
         let mask = signal::swap_mask(None);
         if region.load(Relaxed) != mask {
             region.store(mask, Relaxed);
@@ -55,7 +56,7 @@ impl ThreadMask {
     }
 
     pub fn block_all(&self, epoch: &Epoch) {
-        epoch.fetch_add(1, Relaxed);
+        _ = epoch.fetch_update(Relaxed, Relaxed, |it| (it % 2 == 1).then(|| it.wrapping_add(1)));
         self.set(ALL);
     }
 

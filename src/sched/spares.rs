@@ -49,7 +49,7 @@ impl GlobalSpares {
     /// Frees them, unless some worker has in this period.
     pub fn free_if_due(&self) {
         let period = clock::now().div_duration_f64(POOL_PERIOD) as u64;
-        if self.period.swap(period, Relaxed) != period {
+        if self.period.load(Relaxed) != period && self.period.swap(period, Relaxed) != period {
             self.free();
         }
     }
@@ -84,20 +84,24 @@ impl Spares {
         }
     }
 
-    /// A fiber that the program can do without: none, if there are many or memory is short.
     #[inline]
-    pub fn fiber_for_thief(&self, workers: impl FnOnce() -> usize) -> Option<Owned<Fiber>> {
-        self.fibers.take(&self.global.fibers).or_else(|| {
-            let placement = &self.global.placement;
-            let has_room = placement.live() < MOST_FIBERS + FIBERS_PER_WORKER * workers();
-            // Under `ulimit -v`, two thirds are left for the program.
-            has_room.then(|| Fiber::new(placement, Share::OnePartIn(3)))?
-        })
+    pub fn spare_fiber(&self) -> Option<Owned<Fiber>> {
+        self.fibers.take(&self.global.fibers)
+    }
+
+    /// Whether there are few enough fibers for a thief to add one.
+    pub fn may_map(&self, workers: usize) -> bool {
+        self.global.placement.live() < MOST_FIBERS + FIBERS_PER_WORKER * workers
+    }
+
+    /// The program can do without this one. Under `ulimit -v`, two thirds are left for it.
+    pub fn map_for_thief(&self) -> Option<Owned<Fiber>> {
+        Fiber::new(&self.global.placement, Share::OnePartIn(3))
     }
 
     pub fn fiber_for_root(&self) -> Option<Owned<Fiber>> {
         let new = || Fiber::new(&self.global.placement, Share::Any);
-        self.fibers.take(&self.global.fibers).or_else(new)
+        self.spare_fiber().or_else(new)
     }
 
     /// Makes the caller trim when its region ends.

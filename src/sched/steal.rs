@@ -2,6 +2,7 @@
 
 use super::full_frame::{Fiber, Won};
 use super::pins::NO_MARK;
+use super::policy::victims::{FEW, Place};
 use super::races;
 use super::shared::REGISTRY;
 use super::worker::{Peer, Worker};
@@ -10,24 +11,32 @@ use crate::arch::{Context, Jump, Next};
 use crate::exception::{AtSpawn, Spawn, State};
 use crate::free_list::Owned;
 use crate::observe::Activity;
-use crate::os::tsan;
+use crate::os::{affinity, tsan};
 use crate::reducer::Views;
 use crate::sync::Relaxed;
 use core::ptr;
 
-/// Looks at every deque once, from a random one on.
+/// Looks at the nearest deques, and then at that many random ones.
 #[inline]
-pub fn sweep(thief: Worker) -> Next {
-    // The multiplier and increment of Numerical Recipes' generator; only the high bits are used.
-    let random = thief.local().random.get().wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-    thief.local().random.set(random);
-    let len = REGISTRY.len();
-    let start = (random as usize * len) >> u32::BITS;
-    (start..len).chain(0..start).filter_map(|index| REGISTRY.get(index)).find_map(|victim| {
-        victim.block().end_countdown();
-        let seen = victim.stealer().peek()?;
-        may_rob(thief, victim).then(|| attempt(thief, victim, seen))?
-    })
+pub fn look(thief: Worker, probes: u32) -> Next {
+    let (victims, deques) = (&thief.local().victims, REGISTRY.len());
+    if deques > FEW as usize {
+        let (own, (node, processor)) = (thief.tag() - 1, affinity::node_and_processor());
+        REGISTRY.set_place(own, Place::new(node, processor));
+        let mut near = victims.near(own, deques, |index| REGISTRY.place(index));
+        if let Some(jump) = near.find_map(|index| probe(thief, index)) {
+            return Some(jump);
+        }
+    }
+    victims.random(deques).take(probes as usize).find_map(|index| probe(thief, index))
+}
+
+#[inline]
+fn probe(thief: Worker, index: usize) -> Next {
+    let victim = REGISTRY.get(index)?;
+    victim.block().end_countdown();
+    let seen = victim.stealer().peek()?;
+    may_rob(thief, victim).then(|| attempt(thief, victim, seen))?
 }
 
 /// A caller keeps to its own region: it may hold a lock that another region's strands want. A pool
@@ -43,18 +52,25 @@ pub fn may_rob(thief: Worker, victim: Peer) -> bool {
     }
 }
 
-/// Everything that could fail comes before the handshake, so a thief short of memory just declines.
+/// Of the thieves that see a frame, only the one whose claim stands maps a stack. It can still decline
+/// if memory is short.
+#[inline(never)]
 fn attempt(thief: Worker, victim: Peer, seen: usize) -> Next {
     let spares = &thief.local().spares;
     spares.put_full_frame(spares.full_frame()?);
-    let fiber = spares.fiber_for_thief(|| REGISTRY.len())?;
-    match fiber
-        .map_pedigrees()
-        .then(|| victim.rob(seen, thief, || may_rob(thief, victim)))
-        .flatten()
-    {
-        Some(won) => start(thief, victim, won, fiber),
-        None => {
+    let mut fiber = spares.spare_fiber();
+    if fiber.is_none() && !spares.may_map(REGISTRY.len()) {
+        return None;
+    }
+    let won = victim.rob(seen, thief, || {
+        may_rob(thief, victim) && {
+            fiber = fiber.take().or_else(|| spares.map_for_thief());
+            fiber.as_ref().is_some_and(|it| it.map_pedigrees())
+        }
+    });
+    match (won, fiber?) {
+        (Some(won), fiber) => start(thief, victim, won, fiber),
+        (None, fiber) => {
             spares.put_fiber(fiber);
             None
         }

@@ -15,6 +15,7 @@ use super::pads::PadGuard;
 use super::pins::NO_MARK;
 use super::policy::hiding::Ration;
 use super::policy::idle::Attention;
+use super::policy::victims::Victims;
 use super::policy::wake::Deferred;
 use super::protocol::deque::{Owner, Popped, Stealer};
 use super::signals::ThreadMask;
@@ -51,6 +52,8 @@ struct State {
     tag: usize,
     /// A pool worker's number, or 0 for a caller.
     number: u32,
+    /// Set before a pool worker's thread starts.
+    group: AtomicUsize,
     is_retiring: AtomicBool,
     pad_guard: Padded<PadGuard>,
     log: Padded<Log>,
@@ -73,8 +76,7 @@ pub struct Local {
     pub ration: Ration,
     /// The mark of the thread's latest pinned call that has yet to return.
     pub pinned_by: Cell<usize>,
-    /// For the choice of victims.
-    pub random: Cell<u32>,
+    pub victims: Victims,
     /// For the sync that is being resumed to raise.
     pub pending: Cell<Option<Exception>>,
     /// For the unwind that is being interrupted or resumed.
@@ -148,6 +150,11 @@ impl Peer {
         self.0.number == 0
     }
 
+    #[inline]
+    pub fn group(self) -> &'static AtomicUsize {
+        &self.0.group
+    }
+
     /// Whether a pool worker's thread is to end.
     #[inline]
     pub fn is_retiring(self) -> bool {
@@ -195,7 +202,7 @@ impl Peer {
     }
 
     /// The handshake for the oldest frame of the deque that `peek` saw. What `is_allowed` reads of the
-    /// victim holds if this succeeds.
+    /// victim holds if this succeeds. Meanwhile other thieves keep off, but the victim does not wait.
     #[inline]
     pub fn rob(
         self,
@@ -411,7 +418,7 @@ impl Unbound {
             attention: Attention::default(),
             ration: Ration::default(),
             pinned_by: Cell::new(NO_MARK),
-            random: Cell::new((address >> 12) as u32),
+            victims: Victims::new((address >> 12) as u32),
             pending: Cell::new(None),
             interrupted: Cell::default(),
             stacks,
@@ -424,6 +431,7 @@ impl Unbound {
             within: AtomicUsize::new(NO_MARK),
             tag,
             number,
+            group: AtomicUsize::new(0),
             is_retiring: AtomicBool::new(false),
             pad_guard: Padded(PadGuard::new()),
             log: Padded::default(),

@@ -8,15 +8,19 @@ pub trait Facts {
     /// The processor time that the whole process has used.
     fn process_time(&self) -> Option<Duration>;
 
-    fn processors(&self) -> u32;
     /// The pool's threads, and one for a caller.
-    fn threads(&self) -> u32;
-    /// The deques that one look goes through: those of the pool and of every caller.
+    fn all_threads(&self) -> u32;
+    /// Those of the pool and of every caller.
     fn deques(&self) -> u32;
 
+    /// From here to `is_in_timed_park`, the answers are for the worker's own group.
+    fn processors(&self) -> u32;
+    fn threads(&self) -> u32;
     /// The idle workers that search, and those that are parked with no timer.
     fn searchers(&self) -> u32;
     fn parked(&self) -> u32;
+    /// Whether there is one of those, or an idle caller.
+    fn has_idle(&self) -> bool;
     /// Whether a searcher is in a timed park.
     fn is_in_timed_park(&self) -> bool;
 

@@ -1,26 +1,31 @@
 //! When recompiled code may hide a continuation, by making a spawn a plain call.
 //!
-//! A spawn is hidden only if both of these hold.
+//! A spawn is hidden only if all of these hold.
 //!
-//! - The deque holds at least a threshold of bytes. That one word is a sum: the usual depth, plus more
-//!   than any deque can hold for each reason to hide nothing. Every idle worker is such a reason.
+//! - The deque holds at least a threshold of bytes, which is more than any can if hiding is forbidden.
 //! - The worker has no credit. It earns credit as time passes, and each pop spends one. So tasks that
 //!   last a few microseconds are never hidden, however deep they lie, and shorter ones are exposed
-//!   only so often that it costs under 1%. Version 1 of the inline steps lacks this rule.
+//!   only so often that it costs under 1%.
+//! - No worker of its group is idle.
+//!
+//! Version 1 of the inline steps knows only the threshold. For its sake that word has a bit which is set
+//! while any worker at all is idle, and which later versions ignore.
 //!
 //! A decision to hide starts a countdown, so that the spawns after it read neither the threshold nor
 //! the clock. A pop ends the countdown, and so does a thief's look.
 
 use super::facts::Facts;
 use core::cell::Cell;
-use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicBool, AtomicIsize};
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::{AtomicIsize, fence};
 use core::time::Duration;
 
 /// With this many continuations kept waiting, fib on two workers spawns as cheaply as it does on one,
 /// where all are hidden.
 const EXPOSED: isize = 4;
-const VETO: isize = 1 << 40;
+const FORBIDDEN: isize = 1 << 40;
+/// `CARACAL_V1_VETO` in caracal/steps.h.
+const V1_VETO: isize = 1 << 41;
 
 /// An exposed spawn costs about 10 ns more than a hidden one.
 const TIME_PER_CREDIT: Duration = Duration::from_micros(4);
@@ -36,8 +41,10 @@ pub struct Ration(Cell<Duration>);
 impl Ration {
     /// For a worker whose credit has run out. Gives its new credit and countdown.
     pub fn earn(&self, credit: i32, facts: &impl Facts) -> (i32, i32) {
-        if facts.threads() == 1 {
+        if facts.all_threads() == 1 {
             return (0, i32::MAX);
+        } else if facts.has_idle() {
+            return (1, 0);
         }
         let now = facts.now();
         let elapsed = now.saturating_sub(self.0.get()).min(Duration::from_secs(1));
@@ -53,13 +60,12 @@ impl Ration {
 pub struct Hiding<'a> {
     threshold: &'a AtomicIsize,
     depth: AtomicIsize,
-    is_forbidden: AtomicBool,
 }
 
 impl<'a> Hiding<'a> {
     /// `threshold` starts at 0.
     pub const fn new(threshold: &'a AtomicIsize) -> Self {
-        Hiding { threshold, depth: AtomicIsize::new(0), is_forbidden: AtomicBool::new(false) }
+        Hiding { threshold, depth: AtomicIsize::new(0) }
     }
 
     /// A lone worker has nobody to expose anything to.
@@ -70,23 +76,19 @@ impl<'a> Hiding<'a> {
 
     /// Turns hiding off for good.
     pub fn forbid(&self) {
-        if !self.is_forbidden.swap(true, Relaxed) {
-            self.threshold.fetch_add(VETO, Relaxed);
+        self.threshold.fetch_or(FORBIDDEN, Relaxed);
+    }
+
+    /// For a worker that has just been counted as idle, or has stopped being so. It writes only when the
+    /// first becomes idle or the last busy. Whoever writes looks again, so the last word is right.
+    pub fn update(&self, mut is_any_idle: impl FnMut() -> bool) {
+        loop {
+            fence(SeqCst);
+            match (is_any_idle(), self.threshold.load(Relaxed) & V1_VETO != 0) {
+                (true, false) => self.threshold.fetch_or(V1_VETO, Relaxed),
+                (false, true) => self.threshold.fetch_and(!V1_VETO, Relaxed),
+                _ => return,
+            };
         }
-    }
-
-    pub fn add_idle(&self) {
-        self.threshold.fetch_add(VETO, Relaxed);
-    }
-
-    pub fn remove_idle(&self) {
-        let before = self.threshold.fetch_sub(VETO, Relaxed);
-        debug_assert!(before >= VETO, "only a worker that was counted stops being idle");
-    }
-
-    /// For the child of a `fork`.
-    pub fn forget_idle(&self) {
-        let forbidden = if self.is_forbidden.load(Relaxed) { VETO } else { 0 };
-        self.threshold.store(self.depth.load(Relaxed) + forbidden, Relaxed);
     }
 }

@@ -15,6 +15,7 @@
 //! the processor time that this costs is bounded by a multiple of the work done.
 
 use super::facts::Facts;
+use super::victims::FEW;
 use core::cell::Cell;
 use core::time::Duration;
 
@@ -35,6 +36,11 @@ const ATTENTIVE_PARTS: u32 = 32;
 const QUICK_LOOKS: u32 = 64;
 /// Pauses between two later looks, about 0.2 µs. Each look costs a busy victim a cache miss.
 const PAUSES: u32 = 8;
+/// A group makes no more looks than this many spinning workers would. Only those that have just had work
+/// spin beside them: one that has been woken for nothing parks again.
+const SPINNERS: u32 = 2;
+/// The fewest random victims in a look, if there are many deques.
+const PROBES: u32 = 2;
 /// A spinning thief yields after this many looks, in case it is in another thread's way.
 const LOOKS_PER_YIELD: u32 = 128;
 
@@ -75,12 +81,12 @@ pub enum Event {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Decision {
-    /// Go through the deques once.
-    Look,
+    /// Try the nearest victims, and then this many random ones.
+    Look(u32),
     /// Execute this many pause instructions.
     Pause(u32),
     Yield,
-    /// Let the others know: turn hiding off and, in a pool worker, become a searcher.
+    /// Let the group know: turn its hiding off and, in a pool worker, become a searcher.
     CountAsIdle,
     TryToPoll,
     StopPolling,
@@ -151,6 +157,8 @@ struct Spell {
     since: Duration,
     looks: u32,
     skipped: u32,
+    /// Whether the next look follows a park.
+    has_rested: bool,
     /// The idle time and the process's processor time when the latter was last read.
     usage: Option<(Duration, Duration)>,
     is_process_blocked: bool,
@@ -185,14 +193,15 @@ impl<'a> Idle<'a> {
     #[inline(always)]
     pub fn on(&mut self, event: Event, facts: &impl Facts) -> Decision {
         match (event, self.quick_looks) {
-            (Event::Began, _) | (Event::Waited, Some(_)) => Decision::Look,
+            (Event::Began, _) | (Event::Waited, Some(_)) => Decision::Look(facts.deques().min(FEW)),
             (Event::FoundNothing, Some(looks)) => {
                 self.quick_looks = Some(looks + 1);
-                let is_last = (looks + 1) * facts.deques() >= QUICK_LOOKS;
+                let is_last = (looks + 1) * facts.deques().min(FEW) >= QUICK_LOOKS;
                 if is_last { Decision::CountAsIdle } else { Decision::Pause(1) }
             }
             (Event::Counted | Event::Woken, _) => {
-                self.spell = Spell { since: facts.now(), ..Spell::default() };
+                let has_rested = event == Event::Woken;
+                self.spell = Spell { since: facts.now(), has_rested, ..Spell::default() };
                 if self.quick_looks.take().is_some() && !self.is_caller {
                     self.regions.0 = facts.region_events();
                 }
@@ -215,11 +224,23 @@ impl<'a> Idle<'a> {
     #[inline]
     fn look_or_skip(&mut self, facts: &impl Facts) -> Decision {
         let is_needless = self.is_poller
-            && (facts.deques() <= facts.threads() || self.spell.skipped < MOST_SKIPPED)
+            && (facts.deques() <= facts.all_threads() || self.spell.skipped < MOST_SKIPPED)
             && facts.subscription().is_gt()
             && facts.region_events() != self.regions.0;
         self.spell.skipped = if is_needless { self.spell.skipped.saturating_add(1) } else { 0 };
-        if is_needless { self.spin_or_rest(facts) } else { Decision::Look }
+        if is_needless { self.spin_or_rest(facts) } else { Decision::Look(self.probes(facts)) }
+    }
+
+    /// A worker that has been parked looks at every deque. Those that spin share them out, on the guess
+    /// that each group has as many searchers as this one.
+    #[inline]
+    fn probes(&mut self, facts: &impl Facts) -> u32 {
+        let deques = facts.deques();
+        if deques <= FEW || core::mem::take(&mut self.spell.has_rested) {
+            return deques;
+        }
+        let searchers = facts.searchers() * facts.all_threads() / facts.threads().max(1);
+        (deques / searchers.max(1)).max(PROBES)
     }
 
     fn is_attentive(&self, now: Duration) -> bool {
@@ -230,15 +251,20 @@ impl<'a> Idle<'a> {
         let (now, is_oversubscribed) = (facts.now(), facts.subscription().is_gt());
         // Of several pool workers that spin without a processor each, all but one give way.
         let spinning = facts.searchers().saturating_sub(facts.is_in_timed_park().into());
-        let spin = if self.is_attentive(now) && !is_oversubscribed { ATTENTIVE_SPIN } else { SPIN };
-        if now - self.spell.since > spin || is_oversubscribed && spinning > 1 && !self.is_caller {
+        let (spin, spinners) = match (is_oversubscribed, self.is_attentive(now)) {
+            (true, _) => (SPIN, 1),
+            (false, false) => (SPIN, if self.has_parked { SPINNERS } else { u32::MAX }),
+            (false, true) => (ATTENTIVE_SPIN, u32::MAX),
+        };
+        if now - self.spell.since > spin || spinning > spinners && !self.is_caller {
+            self.spell.has_rested = true;
             return self.rest(now, facts);
         }
         self.spell.looks += 1;
         if is_oversubscribed || self.spell.looks.is_multiple_of(LOOKS_PER_YIELD) {
             Decision::Yield
         } else {
-            Decision::Pause(PAUSES)
+            Decision::Pause(PAUSES * spinning.div_ceil(SPINNERS).max(1))
         }
     }
 

@@ -1,14 +1,18 @@
-//! When an idle worker spins, parks or is woken, and when recompiled code hides its spawns.
+//! Where an idle worker looks, when it spins, parks or is woken, and when recompiled code hides its spawns.
 //!
 //! Nothing here is needed for a right result. These files make no system call and use no global: they
 //! read the world through [`Facts`] and return decisions, so a test or a simulation can drive them.
 //! The constants were measured on a two-core virtual machine (docs/performance.md).
 
 mod facts;
+pub mod groups;
 pub mod hiding;
 pub mod idle;
 #[cfg(test)]
+mod simulation;
+#[cfg(test)]
 mod tests;
+pub mod victims;
 pub mod wake;
 
 pub use facts::Facts;

@@ -45,6 +45,12 @@ impl Facts for World {
     fn threads(&self) -> u32 {
         self.threads
     }
+    fn all_threads(&self) -> u32 {
+        self.threads
+    }
+    fn has_idle(&self) -> bool {
+        self.searchers > 0
+    }
     fn deques(&self) -> u32 {
         self.threads
     }
@@ -82,7 +88,7 @@ fn parks_with(
         let decision = idle.on(event, &world);
         let wait;
         (event, wait) = match decision {
-            Decision::Look => (Event::FoundNothing, Duration::ZERO),
+            Decision::Look(_) => (Event::FoundNothing, Duration::ZERO),
             Decision::Pause(pauses) => (Event::Waited, pauses * MICROSECOND / 40),
             Decision::Yield => (Event::Waited, MICROSECOND),
             Decision::CountAsIdle => (Event::Counted, Duration::ZERO),
@@ -129,7 +135,7 @@ fn a_worker_is_attentive_for_eight_times_as_long_as_it_has_worked() {
 
 /// How many of a million spawns, each of a task that lasts `task`, are exposed from a deep deque.
 fn exposed(task: Duration) -> u32 {
-    let (ration, mut world) = (Ration::default(), World { now: MILLISECOND, ..BUSY });
+    let (ration, mut world) = (Ration::default(), World { now: MILLISECOND, searchers: 0, ..BUSY });
     let (mut credit, mut countdown, mut exposed) = (0, 0, 0);
     for _ in 0..1_000_000 {
         countdown -= 1;
@@ -186,12 +192,23 @@ fn fruitless_wake_ups_are_put_off_until_a_region_is_long() {
 }
 
 #[test]
-fn nothing_is_hidden_while_a_worker_is_idle() {
+fn nothing_is_hidden_beside_an_idle_worker() {
+    let ration = Ration::default();
+    assert_eq!(ration.earn(-64, &BUSY), (1, 0));
+    assert!(ration.earn(-64, &World { searchers: 0, ..BUSY }).0 < 0);
+}
+
+#[test]
+fn version_1_hides_nothing_while_any_worker_is_idle() {
     let threshold = AtomicIsize::new(0);
     let hiding = Hiding::new(&threshold);
     hiding.set_workers(4);
-    hiding.add_idle();
+    hiding.update(|| true);
     assert!(threshold.load(Relaxed) > 1 << 32);
-    hiding.remove_idle();
+    // Another worker becomes idle just as the last one finds work.
+    let mut answers = [false, true, true].into_iter();
+    hiding.update(|| answers.next().unwrap());
+    assert!(threshold.load(Relaxed) > 1 << 32);
+    hiding.update(|| false);
     assert_eq!(threshold.load(Relaxed), 32);
 }
