@@ -4,13 +4,15 @@
 REFERENCE ?=
 BENCH_ARGS ?=
 # The other contenders to build. tbb needs libtbb-dev, and openmp needs libomp-16-dev.
-BENCH_PEERS ?= tbb openmp rust-peers header-gcc
+# PARLAY is a checkout of ParlayLib.
+PARLAY ?=
+BENCH_PEERS ?= tbb openmp gomp rust-peers header-gcc header-g++ header-clang++ c++ $(if $(PARLAY),parlay)
 BENCH_CC ?= clang-16
 
 BENCH := $(BUILD)/bench
 BENCH_CFLAGS := -O3 -falign-functions=64 -falign-loops=64 -Wall -Wextra -Werror -Itools/bench/programs
-BENCH_HEADERS := tools/bench/programs/harness.h tools/bench/programs/compared.h
-BENCH_COMMON := $(BENCH)/harness.o $(BENCH)/compared.o
+BENCH_HEADERS := $(addprefix tools/bench/programs/,harness.h compared.h loops.h)
+BENCH_COMMON := $(BENCH)/harness.o $(BENCH)/compared.o $(BENCH)/loops.o
 BENCH_PACKAGE := -p caracal-tools --no-default-features --features bench
 BENCH_PATHS := --build $(BUILD) --runtime $(LIB)
 
@@ -32,6 +34,20 @@ $(BENCH)/tbb: tools/bench/peers/tbb.cpp $(BENCH_COMMON)
 
 $(BENCH)/openmp: tools/bench/peers/openmp.c $(BENCH_COMMON)
 	@$(BENCH_CC) -fopenmp $(BENCH_CFLAGS) $^ -o $@
+
+$(BENCH)/gomp: tools/bench/peers/openmp.c $(BENCH_COMMON)
+	@gcc -fopenmp $(BENCH_CFLAGS) $^ -o $@
+
+$(BENCH)/parlay: tools/bench/peers/parlay.cpp $(BENCH)/harness.o $(BENCH)/loops.o
+	@$(BENCH_CC) --driver-mode=g++ -std=c++17 -isystem '$(PARLAY)/include' $(BENCH_CFLAGS) $^ -pthread -o $@
+
+$(BENCH)/header-g++: BENCH_CXX = g++
+$(BENCH)/header-clang++: BENCH_CXX = $(BENCH_CC) --driver-mode=g++
+$(BENCH)/c++: BENCH_CXX = CARACAL_CLANG=$(BENCH_CC) $(CLI)-c++
+$(BENCH)/c++: $(CLI)
+$(addprefix $(BENCH)/,header-g++ header-clang++ c++): tools/bench/programs/fib.cpp $(BENCH)/harness.o \
+    $(wildcard include/*/*.h*) | cli
+	@$(BENCH_CXX) -std=c++17 -Iinclude $(BENCH_CFLAGS) $(filter %.cpp %.o,$^) -L$(LIB) -lopencilk -o $@
 
 $(BENCH)/header-gcc: tools/bench/programs/compared_cilk.c $(BENCH_COMMON) $(wildcard include/*/*.h) | libs
 	@gcc -DBENCH_HEADER -Iinclude $(BENCH_CFLAGS) $(filter %.c %.o,$^) -L$(LIB) -lopencilk -o $@

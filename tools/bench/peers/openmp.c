@@ -59,3 +59,9 @@ long parallel_sum(const uint32_t *numbers, long count) {
         total += numbers[i];
     return total;
 }
+
+void parallel_add(uint32_t *to, const uint32_t *from, long count) {
+#pragma omp parallel for schedule(static)
+    for (long i = 0; i < count; i++)
+        to[i] += from[i];
+}

@@ -5,6 +5,7 @@
 
 #include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/parallel_invoke.h>
 #include <oneapi/tbb/parallel_reduce.h>
 #include <oneapi/tbb/task_group.h>
@@ -46,4 +47,12 @@ long parallel_sum(const uint32_t *numbers, long count) {
     using range = tbb::blocked_range<const uint32_t *>;
     auto add = [](range part, long sum) { return std::accumulate(part.begin(), part.end(), sum); };
     return tbb::parallel_reduce(range(numbers, numbers + count, PIECE), 0L, add, std::plus<>());
+}
+
+void parallel_add(uint32_t *to, const uint32_t *from, long count) {
+    using range = tbb::blocked_range<long>;
+    tbb::parallel_for(range(0, count, PIECE), [=](range part) {
+        for (long i = part.begin(); i < part.end(); i++)
+            to[i] += from[i];
+    });
 }

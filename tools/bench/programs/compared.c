@@ -39,12 +39,3 @@ WORKLOAD(tree) {
     struct tree root = {1, argument(0)};
     REPEAT(root.leaves, parallel_search(root), root.leaves)
 }
-
-/* sum COUNT. An item is the whole sum. */
-WORKLOAD(sum) {
-    long count = argument(0), expected = sum_up_to(count);
-    uint32_t *numbers = allocate(count, sizeof *numbers);
-    for (long i = 0; i < count; i++)
-        numbers[i] = i + 1;
-    REPEAT(1, parallel_sum(numbers, count), expected)
-}

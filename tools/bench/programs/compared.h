@@ -1,9 +1,9 @@
-/* The four kernels that the peers run too. Each runtime defines the functions declared here, with
+/* The recursive kernels that the peers run too. Each runtime defines the functions declared here, with
  * tasks of the same size, and compared.c times and checks them. rust-peers/ restates this file. */
 #ifndef BENCH_COMPARED_H
 #define BENCH_COMPARED_H
 
-#include "harness.h"
+#include "loops.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -23,10 +23,6 @@ struct tree {
 long parallel_fib(int n);
 long parallel_queens(struct board board);
 long parallel_search(struct tree tree);
-long parallel_sum(const uint32_t *numbers, long count);
-
-/* The fewest numbers that are worth a task. */
-enum { PIECE = 2048 };
 
 /* Rows this near the end are filled without tasks. */
 enum { MAX_QUEENS = 14, SERIAL_ROWS = 7 };

@@ -1,4 +1,4 @@
-/* The kernels of compared.h in Cilk. */
+/* The kernels of compared.h and loops.h in Cilk. */
 #include "compared.h"
 #include "counter.h"
 
@@ -47,6 +47,30 @@ long parallel_search(struct tree tree) {
     return left + right;
 }
 
+LOOP(add_one, i, (uint32_t *, to), (const uint32_t *, from)) { to[i] += from[i]; }
+
+void parallel_add(uint32_t *to, const uint32_t *from, long count) { FOR(add_one, 0, count, to, from); }
+
+#if defined(BENCH_KEYWORDS) || defined(BENCH_SERIAL)
+
+#ifdef BENCH_SERIAL
+#define cilk_for for
+#define cilk_reducer(identity, reduce)
+#else
+static void zero_sum(void *view) { *(long *)view = 0; }
+static void add_sums(void *left, void *right) { *(long *)left += *(long *)right; }
+#endif
+
+/* It keeps up with the serial loop, which is vectorised, only if the lookup leaves the loop. */
+long parallel_sum(const uint32_t *numbers, long count) {
+    long cilk_reducer(zero_sum, add_sums) sum = 0;
+    cilk_for (long i = 0; i < count; i++)
+        sum += numbers[i];
+    return sum;
+}
+
+#else
+
 /* A cilk_for over the numbers would cut them into pieces of this size, and OpenCilk's optimiser
  * can move a lookup out of a piece's loop. Stock clang cannot, so that is done here by hand. */
 LOOP(add_piece, piece, (const uint32_t *, numbers), (long, count), (counter *, total)) {
@@ -62,3 +86,5 @@ long parallel_sum(const uint32_t *numbers, long count) {
     FOR_EACH(add_piece, 0, (count + PIECE - 1) / PIECE, numbers, count, &total);
     return *counter_close(&total);
 }
+
+#endif

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use caracal_abi_tests::{Release, Runtime, process, project_dir};
+use caracal_abi_tests::{Release, Runtime, project_dir};
 
 use crate::row::{Contender, Setup, Timing, Workload};
 
@@ -99,19 +99,13 @@ impl Builder<'_> {
         command.arg("-o").arg(&program);
         Ok((command, program))
     }
+}
 
-    /// The command that runs it.
-    pub fn run(&self, setup: &Setup, built: &mut Vec<PathBuf>) -> Result<Command> {
-        let (mut build, program) = self.build(setup)?;
-        if !built.contains(&program) {
-            std::fs::create_dir_all(self.folder)?;
-            process::tool(&mut build)?;
-            built.push(program.clone());
-        }
-        let mut command = Command::new(program);
-        command.args(Line::parse(setup.workload.command)?.arguments);
-        Ok(command)
-    }
+/// The command that runs what has been built.
+pub fn run(program: &Path, setup: &Setup) -> Result<Command> {
+    let mut command = Command::new(program);
+    command.args(Line::parse(setup.workload.command)?.arguments);
+    Ok(command)
 }
 
 #[cfg(test)]

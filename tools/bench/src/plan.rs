@@ -22,6 +22,7 @@ pub fn rows(given: &[Workload], sources: &[Workload]) -> Vec<Row> {
     plan.overheads();
     plan.stretches();
     plan.kernels(given);
+    plan.loops();
     plan.footprint();
     plan.growth();
     plan.recompiled_reducers();
@@ -112,6 +113,10 @@ impl Plan {
         for (ours, least) in [
             (Header, 3.0),
             (Keywords, 3.0),
+            (HeaderGcc, 3.0),
+            (HeaderCxx, 3.0),
+            (HeaderGxx, 3.0),
+            (KeywordsCxx, 3.0),
             (Bitcode, 1.8),
             (HeaderEager, 1.15),
             (BitcodeEager, 1.15),
@@ -127,9 +132,21 @@ impl Plan {
             self.add(Peers, case, [Header, peer], Time, target);
         }
         if case.0 == FIB {
-            self.add(Peers, case, [HeaderGcc, Chili], Time, target);
-            self.add(Peers, case, [Keywords, Chili], Time, target);
+            for ours in [HeaderGcc, HeaderCxx, HeaderGxx, Keywords, KeywordsCxx] {
+                self.add(Peers, case, [ours, Chili], Time, target);
+            }
             self.add(Peers, case, [Keywords, Header], Time, LEVEL);
+        }
+    }
+
+    fn loops(&mut self) {
+        for workload in loops() {
+            for ours in [Header, Keywords] {
+                self.add(Loops, (workload, 2), [ours, Serial], Time, Ratio(0.95));
+                for peer in [Tbb, OpenMp, Gomp, Rayon, Parlay] {
+                    self.add(Loops, (workload, 2), [ours, peer], Time, Ratio(0.97));
+                }
+            }
         }
     }
 
@@ -162,9 +179,6 @@ impl Plan {
     }
 
     fn recompiled_reducers(&mut self) {
-        for case in [(HOISTED, 1), (HOISTED, 2)] {
-            self.add(Peers, case, [Keywords, Serial], Time, LEVEL);
-        }
         for workload in [UPDATES_1, UPDATES_16, UPDATES_1024] {
             for case in [(workload, 1), (workload, 2)] {
                 for ours in [Header, Bitcode] {

@@ -1,19 +1,19 @@
 //! Builds each contender's program, and makes the command that runs it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use caracal_abi_tests::{
-    Compiler, Link, Loading, Release, Runtime, Steps, Stock, Toolchain, Unit, project_dir,
+    Compiler, Link, Loading, Release, Runtime, Steps, Stock, Toolchain, Unit, process, project_dir,
 };
 
-use crate::application::Builder;
+use crate::application::{self, Builder};
 use crate::row::{Contender, Setup, Timing};
 
 /// Compiled once, so that every form has the same machine code for them.
-const COMMON: [&str; 2] = ["harness", "compared"];
+const COMMON: [&str; 3] = ["harness", "compared", "loops"];
 const KERNELS: [&str; 6] = ["compared_cilk", "sort", "matmul", "stencil", "bfs", "reducers"];
 /// Keeps a loop's speed from depending on the size of the code before it. A short loop that straddles
 /// two cache lines can take twice as long.
@@ -28,7 +28,7 @@ pub struct Programs {
     /// `caracal-cc`.
     compiler: PathBuf,
     built: HashMap<Contender, PathBuf>,
-    applications: Vec<PathBuf>,
+    applications: HashSet<PathBuf>,
 }
 
 impl Programs {
@@ -44,7 +44,7 @@ impl Programs {
             peers: build.join("bench"),
             compiler: std::path::absolute(build.join("bin/caracal-cc"))?,
             built: HashMap::new(),
-            applications: Vec::new(),
+            applications: HashSet::new(),
         })
     }
 
@@ -76,10 +76,12 @@ impl Programs {
         let mut command = match setup.workload.timing {
             Timing::Given => given(setup.workload.command)?,
             Timing::Application => {
-                let mut built = std::mem::take(&mut self.applications);
-                let command = self.builder().run(setup, &mut built);
-                self.applications = built;
-                command?
+                let (mut build, program) = self.builder().build(setup)?;
+                if self.applications.insert(program.clone()) {
+                    std::fs::create_dir_all(&self.peers)?;
+                    process::tool(&mut build)?;
+                }
+                application::run(&program, setup)?
             }
             Timing::Compiling => return Ok(self.builder().build(setup)?.0),
             _ => Command::new(self.program(setup.contender)?),
@@ -89,11 +91,12 @@ impl Programs {
         let ours = self.ours.environment(Loading::Preloaded);
         match setup.contender {
             Reference => command.envs(self.reference.environment(Loading::Preloaded)),
-            DropIn | Header | HeaderGcc | Bitcode | Keywords => command.envs(ours),
+            DropIn | Header | Bitcode | Keywords => command.envs(ours),
+            HeaderGcc | HeaderCxx | HeaderGxx | KeywordsCxx => command.envs(ours),
             Own => command.env("PARLAY_NUM_THREADS", setup.workers.to_string()),
             HeaderEager | BitcodeEager => command.envs(ours).env("CARACAL_SPAWN", "eager"),
             Rayon | Chili => command.arg(setup.contender.name()),
-            Serial | Tbb | OpenMp => &mut command,
+            Serial | Tbb | OpenMp | Gomp | Parlay => &mut command,
         };
         Ok(command)
     }
@@ -109,11 +112,12 @@ impl Programs {
     }
 
     fn peer(&self, contender: Contender) -> Option<PathBuf> {
+        use Contender::*;
         match contender {
-            Contender::Tbb | Contender::OpenMp | Contender::HeaderGcc => {
+            Tbb | OpenMp | Gomp | Parlay | HeaderGcc | HeaderCxx | HeaderGxx | KeywordsCxx => {
                 Some(self.peers.join(contender.name()))
             }
-            Contender::Rayon | Contender::Chili => Some(self.peers.join("rust-peers")),
+            Rayon | Chili => Some(self.peers.join("rust-peers")),
             _ => None,
         }
     }
@@ -141,7 +145,7 @@ impl Programs {
         let mut objects = compile(&frozen, &COMMON, &[])?;
         let runtime = match form {
             Contender::Serial => {
-                objects.extend(compile(&frozen, &[KERNELS[0], "hoisted"], &["-DBENCH_SERIAL"])?);
+                objects.extend(compile(&frozen, &KERNELS[..1], &["-DBENCH_SERIAL"])?);
                 None
             }
             Contender::Keywords => {
@@ -149,7 +153,7 @@ impl Programs {
                 let stock = Stock { own: &self.compiler, ..Stock::native(Compiler::parse(&name)?) };
                 let flags = [&["-O3", "-DBENCH_KEYWORDS"], &ALIGN[..]].concat();
                 let flags = Vec::from_iter(flags.into_iter().map(String::from));
-                for name in KERNELS.iter().chain(&["hoisted"]) {
+                for name in KERNELS {
                     objects.push(stock.compile(&source(name), &flags)?);
                 }
                 Some(&self.ours)

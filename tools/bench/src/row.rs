@@ -15,6 +15,10 @@ pub enum Contender {
     /// The same binary, with `CARACAL_SPAWN=eager`.
     HeaderEager,
     HeaderGcc,
+    /// In C++, which has only fib.
+    HeaderCxx,
+    HeaderGxx,
+    KeywordsCxx,
     /// Recompiled with Caracal's `libopencilk-abi.bc`.
     Bitcode,
     /// The same binary, with `CARACAL_SPAWN=eager`.
@@ -25,7 +29,10 @@ pub enum Contender {
     Own,
     Serial,
     Tbb,
+    /// LLVM's libomp.
     OpenMp,
+    Gomp,
+    Parlay,
     Rayon,
     Chili,
 }
@@ -38,6 +45,11 @@ impl Contender {
             Self::Header => "header",
             Self::HeaderEager => "header-eager",
             Self::HeaderGcc => "header-gcc",
+            Self::HeaderCxx => "header-clang++",
+            Self::HeaderGxx => "header-g++",
+            Self::KeywordsCxx => "c++",
+            Self::Gomp => "gomp",
+            Self::Parlay => "parlay",
             Self::Bitcode => "bitcode",
             Self::BitcodeEager => "bitcode-eager",
             Self::Keywords => "cc",
@@ -153,6 +165,7 @@ pub enum Section {
     Recompiled,
     Gain,
     Peers,
+    Loops,
     Hiding,
 }
 
@@ -189,6 +202,7 @@ impl Section {
             Self::Recompiled => ("recompiled", "Recompiled, against the reference"),
             Self::Gain => ("gain", "Recompiled, against unchanged binaries on Caracal"),
             Self::Peers => ("peers", "Recompiled, against other runtimes"),
+            Self::Loops => ("loops", "Recompiled loops, against other runtimes"),
             Self::Hiding => ("hiding", "Hidden continuations, against eager spawns"),
         }
     }

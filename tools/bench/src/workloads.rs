@@ -61,9 +61,6 @@ workloads! {
     SUM_20: "sum-20", "Sums of 2^20", per "sum", "sum 1048576", "sum 4096", USUAL;
     SUM_25: "sum-25", "Sums of 2^25", per "sum", "sum 33554432", "sum 50001", USUAL;
 
-    HOISTED: "hoisted", "A loop that adds 2^20 numbers to a reducer", per "sum",
-        "hoisted 1048576", "hoisted 1000", USUAL;
-
     LONG_ITERATIONS: "long-iterations", "A few long iterations in a big loop", per "run",
         "long_iterations 64", "long_iterations 1", USUAL;
     NESTED_LOOP: "nested-loop", "A rare nested loop", per "run",
@@ -92,6 +89,20 @@ pub fn stretches() -> impl Iterator<Item = Workload> {
     };
     ways.into_iter().enumerate().flat_map(move |(way, words)| {
         [100, 300, 1000, 3000, 10_000, 100_000].map(|micros| workload(way, words, micros))
+    })
+}
+
+/// Sums, and passes of `to[i] += from[i]`, over that many 32-bit numbers.
+pub fn loops() -> impl Iterator<Item = Workload> {
+    [("sum", "Sums"), ("add", "Additions")].into_iter().flat_map(|(name, title)| {
+        [12, 14, 16, 18, 20, 22, 25].map(|power| Workload {
+            name: format!("{name}s-{power}").leak(),
+            title: format!("{title} of 2^{power}").leak(),
+            item: "loop",
+            command: format!("{name} {}", 1 << power).leak(),
+            tiny: format!("{name} {}", 500 * power + 1).leak(),
+            timing: USUAL,
+        })
     })
 }
 

@@ -56,6 +56,12 @@ pub trait Peer {
     }
 }
 
+/// For rayon only, since chili has no loops.
+pub fn add(to: &mut [u32], from: &[u32]) {
+    let pairs = to.par_iter_mut().zip(from).with_min_len(PIECE);
+    pairs.for_each(|(to, from)| *to = to.wrapping_add(*from));
+}
+
 pub struct Rayon;
 
 impl Peer for Rayon {

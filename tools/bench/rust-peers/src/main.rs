@@ -42,6 +42,7 @@ fn main() -> Result<()> {
 
 fn run<P: Peer>(scope: &mut P::Scope<'_>, budget: Duration, workload: &str, n: u32) -> Result<()> {
     let size = u64::from(n);
+    let loops = 1 + (1 << 20) / (size + 1);
     match workload {
         "fib" => {
             let (fib, next) = (0..n).fold((0, 1), |(a, b), _| (b, a + b));
@@ -55,7 +56,17 @@ fn run<P: Peer>(scope: &mut P::Scope<'_>, budget: Duration, workload: &str, n: u
         "tree" => repeat(budget, size, size, || P::search(scope, black_box(Tree::root(size)))),
         "sum" => {
             let (numbers, expected) = (Vec::from_iter(1..=n), size * (size + 1) / 2);
-            repeat(budget, 1, expected, || P::sum(scope, black_box(&numbers)))
+            let mut sums = || (0..loops).map(|_| P::sum(scope, black_box(&numbers))).sum();
+            repeat(budget, loops, loops * expected, &mut sums)
+        }
+        "add" => {
+            let (from, mut passes) = (Vec::from_iter(1..=n), 1u32);
+            let mut to = from.clone();
+            repeat(budget, loops, 1, || {
+                (0..loops).for_each(|_| kernels::add(&mut to, &from));
+                passes += loops as u32;
+                (to.last() == Some(&passes.wrapping_mul(n))).into()
+            })
         }
         _ => Err(format!("there is no workload called {workload}").into()),
     }
