@@ -42,6 +42,7 @@
 
 #include "params.h"
 #include "stub_check.h"
+#include "pacing.h"
 #include "view.h"
 
 /* A task's body takes a leading dummy, so that its own parameters may be none. */
@@ -143,12 +144,35 @@ CARACAL_TASK(caracal_split, (const struct caracal_loop *, loop), (int64_t, begin
     }
 }
 
+#ifndef __cilk
+static inline void caracal_pace_loop(struct caracal_loop *loop, int64_t begin, int64_t end) {
+    const uint64_t count = (uint64_t)end - (uint64_t)begin;
+    struct caracal_pace pace __attribute__((cleanup(caracal_v2_end_loop)));
+    const int64_t probe = (int64_t)caracal_v2_begin_loop(&pace, (uintptr_t)loop->run, count, loop->grain);
+    if (probe) {
+        loop->run(loop->arguments, begin, begin + probe);
+        loop->grain = caracal_v2_end_probe(&pace);
+    }
+    if (loop->grain >= count)
+        loop->run(loop->arguments, begin + probe, end);
+    else
+        caracal_split_caracal_body(0, loop, begin + probe, end);
+}
+#endif
+
 CARACAL_INLINE void caracal_run_loop(struct caracal_loop loop, int64_t begin, int64_t end) {
     if (begin >= end)
         return;
-    if (loop.grain == 0)
+    if (loop.grain == 0) {
         loop.grain = caracal_grain((uint64_t)end - (uint64_t)begin,
                                    CARACAL_LOOP_WORKERS(__cilkrts_get_nworkers()));
+#ifndef __cilk
+        if (CARACAL_IS_PACED(loop.grain)) {
+            caracal_pace_loop(&loop, begin, end);
+            return;
+        }
+#endif
+    }
     loop.grain = CARACAL_CHECKED_GRAIN(loop.run, (uint64_t)end - (uint64_t)begin, loop.grain);
     caracal_split_caracal_body(0, &loop, begin, end);
 }

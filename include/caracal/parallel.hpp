@@ -33,6 +33,7 @@
 #error "caracal/parallel.hpp needs C++17"
 #endif
 
+#include "pacing.h"
 #include "reducer.hpp"
 #include "scope.hpp"
 #include "stub_check.h"
@@ -68,6 +69,13 @@ template <class Index> std::uint64_t distance(Index begin, Index end) {
         return static_cast<std::uint64_t>(end - begin);
 }
 
+// One copy of the body serves the probe and the pieces.
+template <class Index, class Body>
+__attribute__((noinline)) void run_piece(Index from, const Index to, const Body &iteration) {
+    for (; from != to; ++from)
+        iteration(std::as_const(from));
+}
+
 // Spawns the lower half and keeps the upper, as cilk_for does.
 template <class Index, class Body>
 void split(Index begin, Index end, const Body *body, std::uint64_t grain) {
@@ -80,9 +88,25 @@ void split(Index begin, Index end, const Body *body, std::uint64_t grain) {
             CARACAL_SPAWN(detail::split<Index, Body>, from, middle, body, grain);
             from = middle;
         }
-        for (const Body &iteration = *body; from != to; ++from)
-            iteration(std::as_const(from));
+        detail::run_piece(from, to, *body);
     };
+}
+
+template <class Index, class Body>
+void pace(Index begin, Index end, const Body &body, std::uint64_t grain) {
+    const std::uint64_t count = detail::distance(begin, end);
+    const auto name = reinterpret_cast<std::uintptr_t>(&run_piece<Index, Body>);
+    caracal_pace pace __attribute__((cleanup(caracal_v2_end_loop)));
+    const auto probe = static_cast<decltype(end - begin)>(caracal_v2_begin_loop(&pace, name, count, grain));
+    const auto rest = static_cast<Index>(begin + probe);
+    if (probe) {
+        detail::run_piece(begin, rest, body);
+        grain = caracal_v2_end_probe(&pace);
+    }
+    if (grain >= count)
+        detail::run_piece(rest, end, body);
+    else
+        detail::split<Index, Body>(rest, end, &body, grain);
 }
 
 // Keeps a parameter out of template argument deduction.
@@ -91,7 +115,7 @@ template <class T> using undeduced = std::enable_if_t<true, T>;
 } // namespace detail
 
 // Calls body(i) for each i from `begin` up to `end`, in pieces of at most `grain` iterations; 0
-// chooses as OpenCilk does. The index has the type of `end`, an integer or a random-access
+// lets Caracal choose. The index has the type of `end`, an integer or a random-access
 // iterator. An exception abandons the rest of its piece, and the earliest one is thrown.
 template <class Index, class Body>
 void parallel_for(detail::undeduced<Index> begin, Index end, const Body &body,
@@ -103,9 +127,12 @@ void parallel_for(detail::undeduced<Index> begin, Index end, const Body &body,
 #endif
     if (!(begin < end))
         return;
-    if (grain == 0)
+    if (grain == 0) {
         grain = caracal_grain(detail::distance(begin, end),
                               CARACAL_LOOP_WORKERS(__cilkrts_get_nworkers()));
+        if (CARACAL_IS_PACED(grain))
+            return detail::pace<Index, Body>(begin, end, body, grain);
+    }
     grain = CARACAL_CHECKED_GRAIN((&detail::split<Index, Body>), detail::distance(begin, end), grain);
     detail::split<Index, Body>(begin, end, &body, grain);
 }

@@ -104,6 +104,18 @@ pub fn stack_pointer() -> usize {
     sp
 }
 
+/// A clock that costs less than the system's.
+#[inline(always)]
+pub fn rough_nanoseconds() -> u64 {
+    let (count, hertz): (u64, u64);
+    // SAFETY: Linux lets programs read both registers.
+    unsafe {
+        asm!("mrs {}, cntvct_el0", "mrs {}, cntfrq_el0", out(reg) count, out(reg) hertz,
+            options(nomem, nostack, preserves_flags));
+    }
+    count.wrapping_mul((1_000_000_000 / hertz.max(1)).max(1))
+}
+
 /// The instruction and stack pointers of the code that a signal interrupted.
 pub fn interrupted_at(context: &libc::ucontext_t) -> [usize; 2] {
     [context.uc_mcontext.pc as usize, context.uc_mcontext.sp as usize]

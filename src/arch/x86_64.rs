@@ -85,6 +85,13 @@ pub fn stack_pointer() -> usize {
     sp
 }
 
+/// A clock that costs under half of the system's. Its rate is taken to be 3 GHz.
+#[inline(always)]
+pub fn rough_nanoseconds() -> u64 {
+    // SAFETY: reads a counter.
+    unsafe { core::arch::x86_64::_rdtsc() / 3 }
+}
+
 /// The instruction and stack pointers of the code that a signal interrupted.
 pub fn interrupted_at(context: &libc::ucontext_t) -> [usize; 2] {
     [libc::REG_RIP, libc::REG_RSP]

@@ -3,7 +3,7 @@
 use crate::abi::vars::__cilkrts_nproc;
 use crate::abi::{WorkerBlock, choice};
 use crate::lifecycle::{self, AT_EXIT, AT_INIT};
-use crate::sched::{Worker, pool, process};
+use crate::sched::{Worker, loops, pool, process};
 use crate::settings::{self, MAX_WORKERS};
 use crate::sync::Relaxed;
 use core::ffi::{c_char, c_int, c_uint};
@@ -42,10 +42,11 @@ extern "C" fn __cilkrts_get_worker_number() -> c_uint {
 
 #[unsafe(no_mangle)]
 extern "C" fn __cilkrts_running_on_workers() -> c_int {
-    match choice::regions_are_per_thread() {
-        true => Worker::current().is_some_and(|worker| worker.region().is_some()).into(),
-        false => process::is_any_region_open().into(),
-    }
+    let is_in_region = match choice::regions_are_per_thread() {
+        true => Worker::current().is_some_and(|worker| worker.region().is_some()),
+        false => process::is_any_region_open(),
+    };
+    (is_in_region || loops::is_in_one()).into()
 }
 
 /// Lowers the number of workers that run, and leaves the number that programs are told.

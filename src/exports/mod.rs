@@ -7,6 +7,7 @@
 mod api;
 mod cilk_plus;
 mod loading;
+mod loops;
 mod pedigrees;
 mod pinned;
 mod races;

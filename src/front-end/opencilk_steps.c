@@ -71,6 +71,17 @@ int __caracal_step_needs_no_split(size_t count) { return (void)count, false; }
 
 int __caracal_step_would_hide(void) { return false; }
 
+/* No loop is paced, so the next three never run. */
+int __caracal_step_is_paced(size_t count, size_t grain) { return (void)count, (void)grain, false; }
+
+size_t __caracal_step_begin_pace(void *pace, void *piece, size_t count, size_t grain) {
+    return (void)pace, (void)piece, (void)count, (void)grain, 0;
+}
+
+size_t __caracal_step_end_probe(void *pace) { return (void)pace, 1; }
+
+void __caracal_step_end_pace(void *pace) { (void)pace; }
+
 size_t __caracal_step_lower_part(size_t count, size_t grain) { return (void)grain, count / 2; }
 
 size_t __caracal_step_checked_grain(void *piece, size_t count, size_t grain) { return (void)piece, (void)count, grain; }

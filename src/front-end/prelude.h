@@ -37,6 +37,11 @@ unsigned long __caracal_step_checked_grain(void *piece, unsigned long count, uns
 unsigned long __caracal_step_lower_part(unsigned long count, unsigned long grain) __attribute__((nothrow));
 int __caracal_step_needs_no_split(unsigned long count) __attribute__((nothrow));
 int __caracal_step_would_hide(void) __attribute__((nothrow));
+int __caracal_step_is_paced(unsigned long count, unsigned long grain) __attribute__((nothrow));
+unsigned long __caracal_step_begin_pace(void *pace, void *piece, unsigned long count, unsigned long grain)
+    __attribute__((nothrow));
+unsigned long __caracal_step_end_probe(void *pace) __attribute__((nothrow));
+void __caracal_step_end_pace(void *pace) __attribute__((nothrow));
 void *__caracal_step_view(void *key, unsigned long size, void *identity, void *reduce)
     __attribute__((nothrow));
 void __caracal_step_register(void *key, unsigned long size, void *identity, void *reduce)
@@ -69,6 +74,19 @@ static __inline__ void __caracal_split(const struct __caracal_loop *loop, unsign
     loop->piece(loop->pack, start, end);
 }
 
+static __inline__ __attribute__((noinline)) void __caracal_pace(struct __caracal_loop *loop, unsigned long count) {
+    unsigned long pace[8] __attribute__((cleanup(__caracal_step_end_pace)));
+    unsigned long probe = __caracal_step_begin_pace(pace, (void *)loop->piece, count, loop->grain);
+    if (probe) {
+        loop->piece(loop->pack, 0, probe);
+        loop->grain = __caracal_step_end_probe(pace);
+    }
+    if (loop->grain >= count)
+        loop->piece(loop->pack, probe, count);
+    else
+        __caracal_split(loop, probe, count);
+}
+
 static __inline__ __attribute__((always_inline, nodebug)) void
 __caracal_run_loop(__caracal_piece_function *piece, void *pack, unsigned long count, long grain) {
     struct __caracal_loop loop;
@@ -81,7 +99,10 @@ __caracal_run_loop(__caracal_piece_function *piece, void *pack, unsigned long co
     loop.piece = piece;
     loop.pack = pack;
     loop.grain = __caracal_step_checked_grain((void *)piece, count, __caracal_step_grain(count, grain));
-    __caracal_split(&loop, 0, count);
+    if (grain <= 0 && __caracal_step_is_paced(count, loop.grain))
+        __caracal_pace(&loop, count);
+    else
+        __caracal_split(&loop, 0, count);
 }
 
 /* ---- A C reducer, or an array of them ---- */

@@ -2,6 +2,7 @@
  *
  * A frame opens a region at its first spawn, and not on entry, so that a call which returns early
  * never meets the library. */
+#include <caracal/pacing.h>
 #include <caracal/view.h>
 
 struct frame {
@@ -167,6 +168,16 @@ int __caracal_step_would_hide(void) {
 #endif
     return !CARACAL_IS_MEASURING && !caracal_should_expose();
 }
+
+int __caracal_step_is_paced(size_t count, size_t grain) { return grain < count && CARACAL_IS_PACED(grain); }
+
+size_t __caracal_step_begin_pace(void *pace, void *piece, size_t count, size_t grain) {
+    return caracal_v2_begin_loop(pace, (uintptr_t)piece, count, grain);
+}
+
+size_t __caracal_step_end_probe(void *pace) { return caracal_v2_end_probe(pace); }
+
+void __caracal_step_end_pace(void *pace) { caracal_v2_end_loop(pace); }
 
 size_t __caracal_step_lower_part(size_t count, size_t grain) { return (void)grain, CARACAL_LOWER_PART(count, grain); }
 

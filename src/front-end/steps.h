@@ -43,6 +43,11 @@ STEP int __caracal_step_needs_no_split(size_t count);
 STEP int __caracal_step_would_hide(void);
 /* `given` is the pragma's, or 0. */
 STEP size_t __caracal_step_grain(size_t count, long given);
+/* caracal/pacing.h says what these do. */
+STEP int __caracal_step_is_paced(size_t count, size_t grain);
+STEP size_t __caracal_step_begin_pace(void *pace, void *piece, size_t count, size_t grain);
+STEP size_t __caracal_step_end_probe(void *pace);
+STEP void __caracal_step_end_pace(void *pace);
 /* These two give `grain` and half of `count`, except under ThreadSanitizer. */
 STEP size_t __caracal_step_checked_grain(void *piece, size_t count, size_t grain);
 STEP size_t __caracal_step_lower_part(size_t count, size_t grain);

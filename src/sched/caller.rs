@@ -87,6 +87,8 @@ pub struct Caller {
     pub index: Cell<Option<u32>>,
     /// Whether the process was forked from inside this region.
     pub is_orphan: Cell<bool>,
+    /// Whether it is in a loop that may have opened no region.
+    pub is_in_loop: Cell<bool>,
     /// What the thread has left to spend on searching its stack, in pops.
     credit: Cell<u32>,
 }
@@ -100,6 +102,7 @@ impl Caller {
             leftmost: Leftmost::new(),
             index: Cell::new(None),
             is_orphan: Cell::new(false),
+            is_in_loop: Cell::new(false),
             credit: Cell::new(0),
         }
     }
@@ -117,6 +120,7 @@ impl Caller {
         // The default size is the main thread's own, some of which is always in use.
         let spared = if is_default { size / 32 } else { 0 };
         self.roomy.set((stack.start + size - spared, stack.end));
+        self.is_in_loop.set(false);
         self.credit.set(FIRST_CREDIT);
         self.native.set(native.map(Owned::lend));
         self.native.get().inspect(|native| native.header.forget_frames()).is_some()

@@ -141,18 +141,22 @@ struct BetweenStrands;
 impl Scheduler for BetweenStrands {
     #[inline]
     fn run(worker: Worker, departure: Departure) -> Next {
-        match departure {
+        let event = match departure {
             Departure::Arrive(finished) => {
                 if let Some(resumed) = strand::arrive(worker, finished) {
                     return Some(resumed);
                 }
+                Event::Began
             }
-            Departure::HandBack(region) => region.latch.set(),
-        }
+            Departure::HandBack(region) => {
+                region.latch.set();
+                Event::HandedBack
+            }
+        };
         if orphan::is_set() {
             orphan::give_up();
         }
-        search(worker, Event::Began).or_else(|| pool::retire(worker))
+        search(worker, event).or_else(|| pool::retire(worker))
     }
 }
 

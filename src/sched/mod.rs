@@ -4,7 +4,7 @@
 //!
 //! | Layer | Files |
 //! |---|---|
-//! | What the rest of the library calls | `entry`, `unwinding`, `process`, `callers` |
+//! | What the rest of the library calls | `entry`, `loops`, `unwinding`, `process`, `callers` |
 //! | Between strands | `pool`, `search` |
 //! | The steps of a strand and of a region | `region`, `pinning`, `steal`, `strand`, `extension`, `external` |
 //! | What ThreadSanitizer is told | `races` |
@@ -28,6 +28,7 @@ mod fiber;
 #[allow(unsafe_code)]
 mod full_frame;
 mod group;
+pub mod loops;
 mod numbers;
 mod open_regions;
 mod pads;

@@ -15,6 +15,7 @@ use super::pads::PadGuard;
 use super::pins::NO_MARK;
 use super::policy::hiding::Ration;
 use super::policy::idle::Attention;
+use super::policy::pacing::Loops;
 use super::policy::victims::Victims;
 use super::policy::wake::Deferred;
 use super::protocol::deque::{Owner, Popped, Stealer};
@@ -74,6 +75,7 @@ pub struct Local {
     pub deferred_wake: Deferred,
     pub attention: Attention,
     pub ration: Ration,
+    pub loops: Loops,
     /// The mark of the thread's latest pinned call that has yet to return.
     pub pinned_by: Cell<usize>,
     pub victims: Victims,
@@ -417,6 +419,7 @@ impl Unbound {
             deferred_wake: Deferred::default(),
             attention: Attention::default(),
             ration: Ration::default(),
+            loops: Loops::default(),
             pinned_by: Cell::new(NO_MARK),
             victims: Victims::new((address >> 12) as u32),
             pending: Cell::new(None),

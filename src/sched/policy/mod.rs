@@ -1,4 +1,5 @@
-//! Where an idle worker looks, when it spins, parks or is woken, and when recompiled code hides its spawns.
+//! Where an idle worker looks, when it spins, parks or is woken, and how recompiled code hides its
+//! spawns and cuts its loops.
 //!
 //! Nothing here is needed for a right result. These files make no system call and use no global: they
 //! read the world through [`Facts`] and return decisions, so a test or a simulation can drive them.
@@ -8,6 +9,7 @@ mod facts;
 pub mod groups;
 pub mod hiding;
 pub mod idle;
+pub mod pacing;
 #[cfg(test)]
 mod simulation;
 #[cfg(test)]

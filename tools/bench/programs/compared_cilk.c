@@ -83,7 +83,11 @@ LOOP(add_piece, piece, (const uint32_t *, numbers), (long, count), (counter *, t
 long parallel_sum(const uint32_t *numbers, long count) {
     counter total;
     counter_open(&total);
+#ifdef BENCH_HEADER
+    FOR(add_piece, 0, (count + PIECE - 1) / PIECE, numbers, count, &total);
+#else
     FOR_EACH(add_piece, 0, (count + PIECE - 1) / PIECE, numbers, count, &total);
+#endif
     return *counter_close(&total);
 }
 

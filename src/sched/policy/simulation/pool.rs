@@ -280,7 +280,7 @@ impl<'a> Pool<'a> {
         let frame = &mut self.frames[index];
         self.now += if frame.strands == 1 && !is_child { 0 } else { JOIN };
         frame.strands -= 1;
-        if frame.strands == 0 { Step::Finish(frame.parent) } else { self.search() }
+        if frame.strands == 0 { Step::Finish(frame.parent) } else { self.search(Event::Began) }
     }
 
     fn end_region(&mut self) -> Step {
@@ -289,7 +289,7 @@ impl<'a> Pool<'a> {
             if matches!(self.workers[0].step, Some(Step::TimeOut)) {
                 self.resume(0, Event::Waited);
             }
-            return self.search();
+            return self.search(Event::HandedBack);
         }
         self.count_region_event();
         self.ends.push(self.now);
@@ -297,9 +297,9 @@ impl<'a> Pool<'a> {
         Step::Open
     }
 
-    fn search(&mut self) -> Step {
+    fn search(&mut self, event: Event) -> Step {
         self.workers[self.me].idle = Idle::new(self.me == 0, &self.attention[self.me]);
-        Step::Decide(Event::Began)
+        Step::Decide(event)
     }
 
     fn probe(&mut self, mut victims: Vec<usize>) -> Step {
@@ -413,6 +413,7 @@ impl<'a> Pool<'a> {
             }
         }
         if has_stolen {
+            self.attention[self.me].stole(&View(self, group));
             self.hurry(group);
             groups::spread(group, self.groups.len(), &mut |next| {
                 if !self.ensure_searcher(next) {

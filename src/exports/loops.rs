@@ -1,0 +1,24 @@
+//! The calls around a recompiled loop that has no grain size. `include/caracal/pacing.h` says when.
+
+use crate::sched::loops::{self, Run};
+use core::mem::MaybeUninit;
+
+#[unsafe(no_mangle)]
+extern "C" fn caracal_v2_begin_loop(
+    run: &mut MaybeUninit<Run>,
+    body: usize,
+    count: u64,
+    grain: u64,
+) -> u64 {
+    run.write(loops::begin(body, count, grain)).pace.probe()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn caracal_v2_end_probe(run: &mut Run) -> u64 {
+    loops::end_probe(run)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn caracal_v2_end_loop(run: &Run) {
+    loops::end(run);
+}

@@ -1,0 +1,65 @@
+//! Carries out `policy::pacing`. A loop's probe, and the whole of a short loop, run with no region opened.
+
+use super::policy::pacing::Pace;
+use super::shared::SHARED;
+use super::worker::Worker;
+use crate::abi::vars::__cilkrts_use_extension;
+use crate::arch;
+use crate::sync::Relaxed;
+
+#[repr(C)]
+pub struct Run {
+    pub pace: Pace,
+    /// Whether the thread was in no region, and in no other loop that has none.
+    is_outermost: bool,
+}
+
+/// The size of `struct caracal_pace`.
+const _: () = assert!(size_of::<Run>() <= 64);
+
+/// Whether an iteration can do without a region, which gives it a number and the promised stack.
+#[inline]
+fn needs_no_region(worker: Worker) -> bool {
+    !SHARED.config.numbers.are_reserved()
+        && worker.local().caller.has_room_below(arch::stack_pointer())
+}
+
+#[inline]
+pub fn begin(body: usize, count: u64, grain: u64) -> Run {
+    // Pedigrees follow the pieces.
+    let worker = Worker::current().filter(|&worker| {
+        !__cilkrts_use_extension.load(Relaxed)
+            && (worker.region().is_some() || needs_no_region(worker))
+    });
+    let Some(worker) = worker else {
+        let pace = Pace { body: 0, count, usual_grain: grain, grain, began: 0 };
+        return Run { pace, is_outermost: false };
+    };
+    let local = worker.local();
+    Run {
+        pace: local.loops.begin(body, count, grain, arch::rough_nanoseconds()),
+        is_outermost: worker.region().is_none() && !local.caller.is_in_loop.replace(true),
+    }
+}
+
+/// Gives the grain for the rest.
+#[inline]
+pub fn end_probe(run: &mut Run) -> u64 {
+    run.pace.end_probe(arch::rough_nanoseconds());
+    run.pace.grain
+}
+
+#[inline]
+pub fn end(run: &Run) {
+    let Some(worker) = Worker::current().filter(|_| run.pace.body != 0) else { return };
+    let local = worker.local();
+    local.loops.end(&run.pace, SHARED.config.size.load(Relaxed), arch::rough_nanoseconds());
+    if run.is_outermost {
+        local.caller.is_in_loop.set(false);
+    }
+}
+
+/// Whether the calling thread is in such a loop, which programs take for a region.
+pub fn is_in_one() -> bool {
+    Worker::current().is_some_and(|worker| worker.local().caller.is_in_loop.get())
+}

@@ -1,0 +1,179 @@
+//! How finely a recompiled loop is cut, if the program has left that open.
+//!
+//! OpenCilk's grain is a number of iterations, so the pieces of a light loop last less than a steal. Here a
+//! worker remembers how long each loop took, and doubles its grain until a piece lasts microseconds. A
+//! short loop then runs serially, and a longer one in a few pieces that go to the same workers each time.
+//!
+//! The past can mislead, so there are two checks.
+//!
+//! - A loop with a raised grain first runs a *probe* of a few iterations. If that is slow, the rest has
+//!   the usual grain.
+//! - A loop whose pieces turn out long keeps the usual grain for several times as long as it took.
+//!
+//! Times here are in nanoseconds.
+
+use core::cell::Cell;
+
+/// A grain is doubled if its pieces are shorter than this, and halved if they are four times as long.
+const SHORT_PIECE: u64 = 2_500;
+/// What each halving of a loop adds to its time, by a steal and a join.
+const LEVEL: u64 = 500;
+const MOST_GRAIN: u64 = 1 << 18;
+
+const MOST_PROBE: u64 = 32;
+const SLOW_PROBE: u64 = 2_000;
+/// Longer than most interrupts.
+const LONG_PIECE: u64 = 200_000;
+const PENALTY: u64 = 4;
+
+const LOOPS: usize = 32;
+
+/// One run of a loop. It lives in the program's frame, as `struct caracal_pace`.
+#[repr(C)]
+pub struct Pace {
+    /// Identifies the loop.
+    pub body: usize,
+    pub count: u64,
+    /// OpenCilk's, and the one that this run has.
+    pub usual_grain: u64,
+    pub grain: u64,
+    pub began: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Loop {
+    body: usize,
+    grain: u64,
+    /// The grain is not raised before this time.
+    trusted_from: u64,
+}
+
+/// One worker's. A loop that ends on another worker teaches that one, which is where the program goes on.
+#[derive(Default)]
+pub struct Loops([Cell<Loop>; LOOPS]);
+
+impl Pace {
+    /// The iterations to run before `end_probe`, if any.
+    #[inline]
+    pub fn probe(&self) -> u64 {
+        if self.grain > self.usual_grain { (self.usual_grain / 8).clamp(1, MOST_PROBE) } else { 0 }
+    }
+
+    #[inline]
+    pub fn end_probe(&mut self, now: u64) {
+        if now.saturating_sub(self.began) > SLOW_PROBE {
+            self.grain = self.usual_grain;
+        }
+    }
+
+    /// How long a whole grain takes, at most.
+    #[inline]
+    fn piece(&self, elapsed: u64, workers: u32) -> u64 {
+        if self.grain >= self.count {
+            return elapsed.saturating_mul(self.grain) / self.count;
+        }
+        let pieces = self.count.div_ceil(self.grain).next_power_of_two();
+        let side_by_side = pieces.min(workers.into());
+        let working = elapsed.saturating_sub(LEVEL * u64::from(side_by_side.ilog2()));
+        working.saturating_mul(side_by_side).saturating_mul(self.grain) / self.count
+    }
+}
+
+impl Loops {
+    #[inline]
+    fn slot(&self, body: usize) -> &Cell<Loop> {
+        &self.0[body.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - LOOPS.ilog2())]
+    }
+
+    #[inline]
+    pub fn begin(&self, body: usize, count: u64, usual_grain: u64, now: u64) -> Pace {
+        let known = self.slot(body).get();
+        let grain = if known.body == body { known.grain.max(usual_grain) } else { usual_grain };
+        Pace { body, count, usual_grain, grain, began: now }
+    }
+
+    #[inline]
+    pub fn end(&self, pace: &Pace, workers: u32, now: u64) {
+        let (slot, elapsed) = (self.slot(pace.body), now.saturating_sub(pace.began));
+        let mut known = if slot.get().body == pace.body { slot.get() } else { Loop::default() };
+        let piece = pace.piece(elapsed, workers);
+        let grain = if piece.min(elapsed) > LONG_PIECE {
+            if known.grain > pace.usual_grain {
+                known.trusted_from = now.saturating_add(elapsed.saturating_mul(PENALTY));
+            }
+            0
+        } else if piece > 4 * SHORT_PIECE {
+            pace.grain / 2
+        } else if piece < SHORT_PIECE && pace.grain < pace.count && now >= known.trusted_from {
+            MOST_GRAIN.min(2 * pace.grain)
+        } else {
+            pace.grain
+        };
+        // The usual grain of a longer run is no lesson for a shorter one.
+        let grain = if grain > pace.usual_grain { grain } else { 0 };
+        slot.set(Loop { body: pace.body, grain, ..known });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Machine {
+        loops: Loops,
+        workers: u32,
+        now: u64,
+    }
+
+    impl Machine {
+        fn new(workers: u32) -> Machine {
+            Machine { loops: Loops::default(), workers, now: 0 }
+        }
+
+        /// Runs a loop whose first iterations take `first` picoseconds each, and the others `rest`.
+        /// Gives the number of pieces.
+        fn run(&mut self, count: u64, first: u64, rest: u64) -> u64 {
+            let usual = (count / 8 / u64::from(self.workers)).clamp(1, 2048);
+            let mut pace = self.loops.begin(0x1000, count, usual, self.now);
+            self.now += pace.probe() * first / 1000;
+            pace.end_probe(self.now);
+            let pieces = count.div_ceil(pace.grain).next_power_of_two();
+            let side_by_side = pieces.min(self.workers.into());
+            self.now += count * rest / 1000 / side_by_side + 1000 * u64::from(side_by_side.ilog2());
+            self.loops.end(&pace, self.workers, self.now);
+            pieces
+        }
+
+        fn settle(&mut self, count: u64, each: u64) -> u64 {
+            (0..30).map(|_| self.run(count, each, each)).last().unwrap()
+        }
+    }
+
+    #[test]
+    fn pieces_come_to_last_microseconds() {
+        for workers in [2, 16] {
+            let pieces = |count, each| Machine::new(workers).settle(count, each);
+            assert!(pieces(1 << 12, 100) <= workers.into());
+            assert!((16..=64).contains(&pieces(1 << 20, 100)));
+            assert_eq!(pieces(1 << 12, 1_000_000), 8 * u64::from(workers));
+        }
+        assert_eq!(Machine::new(2).settle(1 << 12, 100), 1);
+    }
+
+    #[test]
+    fn the_probe_catches_a_loop_that_has_become_heavy() {
+        let mut machine = Machine::new(2);
+        machine.settle(1 << 12, 100);
+        assert_eq!(machine.run(1 << 12, 1_000_000, 1_000_000), 16);
+    }
+
+    #[test]
+    fn a_loop_that_fools_the_probe_pays_for_it() {
+        let mut machine = Machine::new(2);
+        machine.settle(1 << 12, 100);
+        assert_eq!(machine.run(1 << 12, 100, 1_000_000), 1);
+        assert_eq!(machine.settle(1 << 12, 100), 16);
+        machine.now += 20_000_000;
+        assert_eq!(machine.settle(1 << 12, 100), 1);
+    }
+}
