@@ -1,10 +1,17 @@
 /* A page fault maps the neighbouring pages of a library too, up to the end of their segment. This
-   moves the code that only a panic or a trace runs to a segment of its own, which stays on disk. */
+   moves the code that only a panic or a tool runs to a segment of its own, which stays on disk. */
+SECTIONS {
+    /* Like functions are merged, so one that everything uses may have any of the names below. */
+    .text.common : { *(.text.*raw_vec*) }
+} INSERT AFTER .text;
+
 SECTIONS {
     .text.seldom : {
         *(.text.*backtrace_rs* .text.*gimli* .text.*addr2line* .text.*miniz_oxide* .text.*rustc_demangle*)
         *(.text.*serde* .text.*zmij* .text.*6object* .text.*observe5trace* .text.*observe7symbols* .text.*observe5names* .text.*btree* .text.*flt2dec*)
         *(.text.*4core5slice4sort* .text.*3fmt5float*)
         *(.text.*9work_span* .text.caracal_v1_measure_* .text.*dec2flt*)
+        *(.text.*5sched5races* .text.caracal_v1_check_* .text.*hashbrown* .text.*4core4hash* .text.*9panicking*)
+        *(.text.*7observe5limit* .text.*7observe5stats* .text.*5fault*handle*)
     }
 } INSERT AFTER .bss;

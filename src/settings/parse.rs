@@ -36,6 +36,10 @@ impl Quantity {
             (Quantity::Bytes, "t" | "tb" | "ti" | "tib") => 40,
             _ => return None,
         };
+        // Reading a float would page in code that nothing else needs.
+        if let Ok(whole) = number.parse::<u64>() {
+            return Some(whole.saturating_mul(1 << shift));
+        }
         // In 1.024 the point may be a thousands separator.
         if number.split_once('.').is_some_and(|(_, fraction)| fraction.len() == 3) {
             return None;

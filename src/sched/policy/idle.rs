@@ -31,9 +31,9 @@ const MOST_ATTENTION: Duration = Duration::from_secs(1);
 const PARTS: u32 = 4;
 const ATTENTIVE_PARTS: u32 = 32;
 
-/// A worker that has just ended a strand makes about this many looks at deques, a microsecond's worth,
+/// A worker that has just ended a strand makes about this many looks at deques, 4 µs worth,
 /// before it counts as idle. A continuation that is passed back and forth is then caught at once.
-const QUICK_LOOKS: u32 = 64;
+const QUICK_LOOKS: u32 = 256;
 /// Pauses between two later looks, about 0.2 µs. Each look costs a busy victim a cache miss.
 const PAUSES: u32 = 8;
 /// A group makes no more looks than this many spinning workers would. Only those that have just had work

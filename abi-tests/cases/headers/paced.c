@@ -1,0 +1,30 @@
+/* A loop of the C header whose grain the library raises. */
+#include <caracal/parallel.h>
+
+#include "headers.h"
+#include "paced.h"
+
+//@ headers
+//@ workers: 2
+//@ native only: under emulation no loop is light
+
+CARACAL_LOOP(each, index) { visit(index + 7); }
+
+static void check_region(long index) { CHECK(index >= 0 && !caracal_outside_region()); }
+
+static void run_loop(void) { CARACAL_FOR(each, -7, COUNT - 7); }
+
+//@ scenario: light
+SCENARIO(light) { a_light_loop_comes_to_need_no_region(); }
+
+//@ scenario: heavy
+//@ forces steals
+SCENARIO(heavy) { a_loop_that_turns_heavy_is_shared_at_once(); }
+
+//@ scenario: reserved_numbers_need_a_region
+//@ env: CARACAL_CALLERS=2
+SCENARIO(reserved_numbers_need_a_region) {
+    also = check_region;
+    while (runs < 1000)
+        run_and_check();
+}

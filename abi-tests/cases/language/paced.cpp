@@ -1,0 +1,38 @@
+// A cilk_for whose grain the library raises.
+#include <initializer_list>
+
+#include "language.h"
+#include "paced.h"
+
+//@ keywords: cc16-O0 cc16-O3 cc19-O2
+//@ workers: 2
+//@ native only: under emulation no loop is light
+
+static void run_loop() {
+    cilk_for (int i = 3 * COUNT; i > 0; i -= 3)
+        visit(COUNT - i / 3);
+}
+
+//@ scenario: light
+SCENARIO(light) { a_light_loop_comes_to_need_no_region(); }
+
+//@ scenario: heavy
+//@ forces steals
+SCENARIO(heavy) { a_loop_that_turns_heavy_is_shared_at_once(); }
+
+//@ scenario: throwing
+SCENARIO(throwing) {
+    for (void (*thrower)(long) : {+[](long i) { i == 0 ? throw i : (void)0; }, +[](long i) { i == 9 ? throw i : (void)0; }}) {
+        also = nullptr;
+        run_until_serial();
+        also = thrower;
+        try {
+            run_loop();
+            FAIL("nothing was thrown");
+        } catch (long) {
+        }
+        CHECK(!__cilkrts_running_on_workers());
+        memset(visits, 0, sizeof visits);
+        runs = 0;
+    }
+}
