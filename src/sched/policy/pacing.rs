@@ -4,6 +4,9 @@
 //! worker remembers how long each loop took, and doubles its grain until a piece lasts microseconds. A
 //! short loop then runs serially, and a longer one in a few pieces that go to the same workers each time.
 //!
+//! What sharing costs depends on the machine, and on where the threads are. So a loop of a few pieces is
+//! tried both ways now and then, and runs in the way that was faster.
+//!
 //! The past can mislead, so there are two checks.
 //!
 //! - A loop with a raised grain first runs a *probe* of a few iterations. If that is slow, the rest has
@@ -19,6 +22,11 @@ const SHORT_PIECE: u64 = 2_500;
 /// What each halving of a loop adds to its time, by a steal and a join.
 const LEVEL: u64 = 500;
 const MOST_GRAIN: u64 = 1 << 18;
+
+/// A loop with less work than this may be faster alone. Of each so many runs, the first few go the slower way.
+const DOUBTFUL: u64 = 40_000;
+const PERIOD: u32 = 256;
+const TRIALS: u32 = 4;
 
 const MOST_PROBE: u64 = 32;
 const SLOW_PROBE: u64 = 2_000;
@@ -46,6 +54,37 @@ struct Loop {
     grain: u64,
     /// The grain is not raised before this time.
     trusted_from: u64,
+    contest: Contest,
+}
+
+/// Between running a loop shared and alone.
+#[derive(Clone, Copy, Default)]
+struct Contest {
+    /// The most iterations that are to run alone, whatever the grain.
+    alone_up_to: u32,
+    runs: u32,
+    /// Of 1,024 iterations, lately, in each way.
+    times: [u32; 2],
+}
+
+impl Contest {
+    fn after(mut self, pace: &Pace, elapsed: u64) -> Contest {
+        let (was_alone, time) = (pace.grain >= pace.count, (elapsed * 1024 / pace.count) as u32);
+        let phase = self.runs % PERIOD;
+        // After a change, the data takes a run or two to move.
+        let is_fresh = phase < TRIALS + 2;
+        let old = &mut self.times[usize::from(was_alone)];
+        *old = if is_fresh { time } else { (7 * *old + time.min(2 * *old)) / 8 };
+        self.runs = self.runs.wrapping_add(1);
+        let is_close = self.times[1] < 2 * self.times[0];
+        let is_alone = match (phase + 1) % PERIOD {
+            0 if is_close || self.runs.is_multiple_of(16 * PERIOD) => !was_alone,
+            0..TRIALS => was_alone,
+            _ => self.times[1] != 0 && self.times[1] < self.times[0],
+        };
+        self.alone_up_to = if is_alone { (pace.count + pace.count / 4) as u32 } else { 0 };
+        self
+    }
 }
 
 /// One worker's. A loop that ends on another worker teaches that one, which is where the program goes on.
@@ -88,7 +127,11 @@ impl Loops {
     #[inline]
     pub fn begin(&self, body: usize, count: u64, usual_grain: u64, now: u64) -> Pace {
         let known = self.slot(body).get();
-        let grain = if known.body == body { known.grain.max(usual_grain) } else { usual_grain };
+        let grain = match known {
+            _ if known.body != body => usual_grain,
+            _ if count <= known.contest.alone_up_to.into() => count,
+            _ => known.grain.max(usual_grain),
+        };
         Pace { body, count, usual_grain, grain, began: now }
     }
 
@@ -97,11 +140,21 @@ impl Loops {
         let (slot, elapsed) = (self.slot(pace.body), now.saturating_sub(pace.began));
         let mut known = if slot.get().body == pace.body { slot.get() } else { Loop::default() };
         let piece = pace.piece(elapsed, workers);
+        let was_alone = pace.grain == pace.count && pace.count <= known.contest.alone_up_to.into();
+        let is_doubtful = (was_alone || pace.grain < pace.count)
+            && (SHORT_PIECE..DOUBTFUL).contains(&elapsed)
+            && piece.saturating_mul(pace.count) < DOUBTFUL.saturating_mul(pace.grain);
+        known.contest = match is_doubtful && now >= known.trusted_from {
+            true => known.contest.after(pace, elapsed),
+            false => Contest { alone_up_to: 0, ..known.contest },
+        };
         let grain = if piece.min(elapsed) > LONG_PIECE {
-            if known.grain > pace.usual_grain {
+            if known.grain > pace.usual_grain || was_alone {
                 known.trusted_from = now.saturating_add(elapsed.saturating_mul(PENALTY));
             }
             0
+        } else if was_alone {
+            known.grain
         } else if piece > 4 * SHORT_PIECE {
             pace.grain / 2
         } else if piece < SHORT_PIECE && pace.grain < pace.count && now >= known.trusted_from {
@@ -122,12 +175,13 @@ mod tests {
     struct Machine {
         loops: Loops,
         workers: u32,
+        steal: u64,
         now: u64,
     }
 
     impl Machine {
         fn new(workers: u32) -> Machine {
-            Machine { loops: Loops::default(), workers, now: 0 }
+            Machine { loops: Loops::default(), workers, steal: 1000, now: 0 }
         }
 
         /// Runs a loop whose first iterations take `first` picoseconds each, and the others `rest`.
@@ -139,7 +193,8 @@ mod tests {
             pace.end_probe(self.now);
             let pieces = count.div_ceil(pace.grain).next_power_of_two();
             let side_by_side = pieces.min(self.workers.into());
-            self.now += count * rest / 1000 / side_by_side + 1000 * u64::from(side_by_side.ilog2());
+            self.now +=
+                count * rest / 1000 / side_by_side + self.steal * u64::from(side_by_side.ilog2());
             self.loops.end(&pace, self.workers, self.now);
             pieces
         }
@@ -158,6 +213,16 @@ mod tests {
             assert_eq!(pieces(1 << 12, 1_000_000), 8 * u64::from(workers));
         }
         assert_eq!(Machine::new(2).settle(1 << 12, 100), 1);
+    }
+
+    #[test]
+    fn a_loop_is_shared_only_where_that_is_faster() {
+        for (steal, is_shared) in [(1000, true), (8000, false)] {
+            let mut machine = Machine { steal, ..Machine::new(2) };
+            (0..PERIOD).for_each(|_| _ = machine.run(1 << 17, 100, 100));
+            let agreeing = (0..1000).filter(|_| (machine.run(1 << 17, 100, 100) > 1) == is_shared);
+            assert!(agreeing.count() > 950);
+        }
     }
 
     #[test]
