@@ -5,8 +5,9 @@ use crate::abi::{Frame, WorkerBlock, layout};
 use crate::arch::{self, Next};
 use crate::exception::{self, Exception};
 use crate::sched::{Worker, entry};
+use crate::sync::Relaxed;
 use crate::unwind::{self, Personality};
-use crate::{lifecycle, report};
+use crate::{lifecycle, report, work_span};
 use core::ffi::{c_int, c_void};
 
 /// For calls that only a stolen or root frame makes.
@@ -23,11 +24,26 @@ fn worker() -> Worker {
 #[unsafe(naked)]
 unsafe extern "C" fn __cilkrts_internal_invoke_cilkified_root(frame: Frame) {
     extern "C" fn enter(frame: Frame) -> Next {
-        let Some(worker) = Worker::current().or_else(lifecycle::register_thread) else {
-            WorkerBlock::enter_as_external();
-            return None;
+        match Worker::current() {
+            Some(worker) => entry::enter(worker, frame),
+            None => first_entry(frame),
+        }
+    }
+
+    /// It takes as long as a hundred small tasks, which would all count as span.
+    #[cold]
+    #[inline(never)]
+    fn first_entry(frame: Frame) -> Next {
+        let mut next = None;
+        let mut register_and_enter = || match lifecycle::register_thread() {
+            Some(_) => next = enter(frame),
+            None => WorkerBlock::enter_as_external(),
         };
-        entry::enter(worker, frame)
+        match super::work_span::caracal_v1_is_measuring.load(Relaxed) {
+            true => work_span::leave_out(&mut register_and_enter),
+            false => register_and_enter(),
+        }
+        next
     }
     arch::return_or_jump!(enter)
 }

@@ -11,7 +11,7 @@ use std::os::unix::ffi::OsStrExt;
 /// Makes code that was built for measuring tell of its spawns.
 #[unsafe(no_mangle)]
 #[allow(non_upper_case_globals)]
-static caracal_v1_is_measuring: AtomicBool = AtomicBool::new(false);
+pub(super) static caracal_v1_is_measuring: AtomicBool = AtomicBool::new(false);
 
 /// The program supplies the variable's name, by which `caracal inspect` knows that it uses Cilkscale.
 #[unsafe(no_mangle)]

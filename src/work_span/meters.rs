@@ -133,6 +133,15 @@ pub fn event(mut change: impl FnMut(&mut Dag)) {
     with_meter(&mut |meter| change(&mut meter.dag));
 }
 
+/// Does work of the library's own, which is no part of the program's.
+pub fn leave_out(work: &mut dyn FnMut()) {
+    let mut work = Some(work);
+    with_meter(&mut |_| _ = work.take().map(|it| it()));
+    if let Some(work) = work {
+        work();
+    }
+}
+
 /// The figures from the start to the calling strand.
 pub fn read() -> Figures {
     let mut figures = Figures::default();

@@ -20,6 +20,6 @@ mod stopwatch;
 mod sites;
 
 pub use dag::Figures;
-pub use meters::{dump, event, read, start, text};
+pub use meters::{dump, event, leave_out, read, start, text};
 pub use output::Tool;
 pub use sites::{Place, Role};

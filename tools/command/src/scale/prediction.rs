@@ -20,6 +20,8 @@ const COVERED: f64 = 0.95;
 const MOST_ROWS: usize = 12;
 /// Nanoseconds. One stall of a virtual machine could be a tenth of a shorter span.
 const TRUSTED_SPAN: f64 = 1e7;
+/// The same for the mean task. A span of many phases has the worst stall of each.
+const TRUSTED_TASK: f64 = 1e6;
 /// Nanoseconds of work for each spawn, below which reading the clock distorts it.
 const TRUSTED_GRAIN: f64 = 500.0;
 
@@ -172,11 +174,13 @@ impl Prediction {
 
     fn notes(&self) -> Vec<String> {
         let Prediction { figures, spawns, threads, processes, .. } = self;
+        let has_short_tasks =
+            figures.work < TRUSTED_TASK * *spawns as f64 && figures.parallelism() > 4.0;
         let notes = [
             (*spawns == 0, "no spawn was measured; build every file that spawns with the flag".into()),
             (
-                figures.span < TRUSTED_SPAN && !self.is_repeated,
-                "the span is under 10 ms, so interrupts may be much of it; add --repeat 5".into(),
+                (figures.span < TRUSTED_SPAN || has_short_tasks) && !self.is_repeated,
+                "the span or its tasks are short, so interrupts may be much of it; add --repeat 5".into(),
             ),
             (
                 figures.work < TRUSTED_GRAIN * *spawns as f64,

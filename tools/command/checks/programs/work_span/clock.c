@@ -4,7 +4,9 @@
 
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 #ifdef REAL
 
@@ -34,6 +36,12 @@ int clock_gettime(clockid_t clock, struct timespec *now) {
     long time = running + (clock == CLOCK_THREAD_CPUTIME_ID ? 0 : absent);
     *now = (struct timespec){time / 1000, time % 1000 * 1000000};
     return 0;
+}
+
+/* The library's set-up of a thread is slow, and must not count. */
+int mprotect(void *start, size_t length, int access) {
+    spend(1);
+    return (int)syscall(SYS_mprotect, start, length, access);
 }
 
 int getrusage(__rusage_who_t who, struct rusage *usage) {
