@@ -66,7 +66,7 @@ says $'\nthrows,0.018,0.016,'
 
 # The other tool gives wall-clock time, and a file needs no header to be measured.
 "$caracal" cc -fcilktool=cilkscale-benchmark keywords.c clock.o -o program
-expect 0 env CILK_NWORKERS=1 ./program
+expect 0 env CILK_NWORKERS=1 FREE_SET_UP=1 ./program
 says $'tag,time (seconds)\nchildren,0.013\ncontinuation,0.005\n'
 echo 'void spend(long); int main(void) { spend(7); return 0; }' >serial.c
 "$caracal" cc -std=c89 -pedantic "${warnings[@]}" -fcilktool=cilkscale -static-libopencilk serial.c clock.o -o program

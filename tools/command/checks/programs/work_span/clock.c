@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include "clock.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -38,9 +39,9 @@ int clock_gettime(clockid_t clock, struct timespec *now) {
     return 0;
 }
 
-/* The library's set-up of a thread is slow, and must not count. */
+/* The library's set-up of a thread is slow, and is neither work nor span. */
 int mprotect(void *start, size_t length, int access) {
-    spend(1);
+    spend(getenv("FREE_SET_UP") ? 0 : 1);
     return (int)syscall(SYS_mprotect, start, length, access);
 }
 
