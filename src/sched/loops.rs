@@ -1,16 +1,16 @@
 //! Carries out `policy::pacing`. A loop's probe, and the whole of a short loop, run with no region opened.
 
 use super::policy::pacing::Pace;
+use super::region;
 use super::shared::SHARED;
 use super::worker::Worker;
-use crate::abi::vars::__cilkrts_use_extension;
 use crate::arch;
 use crate::sync::Relaxed;
 
 #[repr(C)]
 pub struct Run {
     pub pace: Pace,
-    /// Whether the thread was in no region, and in no other loop that has none.
+    /// Whether the thread was in no Cilk code, so that the loop ends on it.
     is_outermost: bool,
 }
 
@@ -26,9 +26,9 @@ fn needs_no_region(worker: Worker) -> bool {
 
 #[inline]
 pub fn begin(body: usize, count: u64, grain: u64) -> Run {
-    // Pedigrees follow the pieces.
+    // A raised grain hides spawns.
     let worker = Worker::current().filter(|&worker| {
-        !__cilkrts_use_extension.load(Relaxed)
+        !SHARED.config.hiding.is_forbidden()
             && (worker.region().is_some() || needs_no_region(worker))
     });
     let Some(worker) = worker else {
@@ -38,7 +38,7 @@ pub fn begin(body: usize, count: u64, grain: u64) -> Run {
     let local = worker.local();
     Run {
         pace: local.loops.begin(body, count, grain, arch::rough_nanoseconds()),
-        is_outermost: worker.region().is_none() && !local.caller.is_in_loop.replace(true),
+        is_outermost: !region::is_in_cilk_code(worker) && !local.caller.is_in_loop.replace(true),
     }
 }
 

@@ -4,8 +4,8 @@
 //!
 //! | Layer | Files |
 //! |---|---|
-//! | What the rest of the library calls | `entry`, `loops`, `unwinding`, `process`, `callers` |
-//! | Between strands | `pool`, `search` |
+//! | What the rest of the library calls | `entry`, `unwinding`, `process`, `callers` |
+//! | Between strands | `pool`, `search`, `loops` |
 //! | The steps of a strand and of a region | `region`, `pinning`, `steal`, `strand`, `extension`, `external` |
 //! | What ThreadSanitizer is told | `races` |
 //! | All that is shared | `group`, `shared`, `registry` |

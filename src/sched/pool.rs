@@ -4,7 +4,7 @@ use super::policy::idle::Event;
 use super::search::search;
 use super::shared::{SHARED, Threads};
 use super::worker::{Running, ThreadStart, Worker};
-use super::{group, races};
+use super::{group, loops, races};
 use crate::arch::Next;
 use crate::observe::Activity;
 use crate::os::{affinity, signal, thread, tsan};
@@ -21,8 +21,11 @@ pub fn confine() -> bool {
 }
 
 /// Sets the number of workers that regions use, and perhaps tells programs of it. Threads start with
-/// the next region. False, with nothing changed, if a region is open.
+/// the next region. False, with nothing changed, if a region is open or this thread is in a loop.
 pub fn resize(workers: u32, is_published: bool) -> bool {
+    if loops::is_in_one() {
+        return false;
+    }
     let config = &SHARED.config;
     let running = if IS_CONFINED.load(Relaxed) { 1 } else { workers };
     let surplus = SHARED.threads.with(|threads| {
@@ -56,6 +59,9 @@ pub fn stop(is_wanted: impl FnOnce(&mut Threads) -> bool) {
 
 /// The same, unless a region is open.
 pub fn stop_between_regions() {
+    if loops::is_in_one() {
+        return;
+    }
     let dismissed = SHARED.threads.with(|threads| SHARED.regions.between(|| dismiss(threads, 1)));
     if let Some(dismissed) = dismissed {
         join(dismissed);

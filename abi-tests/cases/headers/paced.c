@@ -1,11 +1,14 @@
 /* A loop of the C header whose grain the library raises. */
 #include <caracal/parallel.h>
+#include <caracal/runtime.h>
+#include <errno.h>
 
 #include "headers.h"
 #include "paced.h"
 
 //@ headers
 //@ workers: 2
+//@ env: CARACAL_SPAWN=lazy
 //@ native only: under emulation no loop is light
 
 CARACAL_LOOP(each, index) { visit(index + 7); }
@@ -27,4 +30,25 @@ SCENARIO(reserved_numbers_need_a_region) {
     also = check_region;
     while (runs < 1000)
         run_and_check();
+}
+
+//@ scenario: eager_spawns_keep_the_grain
+//@ env: CARACAL_SPAWN=eager
+SCENARIO(eager_spawns_keep_the_grain) {
+    while (runs < 1000) {
+        run_and_check();
+        CHECK(had_region);
+    }
+}
+
+static void try_to_resize(long index) {
+    if (index == COUNT - 1)
+        CHECK_EQ(caracal_set_nworkers(3), EBUSY);
+}
+
+//@ scenario: no_iteration_can_change_the_workers
+SCENARIO(no_iteration_can_change_the_workers) {
+    also = try_to_resize;
+    run_until_serial();
+    CHECK_EQ(caracal_set_nworkers(3), 0);
 }

@@ -6,6 +6,7 @@
 
 //@ headers
 //@ workers: 2
+//@ env: CARACAL_SPAWN=lazy
 //@ native only: under emulation no loop is light
 
 static void run_loop() {

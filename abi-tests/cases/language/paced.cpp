@@ -6,6 +6,7 @@
 
 //@ keywords: cc16-O0 cc16-O3 cc19-O2
 //@ workers: 2
+//@ env: CARACAL_SPAWN=lazy
 //@ native only: under emulation no loop is light
 
 static void run_loop() {

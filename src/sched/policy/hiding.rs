@@ -79,6 +79,11 @@ impl<'a> Hiding<'a> {
         self.threshold.fetch_or(FORBIDDEN, Relaxed);
     }
 
+    #[inline]
+    pub fn is_forbidden(&self) -> bool {
+        self.threshold.load(Relaxed) & FORBIDDEN != 0
+    }
+
     /// For a worker that has just been counted as idle, or has stopped being so. It writes only when the
     /// first becomes idle or the last busy. Whoever writes looks again, so the last word is right.
     pub fn update(&self, mut is_any_idle: impl FnMut() -> bool) {
