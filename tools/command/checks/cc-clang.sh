@@ -50,7 +50,7 @@ says 'bad/clang fails the self-test'
 quietly env CARACAL_CLANG=bad/clang caracal cc -c -x c /dev/null -o empty.o
 
 # The self-test runs once, or once a command where nothing can be kept: even root cannot write here.
-script counted/clang "[[ \$* != *-###*self_test.c* || \$* == *-lopencilk* ]] || echo >>$PWD/count" "exec $real \"\$@\""
+script counted/clang "[[ \$* != *-###*self_test.c* ]] || echo >>$PWD/count" "exec $real \"\$@\""
 export CARACAL_CLANG=counted/clang
 quietly env -u XDG_CACHE_HOME HOME=/dev/null caracal cc main.c sum.c -o homeless
 works ./homeless

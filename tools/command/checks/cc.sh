@@ -82,6 +82,8 @@ done <<END
 1 -DBROKEN
 1 -DLOST -Wall
 END
+expect 1 caracal cc -g -gsplit-dwarf -Wall -Werror -c warned.c
+[[ ! -e warned.dwo ]] || fail "debugging information was left"
 expect 1 caracal cc -c warned.c -DBROKEN plain.c
 [[ -s plain.o ]] || fail "one file's error stopped another"
 expect 1 caracal cc main.o
@@ -132,7 +134,19 @@ quietly ls -A "$TMPDIR"
 
 # A reducer's lookup leaves a loop, which is then vectorised.
 for clang in 16 19; do
-    expect 0 env CARACAL_CLANG=$clang caracal cc -O3 -S -emit-llvm -o - "$root/tools/bench/programs/hoisted.c"
+    expect 0 env CARACAL_CLANG=$clang caracal cc -O3 -S -emit-llvm -o - hoisted.c
     output=$(sed -n '/^define .*cilk_for/,/^}/p' <<<"$output")
     says "vector.body"
 done
+
+# The functions that the compiler adds take no name of the user's.
+quietly caracal cc -O2 -c -x c - -o names.o <<END
+int f(int n) {
+    static int start, task, exposed, hidden, body, piece;
+    if (n < 2) return n;
+    int x = cilk_spawn f(n - 1);
+    cilk_for (int i = 0; i < n; i++) f(0);
+    cilk_sync;
+    return x + start++ + task++ + exposed++ + hidden++ + body++ + piece++;
+}
+END

@@ -77,8 +77,10 @@ fn compile_and_link(session: &Session, before_cilk: &dyn Fn() -> Result<()>) -> 
                 false => stages::run(session, job, is_last, before_cilk),
             };
             // A stale output would look up to date.
-            let output = job.value_of("-o").filter(|&it| it != "-" && Path::new(it).is_file());
-            outcome.inspect_err(|_| _ = output.map(fs::remove_file))
+            let outputs =
+                ["-o", "-split-dwarf-output"].into_iter().filter_map(|it| job.value_of(it));
+            let outputs = outputs.filter(|&it| it != "-" && Path::new(it).is_file());
+            outcome.inspect_err(|_| outputs.for_each(|it| _ = fs::remove_file(it)))
         };
         match outcome {
             Ok(()) => continue,

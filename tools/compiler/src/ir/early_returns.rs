@@ -23,8 +23,9 @@ const EXACT: [&str; 3] = ["internal", "linkonce_odr", "weak_odr"];
 const VISIBILITY: [&str; 3] = ["dso_local", "hidden", "protected"];
 
 pub fn inline(module: &mut Module, spawners: &BTreeSet<usize>) -> Result<()> {
-    // gcov counts the original's lines.
-    if module.globals.iter().any(|it| it.starts_with("!llvm.gcov")) {
+    // gcov counts the original's lines, and a sanitizer would check the copy by its caller's rules.
+    let is_sanitized = module.attributes.values().flatten().any(|it| it.starts_with("sanitize_"));
+    if is_sanitized || module.globals.iter().any(|it| it.starts_with("!llvm.gcov")) {
         return Ok(());
     }
     let (originals, mut copies) = (module.functions.len(), BTreeMap::new());
@@ -53,7 +54,8 @@ fn copy(function: &Function) -> Option<Function> {
     let words = split(&function.prefix, b' ');
     let is_exact = words.iter().any(|it| EXACT.contains(it)) || words.first() == Some(&"dso_local");
     let is_simple = |it: &String| it != "..." && !it.contains("byval(");
-    if !is_exact || !function.parameters.iter().all(is_simple) {
+    let has_one_word_result = !words.last()?.starts_with("addrspace(");
+    if !is_exact || !has_one_word_result || !function.parameters.iter().all(is_simple) {
         return None;
     }
     let mut blocks = start_without_effect(function)?;
@@ -78,7 +80,7 @@ fn copy(function: &Function) -> Option<Function> {
     }
     Some(Function {
         prefix: format!("internal {result}"),
-        name: function.derived_name("start"),
+        name: function.derived_name("caracal.start"),
         parameters: function.parameters.iter().map(|it| named(it)).collect(),
         suffix: vec!["#ATTRIBUTES".into()],
         blocks,
@@ -132,14 +134,21 @@ fn without_effect(function: &Function, it: &Instruction) -> Option<Vec<Instructi
 mod tests {
     use super::*;
 
-    fn edited(linkage: &str, base_case: &str) -> String {
-        let text = format!(
+    fn text(linkage: &str, base_case: &str) -> String {
+        format!(
             "define {linkage} i32 @f(i32 %0, ptr %p) {{\nentry:\n  %local = alloca i32\n  \
              %1 = icmp slt i32 %0, 2, !dbg !1\n  br i1 %1, label %base, label %rest\n\
              rest:\n  %2 = call i32 @f(i32 1, ptr @f)\n  ret i32 %2\n\
              base:\n  {base_case}\n  call void @__caracal_sync()\n  ret i32 %0\n}}"
-        );
-        let mut module = Module::parse(&text).unwrap();
+        )
+    }
+
+    fn edited(linkage: &str, base_case: &str) -> String {
+        edit(&text(linkage, base_case))
+    }
+
+    fn edit(text: &str) -> String {
+        let mut module = Module::parse(text).unwrap();
         inline(&mut module, &BTreeSet::from([0])).unwrap();
         module.to_string()
     }
@@ -147,7 +156,7 @@ mod tests {
     #[test]
     fn callers_get_a_base_case_that_has_no_effect() {
         let text = edited("dso_local", "store i32 1, ptr %local");
-        assert!(text.contains("%2 = call i32 @f.start(i32 1, ptr @f)"));
+        assert!(text.contains("%2 = call i32 @f.caracal.start(i32 1, ptr @f)"));
         assert!(text.contains("%caracal.result = call i32 @f(i32 %caracal.0, ptr %p)"));
         assert_eq!((text.matches("!dbg").count(), text.matches("_sync").count()), (1, 1));
     }
@@ -155,10 +164,17 @@ mod tests {
     #[test]
     fn nothing_that_shows_is_done_twice_and_nothing_replaceable_is_copied() {
         for effect in ["store i32 1, ptr %p", "%v = load volatile i32, ptr %p", "call void @g()"] {
-            assert!(!edited("dso_local", effect).contains("f.start"), "{effect}");
+            assert!(!edited("dso_local", effect).contains("f.caracal.start"), "{effect}");
         }
+        let sanitized =
+            format!("{}\nattributes #0 = {{ sanitize_address }}", text("dso_local", ""));
+        let far = text("dso_local", "").replace("i32 @f(i32 %0", "ptr addrspace(256) @f(i32 %0");
+        assert!(!edit(&sanitized).contains("f.caracal") && !edit(&far).contains("f.caracal"));
         for linkage in ["weak dso_local", "available_externally", ""] {
-            assert!(!edited(linkage, "%v = load i32, ptr %p").contains("f.start"), "{linkage}");
+            assert!(
+                !edited(linkage, "%v = load i32, ptr %p").contains("f.caracal.start"),
+                "{linkage}"
+            );
         }
     }
 }
