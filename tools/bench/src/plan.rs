@@ -88,6 +88,9 @@ impl Plan {
     }
 
     fn kernels(&mut self, given: &[Workload]) {
+        for case in given.iter().flat_map(|&program| [(program, 1), (program, 2)]) {
+            self.add(Kernels, case, [DropIn, Reference], Time, LEVEL);
+        }
         for kernel in COMPARED.into_iter().chain(OTHER_KERNELS) {
             for case in [(kernel, 1), (kernel, 2)] {
                 self.add(Kernels, case, [DropIn, Reference], Time, LEVEL);
@@ -103,9 +106,6 @@ impl Plan {
                     self.peers(case);
                 }
             }
-        }
-        for case in given.iter().flat_map(|&program| [(program, 1), (program, 2)]) {
-            self.add(Kernels, case, [DropIn, Reference], Time, LEVEL);
         }
     }
 

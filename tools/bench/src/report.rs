@@ -22,6 +22,9 @@ const COLUMNS: [&str; 13] = [
     "Peak MiB",
 ];
 
+/// A row whose whole spread is below this has lost.
+const LOSS: f64 = 0.98;
+
 pub struct Report {
     /// The machine, the runtimes and the effort, in a sentence or two.
     pub method: String,
@@ -96,23 +99,33 @@ impl Report {
     }
 
     /// Every two-worker row of the applications, the kernels and the overheads, wins and losses alike,
-    /// and the recompiled rows that have targets.
+    /// and the recompiled rows that have targets. Then the worst loss of each other case.
     pub fn chart(&self) -> String {
-        let bar = |outcome: &Outcome| {
-            let row = outcome.row;
+        let (mut bars, mut losses) = (vec![], Vec::<(_, Bar)>::new());
+        for (outcome, ratio) in self.outcomes.iter().filter_map(|it| Some((it, it.ratio()?))) {
+            let (row, title) = (outcome.row, title(outcome));
             let note = match (row.section, row.ours.contender, row.target) {
-                _ if row.ours.workers != 2 => return None,
-                (Section::Overheads | Section::Kernels, ..) => "",
-                (Section::Applications, ..) => "From source: ",
-                (Section::Recompiled, Contender::Header, Target::Ratio(_)) => "Recompiled: ",
-                _ => return None,
+                _ if row.ours.workers != 2 => continue,
+                (Section::Overheads | Section::Kernels, ..) => Some(""),
+                (Section::Applications, ..) => Some("From source: "),
+                (Section::Recompiled, Contender::Header, Target::Ratio(_)) => Some("Recompiled: "),
+                (Section::Growth | Section::Gain, ..) => continue,
+                _ => None,
             };
-            let (label, ratio) = (format!("{note}{}", title(outcome)), outcome.ratio()?);
-            Some(Bar { label, ratio })
-        };
-        let bars = Vec::from_iter(self.outcomes.iter().filter_map(bar));
-        let title = "OpenCilk's cost over Caracal's, on 2 workers (same binary unless recompiled)";
-        chart::ratios(title, &bars)
+            if let Some(note) = note {
+                bars.push(Bar { label: format!("{note}{title}"), ratio });
+            } else if ratio.high < LOSS && row.baseline.contender != Contender::Header {
+                let label = match row.baseline.contender {
+                    Contender::Reference => title.clone(),
+                    other => format!("{title}, against {}", other.name()),
+                };
+                losses.push((title, Bar { label, ratio }));
+            }
+        }
+        losses.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.ratio.median.total_cmp(&b.1.ratio.median)));
+        losses.dedup_by(|a, b| a.0 == b.0);
+        bars.extend(losses.into_iter().map(|it| it.1));
+        chart::ratios("OpenCilk's cost, or the named rival's, over Caracal's, on 2 workers", &bars)
     }
 
     fn mean(&self, section: Section) -> Option<f64> {
@@ -255,5 +268,18 @@ mod tests {
     fn the_chart_shows_two_workers_even_when_they_lose() {
         let chart = report().chart();
         assert!(chart.contains(">0.50×<") && !chart.contains(">8.00×<"));
+    }
+
+    #[test]
+    fn the_chart_has_the_worst_loss_to_any_rival() {
+        let rivals = [(Contender::Tbb, 0.8), (Contender::Gomp, 0.7), (Contender::Rayon, 1.5)];
+        let outcomes = rivals.map(|(rival, cost)| {
+            let mut it = outcome(Target::None, &[cost], &[1.0]);
+            (it.row.section, it.row.baseline.contender, it.row.ours.workers) =
+                (Section::Loops, rival, 2);
+            it
+        });
+        let chart = Report { method: String::new(), outcomes: outcomes.into() }.chart();
+        assert!(chart.contains("against gomp") && chart.matches("against").count() == 1);
     }
 }
