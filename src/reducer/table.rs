@@ -5,7 +5,7 @@
 //! and with its dead views, so a steady program allocates nothing, up to [`KEPT_SLOTS`].
 
 use super::leftmost::SCANNED;
-use super::view::{self, Reduce, Shape};
+use super::view::{Reduce, Shape};
 use crate::abi::layout::{self, Bucket, HASHED_CAPACITY, Slot};
 use crate::free_list::{GlobalList, Link, Listed, Owned};
 use crate::os::tsan;
@@ -54,7 +54,7 @@ impl Entry {
     pub fn free_view(self) {
         if self.shape != Shape::KEY {
             // SAFETY: any other shape means that the view was allocated here.
-            unsafe { view::free(self.view) };
+            unsafe { self.shape.free(self.view) };
         }
     }
 }
@@ -87,7 +87,7 @@ impl Listed for Table {
         // SAFETY: `new` leaked the box, and spare views are dead.
         unsafe {
             let table = Box::from_raw(this.as_ptr());
-            table.contents.into_inner().spare.into_iter().for_each(|view| view::free(view));
+            table.contents.into_inner().spare.into_iter().for_each(|view| Shape::LINE.free(view));
         }
     }
 }
@@ -168,7 +168,7 @@ impl Table {
     fn rebuild_unseen(&self, contents: &mut Contents, slots: usize) {
         let surplus = contents.spare.drain(contents.spare.len().min(slots / 2)..);
         // SAFETY: spare views are dead.
-        surplus.for_each(|view| unsafe { view::free(view) });
+        surplus.for_each(|view| unsafe { Shape::LINE.free(view) });
         reserve(&mut contents.entries, slots / 2);
         // ThreadSanitizer forgets who used a view only when it is freed.
         reserve(&mut contents.spare, if tsan::get().is_some() { 0 } else { slots / 2 });

@@ -31,19 +31,34 @@ impl Shape {
         Shape(size.next_multiple_of(LINE) | log_align as usize)
     }
 
+    /// `aligned_alloc` would leave a useless fragment beside each line. So a line is cut from a plain block,
+    /// and the byte after it says how far in.
     pub(super) fn allocate(self) -> usize {
         // SAFETY: the size is a multiple of the alignment, which is a power of two.
-        let view = unsafe { libc::aligned_alloc(1 << (self.0 % LINE), self.0 / LINE * LINE) };
-        if view.is_null() {
+        let block = unsafe {
+            match self {
+                Shape::LINE => libc::malloc(2 * LINE - 8),
+                _ => libc::aligned_alloc(1 << (self.0 % LINE), self.0 / LINE * LINE),
+            }
+        };
+        if block.is_null() {
             report::out_of_memory("a reducer view");
         }
-        view as usize
+        let view = (block as usize).next_multiple_of(LINE);
+        if self == Shape::LINE {
+            // SAFETY: `malloc` aligns a block of this size to 16, so the line starts at most 48 bytes in.
+            unsafe { *((view + LINE) as *mut u8) = (view - block as usize) as u8 };
+        }
+        view
     }
-}
 
-/// # Safety
-/// `view` came from [`Shape::allocate`], and nothing uses it any more.
-pub(super) unsafe fn free(view: usize) {
-    // SAFETY: as above.
-    unsafe { libc::free(view as *mut _) }
+    /// # Safety
+    /// `view` came from this shape's `allocate`, and nothing uses it any more.
+    pub(super) unsafe fn free(self, view: usize) {
+        // SAFETY: as above.
+        unsafe {
+            let offset = if self == Shape::LINE { *((view + LINE) as *const u8) } else { 0 };
+            libc::free((view - usize::from(offset)) as *mut _);
+        }
+    }
 }
