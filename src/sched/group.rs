@@ -10,6 +10,7 @@ use super::policy::wake::{History, Wake};
 use super::protocol::sleep::Sleep;
 use super::shared::{REGISTRY, SHARED};
 use super::worker::Peer;
+use crate::arch;
 use crate::os::clock;
 use crate::sync::{AtomicU32, Padded, Relaxed};
 use core::time::Duration;
@@ -119,6 +120,11 @@ impl Facts for Group {
     #[inline]
     fn now(&self) -> Duration {
         clock::now()
+    }
+
+    #[inline]
+    fn rough_now(&self) -> Duration {
+        Duration::from_nanos(arch::rough_nanoseconds())
     }
 
     fn process_time(&self) -> Option<Duration> {

@@ -5,6 +5,10 @@ use core::time::Duration;
 
 pub trait Facts {
     fn now(&self) -> Duration;
+    /// Cheaper, but its rate may be off by half, and it may step back.
+    fn rough_now(&self) -> Duration {
+        self.now()
+    }
     /// The processor time that the whole process has used.
     fn process_time(&self) -> Option<Duration>;
 

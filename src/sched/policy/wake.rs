@@ -63,7 +63,7 @@ impl History {
         deferred.cancel();
         let wake = if has_woken { Wake::No } else { if_useful(facts) };
         if wake == Wake::Now && self.fruitless.load(Relaxed) >= FRUITLESS_LIMIT {
-            deferred.0.set(Some((facts.now(), 0)));
+            deferred.0.set(Some((facts.rough_now(), 0)));
             return Wake::Later;
         }
         if has_woken || wake == Wake::Now {
@@ -76,7 +76,9 @@ impl History {
     pub fn popped(&self, deferred: &Deferred, facts: &impl Facts) -> Wake {
         if let Some((since, pops)) = deferred.0.take() {
             // The clock costs more than a spawn, so it is read ever more rarely.
-            if !(pops + 1).is_power_of_two() || facts.now() - since < LONG_REGION {
+            if !(pops + 1).is_power_of_two()
+                || facts.rough_now().saturating_sub(since) < LONG_REGION
+            {
                 deferred.0.set(Some((since, pops + 1)));
                 return Wake::Later;
             }
