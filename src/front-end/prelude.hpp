@@ -1,4 +1,4 @@
-// What follows prelude.h in C++. It too is not preprocessed, and includes nothing.
+// What follows prelude.h in C++. It too is not preprocessed, and includes nothing. It keeps to what clang takes in C++98.
 
 namespace __caracal {
 
@@ -14,6 +14,19 @@ template <class T> struct only_if<true, T> { typedef T type; };
 // A marker for the end of a spawned call whose value is assigned.
 template <class T> __attribute__((always_inline, nodebug, nothrow)) inline T &&__caracal_result(T &&value) {
     return static_cast<T &&>(value);
+}
+
+// The same in an initializer. A value of the variable's own type is built in place, so it takes the
+// built-in comma. The last parameter puts the marker's name into the operator's.
+struct __caracal_result_of_call;
+template <class T> struct converted_to {};
+template <class T, class V> struct needs_conversion { typedef V &&type; };
+template <class T> struct needs_conversion<T, T> {};
+template <class T> struct needs_conversion<T, const T> {};
+template <class T, class V, class = __caracal_result_of_call>
+__attribute__((always_inline, nodebug, nothrow)) inline typename needs_conversion<typename bare<T>::type, V>::type
+operator,(converted_to<T>, V &&value) {
+    return static_cast<V &&>(value);
 }
 
 // A marker for an initializer that does nothing.
@@ -45,7 +58,7 @@ template <class I, bool = __is_integral(I) || __is_enum(I)> struct counter {
 template <class I> struct counter<I, true> {
     template <class E> __attribute__((always_inline, nodebug)) static unsigned long distance(I &from, E &to) {
         typedef __decltype(from + to) common;
-        static_assert(__is_integral(common), "a cilk_for cannot have a floating-point bound");
+        _Static_assert(__is_integral(common), "a cilk_for cannot have a floating-point bound");
         return (unsigned long)(common)to - (unsigned long)(common)from;
     }
     __attribute__((always_inline, nodebug)) static I advanced(I from, long by) {
@@ -63,10 +76,10 @@ template <class I> __attribute__((always_inline, nodebug)) inline I advanced(con
 
 template <class T, unsigned long N> inline T *begin_of(T (&all)[N], int) { return all; }
 template <class T, unsigned long N> inline T *end_of(T (&all)[N], int) { return all + N; }
-template <class R> inline auto begin_of(R &all, int) -> __decltype(all.begin()) { return all.begin(); }
-template <class R> inline auto end_of(R &all, int) -> __decltype(all.end()) { return all.end(); }
-template <class R> inline auto begin_of(R &all, long) -> __decltype(begin(all)) { return begin(all); }
-template <class R> inline auto end_of(R &all, long) -> __decltype(end(all)) { return end(all); }
+template <class R> inline __decltype(((R *)0)->begin()) begin_of(R &all, int) { return all.begin(); }
+template <class R> inline __decltype(((R *)0)->end()) end_of(R &all, int) { return all.end(); }
+template <class R> inline __decltype(begin(*(R *)0)) begin_of(R &all, long) { return begin(all); }
+template <class R> inline __decltype(end(*(R *)0)) end_of(R &all, long) { return end(all); }
 
 } // namespace __caracal
 

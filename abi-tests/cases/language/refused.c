@@ -28,6 +28,18 @@ int mistakes(int n, jmp_buf buffer) {
 #line 7 "here.c"
     x = 1 + cilk_spawn f(n);
 #endif
+//@ scenario: SPAWN_AS_AN_ARGUMENT
+//@ refused: here.c:7: error: a spawn cannot be part
+#ifdef SPAWN_AS_AN_ARGUMENT
+#line 7 "here.c"
+    x = f(cilk_spawn f(n));
+#endif
+//@ scenario: SPAWN_IN_PARENTHESES_IN_A_SUM
+//@ refused: here.c:7: error: 'cilk_spawn' cannot be part
+#ifdef SPAWN_IN_PARENTHESES_IN_A_SUM
+#line 7 "here.c"
+    x = ((cilk_spawn f(n)) + 1);
+#endif
 //@ scenario: SPAWN_OF_A_SUM
 //@ refused: here.c:7: error: a spawn cannot be part
 #ifdef SPAWN_OF_A_SUM

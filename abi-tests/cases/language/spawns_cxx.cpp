@@ -140,6 +140,67 @@ SCENARIO(arguments_convert_as_in_a_call) {
     CHECK(result == "1" + std::string(40, 'x') && braced == "2abc");
 }
 
+static const char *letters(gate g) { return held(g, 1) ? "abc" : ""; }
+static const Counted &same(gate g, const Counted &it) { return held(g, 1), it; }
+
+struct Pinned {
+    long value;
+    Pinned(long value) : value(value) {}
+    Pinned(Pinned &&) = delete;
+};
+
+static Pinned pinned(gate g) { return held(g, 6); }
+
+//@ scenario: a_converted_result_is_made_in_the_child
+SCENARIO(a_converted_result_is_made_in_the_child) {
+    gate g;
+    const Counted original(4);
+    STOLEN(std::string text = cilk_spawn letters(g));
+    STOLEN(Counted copy = cilk_spawn same(g, original));
+    STOLEN(Pinned converted = cilk_spawn held(g, 5));
+    STOLEN(const Pinned in_place = cilk_spawn pinned(g));
+    cilk_sync;
+    CHECK(text == "abc" && copy.value == 4 && converted.value == 5 && in_place.value == 6);
+    CHECK_EQ(Counted::copies, 1);
+}
+
+static int has_gone_on;
+
+static std::string &before_the_continuation() {
+    static std::string text = "early";
+    linger();
+    linger();
+    CHECK(!LOAD(has_gone_on));
+    return text;
+}
+
+//@ scenario: the_argument_of_a_cast_is_the_parents
+SCENARIO(the_argument_of_a_cast_is_the_parents) {
+    std::string text;
+    FORCE_STEAL;
+    text = cilk_spawn std::move(before_the_continuation());
+    count_up(&has_gone_on);
+    cilk_sync;
+    CHECK(text == "early");
+}
+
+//@ scenario: initializers_in_brackets
+SCENARIO(initializers_in_brackets) {
+    gate g;
+    long assigned[2];
+    STOLEN(std::vector<long> sized(cilk_spawn held(g, 3)));
+    STOLEN(std::vector<long> listed{cilk_spawn held(g, 3)});
+    STOLEN(Pinned in_place(cilk_spawn pinned(g)));
+    STOLEN(decltype(1L) braced{cilk_spawn held(g, 1)});
+    STOLEN(auto wrapped = ((cilk_spawn held(g, 2))));
+    STOLEN(assigned[0] = (cilk_spawn held(g, 4)));
+    STOLEN((assigned[1] = cilk_spawn held(g, 5)));
+    STOLEN((cilk_spawn held(g, 0)));
+    cilk_sync;
+    CHECK(sized.size() == 3 && listed == std::vector<long>{3} && in_place.value == 6);
+    CHECK(braced == 1 && wrapped == 2 && assigned[0] == 4 && assigned[1] == 5);
+}
+
 //@ scenario: structured_bindings
 SCENARIO(structured_bindings) {
     gate g;

@@ -150,3 +150,8 @@ int f(int n) {
     return x + start++ + task++ + exposed++ + hidden++ + body++ + piece++;
 }
 END
+
+quietly caracal c++ -std=c++98 "${warnings[@]}" old.cpp -o old
+quietly ./old
+expect 1 caracal c++ -std=gnu++03 -x c++ -c hoisted.c
+says 'hoisted.c:6: error: a reducer needs C++11'

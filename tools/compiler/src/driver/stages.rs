@@ -82,6 +82,7 @@ pub fn run(
             let front_end =
                 file.job.clone().without(&[("-discard-value-names", false)]).doing("-emit-llvm");
             let front_end = front_end.with(&["-disable-llvm-passes", "-Wno-c++11-narrowing"]);
+            let front_end = front_end.with(&real_calls(&tokens));
             let made = file.run_on_source(front_end, &rewritten.text)?;
             Ok((rewritten, made))
         });
@@ -104,6 +105,17 @@ pub fn run(
         }
         last?.map_or(Ok(()), show)
     })
+}
+
+/// clang makes no call of these, so a spawn of one would take its argument's call for its own.
+fn real_calls(tokens: &Source) -> Vec<String> {
+    const CASTS: [&str; 6] =
+        ["move", "move_if_noexcept", "forward", "forward_like", "as_const", "addressof"];
+    let spawns = (0..tokens.len()).filter(|&i| tokens.keyword(i) == Some(Keyword::Spawn));
+    let callee =
+        |i: usize| (i + 1..).map(|i| tokens.at(i)).find(|it| !matches!(*it, "(" | "::" | "std"));
+    let used = spawns.filter_map(callee).filter(|it| CASTS.contains(it));
+    Vec::from_iter(used.map(|it| format!("-fno-builtin-std-{it}")))
 }
 
 /// The options that leave the serial program, and silence the warnings that only it would draw.
@@ -256,6 +268,13 @@ impl File<'_> {
         let source = again.as_ref().unwrap_or(source);
         let must_register = self.session.arguments.steps != Steps::Caracal;
         if self.language == Language::Cxx {
+            let is_old = |it| self.job.has(&format!("-std={it}"));
+            if ["c++98", "c++03", "gnu++98", "gnu++03"].into_iter().any(is_old) {
+                let first =
+                    (0..source.len()).find(|&i| source.keyword(i) == Some(Keyword::Reducer));
+                let message = "a reducer needs C++11 or later; raise the -std option";
+                return Err(source.diagnose(first.unwrap_or(0), message).into());
+            }
             return Ok(reducers::cxx::rewrite(source, must_register)?);
         }
         let probe = reducers::c::probe(source)?;

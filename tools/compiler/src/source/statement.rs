@@ -104,7 +104,7 @@ impl Parser<'_> {
             }
             let (open, end) = (i, source.after(i));
             i += 1;
-            if source.at(open) != "{" {
+            if source.at(open) != "{" || end > range.end {
                 continue;
             }
             let has_keyword = self.keyword_in(open..end).is_some();
@@ -301,10 +301,16 @@ impl Parser<'_> {
     }
 }
 
-/// Each `cilk_spawn` that is not in brackets.
+/// Each `cilk_spawn` that is not in brackets, or is the first word in those of an expression.
 pub fn spawns_in(source: &Source, range: Range<usize>) -> Vec<usize> {
+    let range = syntax::without_parentheses(source, range);
+    let first_word = |i: usize| match source.at(i) {
+        "(" => syntax::without_parentheses(source, source.inside(i)).start,
+        "{" if !matches!(source.before(source.partner(i)), ";" | "}") => i + 1,
+        _ => i,
+    };
     let outside = std::iter::successors(Some(range.start), |&i| Some(source.after(i)));
-    let outside = outside.take_while(|&i| i < range.end);
+    let outside = outside.take_while(|&i| i < range.end).map(first_word);
     Vec::from_iter(outside.filter(|&i| source.keyword(i) == Some(Keyword::Spawn)))
 }
 

@@ -20,16 +20,28 @@ pub fn write<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Resul
     if let Some(declaration) = Declaration::parse(source, range.clone()) {
         return declare(rewriter, statement, &declaration);
     }
-    match statement::spawns_in(source, range.clone())[..] {
-        [keyword] if keyword == start || source.spell(start..keyword) == "( void )" => {
-            discard(rewriter, statement, keyword + 1..range.end)
-        }
-        [keyword]
-            if is_destination(source, start..keyword - 1) && source.before(keyword) == "=" =>
-        {
-            assign(rewriter, statement, start..keyword - 1, keyword + 1..range.end)
-        }
-        ref keywords => Err(misplaced(source, keywords.last().map_or(start, |&i| i))),
+    let range = syntax::without_parentheses(source, range);
+    let keywords = statement::spawns_in(source, range.clone());
+    let [keyword] = keywords[..] else {
+        return Err(misplaced(source, keywords.last().map_or(start, |&i| i)));
+    };
+    let (first, value) = extent(source, keyword, range.end);
+    if first == range.start || source.spell(range.start..first) == "( void )" {
+        discard(rewriter, statement, value)
+    } else if source.before(first) == "=" && is_destination(source, range.start..first - 1) {
+        assign(rewriter, statement, range.start..first - 1, value)
+    } else {
+        Err(misplaced(source, keyword))
+    }
+}
+
+/// For a spawn that lasts until `end`: its first token, with any parentheses around it, and what it runs.
+fn extent(source: &Source, keyword: usize, end: usize) -> (usize, Range<usize>) {
+    let depth = (0..keyword).rev().take_while(|&i| source.at(i) == "(").count();
+    let first = (keyword - depth..keyword).find(|&i| source.after(i) == end).unwrap_or(keyword);
+    match syntax::without_parentheses(source, first..end) {
+        inside if inside.start == keyword => (first, keyword + 1..inside.end),
+        _ => (keyword, keyword + 1..end),
     }
 }
 
@@ -174,7 +186,7 @@ fn declare<'s>(
         let span = declarator.span.clone();
         let keyword = match statement::spawns_in(source, span.clone())[..] {
             [] => None,
-            [keyword] if declarator.equals == Some(keyword - 1) => Some(keyword),
+            [keyword] => Some(keyword),
             [.., keyword] => return Err(misplaced(source, keyword)),
         };
         let Some(keyword) = keyword else {
@@ -185,14 +197,17 @@ fn declare<'s>(
         if declaration.has_static_storage(source) {
             return Err(source.diagnose(keyword, "a spawn cannot initialize a static variable"));
         }
-        let value = keyword + 1..span.end;
-        let variable = Variable {
-            statement,
-            declaration,
-            declarator,
-            form: form_of_value(source, &value)?,
-            value,
+        let (first, value) = extent(source, keyword, span.end);
+        let direct = declarator.name + 1;
+        let is_direct = source.is_cxx() && source.after(direct) == span.end;
+        let (head_end, value) = match source.at(direct) {
+            _ if declarator.equals == Some(first - 1) => (first - 1, value),
+            "(" if is_direct && first == direct => (direct, value),
+            "{" if is_direct && keyword == direct + 1 => (direct, keyword + 1..span.end - 1),
+            _ => return Err(misplaced(source, keyword)),
         };
+        let (head, form) = (span.start..head_end, form_of_value(source, &value)?);
+        let variable = Variable { statement, declaration, declarator, head, form, value };
         if source.is_cxx() { variable.write_cxx(rewriter)? } else { variable.write_c(rewriter)? }
     }
     rewriter.out.code(if needs_braces { "}" } else { "" });
@@ -204,16 +219,13 @@ struct Variable<'s, 'd> {
     statement: &'s Statement,
     declaration: &'d Declaration,
     declarator: &'d Declarator,
+    /// The declarator, up to its initializer.
+    head: Range<usize>,
     form: Form,
     value: Range<usize>,
 }
 
 impl<'s> Variable<'s, '_> {
-    /// The declarator, up to its `=`.
-    fn head(&self) -> Range<usize> {
-        self.declarator.span.start..self.value.start - 2
-    }
-
     fn write_c(&self, rewriter: &mut Rewriter<'s>) -> Result<()> {
         let (source, statement) = (rewriter.source, self.statement);
         let specifiers = self.declaration.specifiers.clone();
@@ -227,7 +239,7 @@ impl<'s> Variable<'s, '_> {
             between(rewriter, statement, "__typeof__(", &self.value, ")")?;
             rewriter.part(statement, deduced + 1..specifiers.end)?;
         }
-        between(rewriter, statement, "", &self.head(), ";")?;
+        between(rewriter, statement, "", &self.head, ";")?;
         // It is copied into, because it may be const.
         let name = source.at(self.declarator.name);
         let store = format!(
@@ -249,7 +261,7 @@ impl<'s> Variable<'s, '_> {
                            serially; declare an object to run it in parallel";
             rewriter.warnings.push(source.diagnose(at, message));
             rewriter.part(statement, specifiers)?;
-            between(rewriter, statement, "", &self.head(), "=")?;
+            between(rewriter, statement, "", &self.head, "=")?;
             return between(rewriter, statement, "", &self.value, ";");
         }
         let cleanup = |role| {
@@ -259,7 +271,7 @@ impl<'s> Variable<'s, '_> {
         };
         rewriter.out.at(at).code(cleanup("destroyed"));
         rewriter.part(statement, specifiers)?;
-        between(rewriter, statement, "", &self.head(), "= __caracal::__caracal_unbuilt(")?;
+        between(rewriter, statement, "", &self.head, "= __caracal::__caracal_unbuilt(")?;
         if self.declaration.find(source, &["auto", "__auto_type"]).is_some() {
             between(
                 rewriter,
@@ -272,10 +284,16 @@ impl<'s> Variable<'s, '_> {
             rewriter.out.code(format!("(__decltype({name}) *)0);"));
         }
         rewriter.out.code(cleanup("built"));
+        let (open, close) = if source.at(self.head.end) == "{" { ('{', '}') } else { ('(', ')') };
+        let marker = match self.form {
+            Form::Call => format!("__caracal::converted_to<__decltype({name})>(), "),
+            _ => String::new(),
+        };
         let new = format!(
-            "(void)::new (__caracal::place(&reinterpret_cast<const volatile char &>({name}))) __decltype({name})(("
+            "(void)::new (__caracal::place(&reinterpret_cast<const volatile char &>({name}))) \
+             __decltype({name}){open}({marker}"
         );
-        let built = format!(")), __caracal_called(), __caracal_built_{at} = true;");
+        let built = format!("){close}, __caracal_called(), __caracal_built_{at} = true;");
         spawn(rewriter, statement, self.form, |it| {
             between(it, statement, &new, &self.value, &built)
         })
