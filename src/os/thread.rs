@@ -1,5 +1,7 @@
 //! Threads: starting and joining ours, and learning about the program's.
 
+use super::signal::with_all_blocked;
+use crate::sync::{AtomicBool, Relaxed, keeping_errno};
 use core::ffi::c_void;
 use core::mem::{MaybeUninit, transmute};
 use core::ops::Range;
@@ -45,6 +47,35 @@ impl Thread {
             hurry();
         }
     }
+}
+
+pub fn own_handle() -> usize {
+    // SAFETY: it has no conditions.
+    unsafe { libc::pthread_self() as usize }
+}
+
+/// Clears glibc's `__libc_single_threaded`, which only the start of a thread may do.
+pub fn stop_being_single_threaded() {
+    extern "C" fn nothing(argument: *mut c_void) -> *mut c_void {
+        argument
+    }
+
+    static IS_DONE: AtomicBool = AtomicBool::new(false);
+    if IS_DONE.load(Relaxed) || IS_DONE.swap(true, Relaxed) {
+        return;
+    }
+    let create =
+        core::hint::black_box(libc::pthread_create as unsafe extern "C" fn(_, _, _, _) -> _);
+    let mut thread = 0;
+    // SAFETY: the thread uses nothing, and is joined once.
+    let run = || unsafe {
+        if create(&raw mut thread, ptr::null(), nothing as extern "C" fn(_) -> _, ptr::null_mut())
+            == 0
+        {
+            libc::pthread_join(thread, ptr::null_mut());
+        }
+    };
+    keeping_errno(|| with_all_blocked(run));
 }
 
 /// Names the calling thread for `top` and debuggers.

@@ -26,3 +26,11 @@ SCENARIO(two_iterations) {
         if (i == 3 || i == 4)
             (i == 3 ? first_access : second_access)(&shared);
 }
+
+//@ scenario: two_iterations_in_the_middle_of_a_nest
+SCENARIO(two_iterations_in_the_middle_of_a_nest) {
+    cilk_for (int i = 0; i < 30; i++)
+        cilk_for (int j = 0; j < 30; j++)
+            if (i == 15 && j / 2 == 7)
+                (j == 14 ? first_access : second_access)(&shared);
+}

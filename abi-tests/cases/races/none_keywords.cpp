@@ -1,5 +1,6 @@
 // Code without races, built by `caracal c++`. ThreadSanitizer must be quiet.
 #include <cilk/opadd_reducer.h>
+#include <memory>
 
 #include "language.h"
 #include "racing.h"
@@ -25,6 +26,13 @@ SCENARIO(spawns_loops_and_reducers) {
     cilk_for (int i = 0; i < 50; i++)
         sum += fib(6) + use_stack();
     CHECK_EQ(sum, 50 * 9);
+}
+
+//@ scenario: copies_of_a_shared_pointer
+SCENARIO(copies_of_a_shared_pointer) {
+    auto shared = std::make_shared<int>(1);
+    cilk_for (int i = 0; i < 4; i++)
+        CHECK_EQ(*std::shared_ptr<int>(shared), 1);
 }
 
 //@ scenario: an_array_of_variable_length_for_each_child

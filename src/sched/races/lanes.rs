@@ -6,6 +6,8 @@
 //!
 //! - A child takes a clean lane from its parent, and half of the others for its own descendants. It
 //!   gives back those that it does not use. At the sync all are clean for the parent again.
+//! - The children of a loop, and any frame's from its third on, take equal shares in place of halves: about
+//!   the square root of what there is. So each iteration of a nest has lanes for its inner loop.
 //! - A frame that has run out takes the lane of its own oldest finished child. That hides only the
 //!   races between those two children. If all are still running it takes a *spare*, with any past.
 //! - A frame that has none at all hides its spawn, except for the first few at each place in the code.
@@ -41,14 +43,27 @@ struct Lane {
 }
 
 /// A frame, from a spawn until the sync.
+#[derive(Default)]
 struct Scope {
     frame: usize,
     /// The clean lanes that it leaves for the calls in its continuation.
     kept: usize,
+    /// What each child is given, if not half.
+    share: Option<usize>,
+    children: usize,
+    /// Whether a child has used some of its share.
+    is_nest: bool,
     finished: VecDeque<Id>,
     /// An address for the sanitizer's order of the children before the sync. It forgets that order
     /// when the memory is freed.
     join: Box<u64>,
+}
+
+impl Scope {
+    /// Whether a finished child's lane, with its share, is better than a clean one with less.
+    fn prefers_reuse(&self) -> bool {
+        self.is_nest && self.finished.len() > 1
+    }
 }
 
 pub struct Lanes {
@@ -91,14 +106,15 @@ impl Lanes {
     }
 
     fn has_clean(&self, own: Id, frame: usize) -> bool {
-        let (clean, kept) = (&self.all[own].clean, self.scope(own, frame).map_or(0, |it| it.kept));
-        clean.len() > kept
+        let spared = |it: &Scope| it.kept + it.share.filter(|_| it.prefers_reuse()).unwrap_or(0);
+        let clean = &self.all[own].clean;
+        clean.len() > self.scope(own, frame).map_or(0, spared)
             && (self.in_use < MOST_IN_USE || self.all[clean[clean.len() - 1]].taken_at != 0)
     }
 
     /// Whether the spawn at `site` is to have a lane. If `is_eager`, any will do.
     pub fn admits(&mut self, own: Id, frame: usize, site: usize, is_eager: bool) -> bool {
-        if self.has_clean(own, frame) {
+        if self.has_clean(own, frame) || self.scope(own, frame).is_some_and(Scope::prefers_reuse) {
             return true;
         }
         let has_room = self.in_use < MOST_IN_USE;
@@ -115,18 +131,22 @@ impl Lanes {
             || (is_eager || scope.is_some()) && (has_room || !self.spare.is_empty())
     }
 
-    /// Gives the lane for a child of `frame`.
-    pub fn spawn(&mut self, own: Id, frame: usize) -> Id {
+    /// Gives the lane for a child of `frame`. At a loop's first, `pieces` says how many it has.
+    pub fn spawn(&mut self, own: Id, frame: usize, pieces: Option<usize>) -> Id {
         if self.scope(own, frame).is_none() {
-            let kept = self.all[own].clean.len() / 8;
-            let scope = Scope { frame, kept, finished: VecDeque::new(), join: Box::new(0) };
+            let all = self.all[own].clean.len();
+            let share = pieces.map(|it| (all / (it + 1)).max(all.isqrt().saturating_sub(1)));
+            let scope = Scope { frame, kept: all / 8, share, ..Scope::default() };
             self.all[own].scopes.push(scope);
         }
         let is_clean = self.has_clean(own, frame);
         let Lane { clean, scopes, .. } = &mut self.all[own];
         let scope = scopes.last_mut().expect("it has just been opened");
         let found = if is_clean { clean.pop() } else { scope.finished.pop_front() };
-        let share = found.map_or(0, |_| clean.len().saturating_sub(scope.kept) / 2);
+        let left = found.map_or(0, |_| clean.len().saturating_sub(scope.kept));
+        scope.children += 1;
+        scope.share = scope.share.or((scope.children > 2).then(|| left.isqrt()));
+        let share = scope.share.map_or(left / 2, |it| it.min(left));
         let share = clean.split_off(clean.len() - share);
         let child = match found {
             Some(child) => self.note_taken(child),
@@ -173,12 +193,16 @@ impl Lanes {
             return self.spare.push_back(child);
         };
         let (since, held) = (lane.dirty_since, core::mem::take(&mut lane.clean));
-        let (unused, used) = held.into_iter().partition(|&it| self.all[it].taken_at < since);
+        let (unused, used): (_, Vec<_>) =
+            held.into_iter().partition(|&it| self.all[it].taken_at < since);
+        let is_nest = !used.is_empty();
         self.all[child].clean = used;
         let Lane { clean, scopes, .. } = &mut self.all[parent];
         clean.extend::<Vec<Id>>(unused);
         let scope = scopes.iter_mut().rfind(|it| it.frame == frame);
-        scope.expect("a frame waits for its children").finished.push_back(child);
+        let scope = scope.expect("a frame waits for its children");
+        scope.is_nest |= is_nest;
+        scope.finished.push_back(child);
     }
 
     pub fn sync(&mut self, own: Id, frame: usize) {
@@ -208,7 +232,7 @@ mod tests {
         if depth == 0 {
             return vec![own];
         }
-        let child = lanes.admits(own, depth, 0, false).then(|| lanes.spawn(own, depth));
+        let child = lanes.admits(own, depth, 0, false).then(|| lanes.spawn(own, depth, None));
         let mut leaves = tree(lanes, child.unwrap_or(own), depth - 1);
         child.inspect(|&it| lanes.finish(it));
         leaves.extend(tree(lanes, own, depth - 1));
@@ -242,11 +266,47 @@ mod tests {
         let root = lanes.add_root();
         let taken = Vec::from_iter((0..1000).map(|_| {
             assert!(lanes.admits(root, 1, 0, false));
-            let child = lanes.spawn(root, 1);
+            let child = lanes.spawn(root, 1, None);
             lanes.finish(child);
             child
         }));
         assert!(taken.windows(128).all(|it| BTreeSet::from_iter(it).len() == 128));
+    }
+
+    /// Runs a loop, and gives what `body` makes of each iteration's lane.
+    fn each<T>(
+        lanes: &mut Lanes,
+        own: Id,
+        frame: usize,
+        count: usize,
+        body: impl Fn(&mut Lanes, Id) -> T,
+    ) -> Vec<T> {
+        let all = Vec::from_iter((0..count).map(|_| {
+            let child =
+                lanes.admits(own, frame, 0, false).then(|| lanes.spawn(own, frame, Some(count)));
+            let made = body(lanes, child.unwrap_or(own));
+            child.inspect(|&it| lanes.finish(it));
+            made
+        }));
+        lanes.sync(own, frame);
+        all
+    }
+
+    #[test]
+    fn near_iterations_of_a_nest_share_no_lane() {
+        for (outer, inner) in [(3, 500), (30, 30), (100, 10), (500, 3)] {
+            let mut lanes = Lanes::new();
+            let root = lanes.add_root();
+            let rows = each(&mut lanes, root, 1, outer, |lanes, own| {
+                each(lanes, own, 2, inner, |_, it| it)
+            });
+            let are_apart = |near: &[Id]| BTreeSet::from_iter(near).len() == near.len();
+            assert!(rows.iter().all(|row| row.windows(8).all(are_apart)), "{rows:?}");
+            let is_shared = |a: &Vec<Id>, b: &Vec<Id>| a.iter().any(|it| b.contains(it));
+            assert!(
+                !rows.windows(8).any(|near| near[1..].iter().any(|it| is_shared(&near[0], it)))
+            );
+        }
     }
 
     #[test]
@@ -254,7 +314,7 @@ mod tests {
         let mut lanes = Lanes::new();
         let root = lanes.add_root();
         let running =
-            (0..200).map(|_| lanes.admits(root, 1, 0, false).then(|| lanes.spawn(root, 1)));
+            (0..200).map(|_| lanes.admits(root, 1, 0, false).then(|| lanes.spawn(root, 1, None)));
         assert_eq!(BTreeSet::from_iter(running.flatten()).len(), 200);
     }
 
@@ -263,7 +323,7 @@ mod tests {
         let mut lanes = Lanes::new();
         let (mut own, mut depth) = (lanes.add_root(), 0);
         while lanes.admits(own, 1, 0, true) {
-            (own, depth) = (lanes.spawn(own, 1), depth + 1);
+            (own, depth) = (lanes.spawn(own, 1, None), depth + 1);
         }
         assert_eq!(depth, MOST_IN_USE);
     }

@@ -22,6 +22,7 @@ use super::worker::Worker;
 use crate::abi::Frame;
 use crate::abi::vars::__cilkrts_use_extension;
 use crate::free_list::Ref;
+use crate::os::thread;
 use crate::os::tsan::{self, Tsan};
 use crate::reducer::Views;
 use crate::settings;
@@ -79,6 +80,8 @@ struct State {
     tracks: BTreeMap<Id, Track>,
     seats: BTreeMap<usize, Seat>,
     paused: BTreeMap<usize, (Id, Pause)>,
+    /// For each thread that is about to start a loop, its pieces.
+    next_loops: BTreeMap<usize, usize>,
     /// Those of one fiber are in serial order, and come just before the views of its running strand.
     set_aside: Vec<SetAside>,
     /// The sanitizer has given up, as it does in the child of a `fork` if there were fibers.
@@ -94,6 +97,7 @@ static STATE: Locked<State> = Locked::new(State {
     tracks: BTreeMap::new(),
     seats: BTreeMap::new(),
     paused: BTreeMap::new(),
+    next_loops: BTreeMap::new(),
     set_aside: Vec::new(),
     is_off: false,
 });
@@ -154,6 +158,8 @@ fn share_thread_locals(tsan: Tsan, worker: Worker) {
 
 /// Whether the spawn at `site` is to be exposed, and so checked.
 pub fn admits(worker: Worker, frame: Frame, site: usize) -> bool {
+    // libstdc++ uses no atomics in a process that has never had a second thread.
+    thread::stop_being_single_threaded();
     let is_eager = settings::get().eager || __cilkrts_use_extension.load(Relaxed);
     worker.region().is_some()
         && with(|state| {
@@ -164,7 +170,13 @@ pub fn admits(worker: Worker, frame: Frame, site: usize) -> bool {
 }
 
 pub fn grain(site: usize, iterations: u64) -> u64 {
-    with(|state| state.lanes.grain(site, iterations))
+    with(|state| {
+        let grain = state.lanes.grain(site, iterations);
+        if grain < iterations {
+            state.next_loops.insert(thread::own_handle(), iterations.div_ceil(grain) as usize);
+        }
+        grain
+    })
 }
 
 /// Changes to a child's lane, before the push. The helper's call, which returns to `site`, moves to
@@ -174,7 +186,8 @@ pub fn begin_child(tsan: Tsan, worker: Worker, frame: Frame, site: usize, inner:
     inner.iter().chain([&site]).for_each(|_| tsan.pop_call());
     let (child, fiber) = with(|state| {
         let parent = state.leave(tsan, worker);
-        let child = state.lanes.spawn(parent, frame.address());
+        let pieces = state.next_loops.remove(&thread::own_handle());
+        let child = state.lanes.spawn(parent, frame.address(), pieces);
         state.paused.insert(frame.address(), (parent, Pause::Spawn));
         let outer = &state.track(parent).spawns;
         let spawns = [&outer[outer.len().saturating_sub(SHOWN_SPAWNS - 1)..], &[site]].concat();
