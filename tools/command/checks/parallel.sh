@@ -67,6 +67,15 @@ for compiler in 'gcc -O2 -fcf-protection' 'gcc -O0' 'clang-19 -O2 -fno-pic -no-p
     check_answers "recompiled-$number" yes '(no|yes)'
 done
 
+for compiler in gcc clang-16; do
+    $compiler -I"$root/include" -x c - -L"$lib" -lopencilk -o after-a-scope <<<'
+        #include <caracal/parallel.h>
+        #include <stdlib.h>
+        CARACAL_TASK(child) {}
+        int main(void) { CARACAL_SCOPE { CARACAL_SPAWN(child); } return rand(); }'
+    expect 0 "$caracal" inspect --parallel after-a-scope
+done
+
 for options in 'clang-19 -O2' 'clang-16 -O0' 'clang-16 -O2 -fexceptions'; do
     read -r clang options <<<"$options"
     # shellcheck disable=SC2086
