@@ -155,3 +155,7 @@ quietly caracal c++ -std=c++98 "${warnings[@]}" old.cpp -o old
 quietly ./old
 expect 1 caracal c++ -std=gnu++03 -x c++ -c hoisted.c
 says 'hoisted.c:6: error: a reducer needs C++11'
+
+mkdir resources
+expect 2 caracal cc -fsanitize=thread -resource-dir "$PWD/resources" plain.c
+says 'install its libclang-rt package'

@@ -99,6 +99,17 @@ fn link(session: &Session, job: &Job) -> Result<()> {
     let status = status.with_context(|| {
         format!("cannot run the linker, {}; install it", job.words[0].display())
     })?;
+    let is_absent = |it: &&OsString| {
+        it.to_string_lossy().contains("/libclang_rt.")
+            && Path::new(it).is_absolute()
+            && !Path::new(it).exists()
+    };
+    if let Some(library) = job.words.iter().find(is_absent).filter(|_| !status.success()) {
+        bail!(
+            "this clang lacks {}; install its libclang-rt package, or name another in CARACAL_CLANG",
+            library.display()
+        );
+    }
     match session.runtime(job) {
         Err(remedy) if !status.success() => bail!("{remedy}"),
         _ => job::check(status),
