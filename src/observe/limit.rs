@@ -4,17 +4,17 @@ use core::fmt;
 
 /// A run that loses less than this share of its workers' time has no cause worth naming.
 const NEGLIGIBLE: f64 = 0.15;
-/// A region shorter than this, in nanoseconds, is much of the way through before a woken worker joins.
-const SHORT_REGION: f64 = 100e3;
 
 /// Times are in nanoseconds. The first three add up to the wall time.
 pub struct Run {
     pub workers: u32,
     pub processors: u32,
     pub regions: u64,
+    pub short_regions: u64,
     pub outside: f64,
     pub one_busy: f64,
     pub several_busy: f64,
+    pub in_short_regions: f64,
     /// Summed over the workers.
     pub busy: f64,
     /// Of the whole process, so it is at least what the busy workers had.
@@ -45,23 +45,19 @@ impl Limit {
             return if outside > wall / 2.0 { outside_limit } else { Limit::OneWorker };
         }
 
-        let region = (wall - outside) / run.regions as f64;
+        let are_short = run.in_short_regions > (wall - outside) / 2.0;
+        let region = run.in_short_regions / run.short_regions as f64;
         let short = || Limit::ShortRegions { microseconds: region / 1e3 };
         let few = Limit::FewBusy { average: busy / (wall - outside), workers };
-        let waiting = match workers > processors {
+        let are_processors_busy = run.processor_time > 0.5 * f64::from(processors) * wall;
+        let waiting = match workers > processors && are_processors_busy {
             true => Limit::Oversubscribed { workers, processors },
             false => Limit::Waiting { percent_running: 100.0 * run.processor_time / busy },
         };
         let losses = [
             ((count - 1.0) * outside, outside_limit),
-            (
-                (count - 1.0) * one_busy,
-                if region < SHORT_REGION { short() } else { Limit::OneBusy },
-            ),
-            (
-                count * several_busy + one_busy - busy,
-                if region < SHORT_REGION { short() } else { few },
-            ),
+            ((count - 1.0) * one_busy, if are_short { short() } else { Limit::OneBusy }),
+            (count * several_busy + one_busy - busy, if are_short { short() } else { few }),
             (busy - run.processor_time, waiting),
         ];
         let lost: f64 = losses.iter().map(|loss| loss.0.max(0.0)).sum();
@@ -131,6 +127,8 @@ mod tests {
             workers,
             processors,
             regions: 1,
+            short_regions: 0,
+            in_short_regions: 0.0,
             outside,
             one_busy,
             several_busy,
@@ -142,13 +140,24 @@ mod tests {
     #[test]
     fn the_greatest_loss_is_named() {
         let parallel = || run(0.0, 0.0);
+        let short = |in_short_regions| Run {
+            regions: 500_001,
+            short_regions: 500_000,
+            in_short_regions,
+            ..run(0.0, 1.0)
+        };
         for (run, limit) in [
             (Run { regions: 0, ..run(1.0, 0.0) }, Limit::NoRegion),
             (Run { workers: 1, ..run(0.25, 0.75) }, Limit::OneWorker),
             (Run { workers: 1, ..run(0.8, 0.2) }, Limit::Outside { most_speed_up: 1.25 }),
             (run(0.5, 0.25), Limit::Outside { most_speed_up: 2.0 }),
             (run(0.25, 0.5), Limit::OneBusy),
-            (Run { regions: 500_000, ..run(0.0, 1.0) }, Limit::ShortRegions { microseconds: 2.0 }),
+            (short(1e9), Limit::ShortRegions { microseconds: 2.0 }),
+            (short(1e8), Limit::OneBusy),
+            (
+                Run { processors: 2, processor_time: 4e7, ..parallel() },
+                Limit::Waiting { percent_running: 1.0 },
+            ),
             (Run { busy: 2e9, ..parallel() }, Limit::FewBusy { average: 2.0, workers: 4 }),
             (Run { processor_time: 1e9, ..parallel() }, Limit::Waiting { percent_running: 25.0 }),
             (

@@ -13,6 +13,9 @@ use std::time::Instant;
 /// A worker's buffer holds this many events, in 4 MiB. Later ones are counted and dropped.
 const EVENTS_PER_WORKER: usize = 1 << 17;
 
+/// A region shorter than this, in nanoseconds, is much of the way through before a woken worker joins.
+const SHORT_REGION: u64 = 100_000;
+
 static IS_ON: AtomicBool = AtomicBool::new(false);
 static RECORDING: OnceLock<Recording> = OnceLock::new();
 
@@ -123,6 +126,9 @@ pub enum Count {
     Steals,
     SuspendedSyncs,
     Views,
+    /// Those under [`SHORT_REGION`], and their nanoseconds in all.
+    ShortRegions,
+    ShortTime,
 }
 
 #[derive(Clone, Copy)]
@@ -135,12 +141,13 @@ pub(super) struct Event {
 /// One worker's record. It has one writer, so no update needs to be atomic as a whole.
 #[derive(Default)]
 pub struct Log {
-    pub(super) counts: [AtomicU64; 4],
+    pub(super) counts: [AtomicU64; 6],
     /// Nanoseconds in each account, up to `since`, when the present `account` began.
     totals: [AtomicU64; 4],
     account: AtomicUsize,
     since: AtomicU64,
     has_open_region: AtomicBool,
+    opened_at: AtomicU64,
     buffer: OnceLock<Option<Mapping>>,
     /// Events so far, including those that were dropped.
     events: AtomicUsize,
@@ -182,14 +189,21 @@ impl Log {
         }
         let time = recording.nanoseconds();
         match activity {
-            Activity::Root => {
+            // A loop that runs alone counts as a region, and may open a real one.
+            Activity::Root if !self.has_open_region.load(Relaxed) => {
                 self.count(Count::Regions);
+                self.opened_at.store(time, Relaxed);
                 self.has_open_region.store(true, Relaxed);
                 OPEN_REGIONS.change(1, time);
             }
             Activity::Away if self.has_open_region.load(Relaxed) => {
                 self.has_open_region.store(false, Relaxed);
                 OPEN_REGIONS.change(-1, time);
+                let length = time - self.opened_at.load(Relaxed);
+                if length < SHORT_REGION {
+                    self.count(Count::ShortRegions);
+                    add(&self.counts[Count::ShortTime as usize], length);
+                }
             }
             Activity::Stolen { .. } => self.count(Count::Steals),
             _ => {}

@@ -13,10 +13,11 @@ pub struct PoolFacts {
 
 pub fn print<'a>(tracks: impl Iterator<Item = Track<'a>> + Clone, pool: PoolFacts, end: End) {
     let End { wall, processor } = end;
+    let total = |what: Count| -> u64 {
+        tracks.clone().map(|track| track.log.counts[what as usize].load(Relaxed)).sum()
+    };
     let [regions, steals, syncs, views] =
-        [Count::Regions, Count::Steals, Count::SuspendedSyncs, Count::Views].map(|what| {
-            tracks.clone().map(|track| track.log.counts[what as usize].load(Relaxed)).sum::<u64>()
-        });
+        [Count::Regions, Count::Steals, Count::SuspendedSyncs, Count::Views].map(total);
     let outside = OPEN_REGIONS.times(wall)[0].min(wall);
     let serial = BUSY_WORKERS.times(wall).iter().sum::<u64>().clamp(outside, wall);
     let busy: u64 = tracks.clone().map(|track| track.log.nanoseconds(Account::Busy, wall)).sum();
@@ -24,6 +25,8 @@ pub fn print<'a>(tracks: impl Iterator<Item = Track<'a>> + Clone, pool: PoolFact
         workers: pool.workers,
         processors: pool.processors,
         regions,
+        short_regions: total(Count::ShortRegions),
+        in_short_regions: total(Count::ShortTime) as f64,
         outside: outside as f64,
         one_busy: (serial - outside) as f64,
         several_busy: (wall - serial) as f64,
@@ -41,8 +44,8 @@ pub fn print<'a>(tracks: impl Iterator<Item = Track<'a>> + Clone, pool: PoolFact
     report::line(format_args!("{}", Limit::of(&run)));
     report::line(format_args!(
         "regions {regions}, steals {steals}, suspended syncs {syncs}, views made {views}, \
-         peak stacks {}",
-        pool.peak_stacks,
+         peak stacks {}, processors {}",
+        pool.peak_stacks, pool.processors,
     ));
     for track in tracks {
         let [busy, searching, asleep] = [Account::Busy, Account::Searching, Account::Asleep]

@@ -4,7 +4,9 @@ use super::policy::pacing::Pace;
 use super::region;
 use super::shared::SHARED;
 use super::worker::Worker;
+use crate::abi::Place;
 use crate::arch;
+use crate::observe::{self, Activity};
 use crate::sync::Relaxed;
 
 #[repr(C)]
@@ -46,6 +48,11 @@ pub fn begin(body: usize, count: u64, grain: u64) -> Run {
 #[inline]
 pub fn end_probe(run: &mut Run) -> u64 {
     run.pace.end_probe(arch::rough_nanoseconds());
+    // Statistics must not take it for serial code.
+    if observe::is_on() && run.is_outermost && run.pace.grain >= run.pace.count {
+        let place = || Place { ip: run.pace.body, hint: 0 };
+        Worker::current().inspect(|it| it.log().begin_at(Activity::Root, place));
+    }
     run.pace.grain
 }
 
@@ -56,6 +63,7 @@ pub fn end(run: &Run) {
     local.loops.end(&run.pace, SHARED.config.size.load(Relaxed), arch::rough_nanoseconds());
     if run.is_outermost {
         local.caller.is_in_loop.set(false);
+        worker.log().begin(Activity::Away);
     }
 }
 

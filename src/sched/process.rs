@@ -16,6 +16,10 @@ pub fn configure(settings: &Settings, has_cilk_code: bool) -> u32 {
         SHARED.threads.with(callers::count_as_user);
     }
     affinity::note_load();
+    // The statistics name them even if no thread starts.
+    if let Some(processors) = settings.stats.then(affinity::processors).flatten() {
+        config.processors.store(processors, Relaxed);
+    }
     config.numbers.reserve(settings.callers());
     // An unannounced entry would get no number.
     SHARED.regions.force(|| config.numbers.are_reserved().into());

@@ -122,22 +122,19 @@ SCENARIO(gives_way_to_cilk_nworkers) {
 
 //@ scenario: more_workers_than_the_quota_are_a_crowd
 //@ beyond upstream: it ignores quotas
-//@ stderr contains: 2 workers shared 1
+//@ stderr contains: processors 1
 SCENARIO(more_workers_than_the_quota_are_a_crowd) {
     mock_version_2();
     write_file("pod/box/cpu.max", "100000 100000\n");
     setenv("CILK_NWORKERS", "2", 1);
     setenv("CARACAL_STATS", "1", 1);
-    setenv("NAP", "1", 1);
     expect_workers(2);
 }
-
-static void nap(void) { usleep(500000); }
 
 int main(int argc, char **argv) {
     program = realpath(argv[0], NULL);
     if (argc != 3)
         return run_scenario(argc, argv);
     CHECK_EQ(__cilkrts_get_nworkers(), atoi(argv[2]));
-    on_every_worker(getenv("NAP") ? nap : nothing);
+    on_every_worker(nothing);
 }

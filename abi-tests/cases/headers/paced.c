@@ -52,3 +52,11 @@ SCENARIO(no_iteration_can_change_the_workers) {
     run_until_serial();
     CHECK_EQ(caracal_set_nworkers(3), 0);
 }
+
+//@ scenario: statistics_count_a_loop_that_ran_alone
+//@ env: CARACAL_STATS=1
+//@ stderr contains: regions 100000,
+SCENARIO(statistics_count_a_loop_that_ran_alone) {
+    while (runs < 100000)
+        run_and_check();
+}
