@@ -16,16 +16,16 @@ use crate::{Runtime, Unit, cache};
 
 /// `cc16` and `cc19` are `caracal cc` on those clangs.
 const COMPILERS: [&str; 5] = ["gcc", "clang16", "clang19", "cc16", "cc19"];
-const OPTIONS: [&str; 10] =
-    ["", "O0", "O1", "O2", "O3", "Os", "tuned", "debug", "opencilk21", "opencilk30"];
+const OPTIONS: [&str; 11] =
+    ["", "O0", "O1", "O2", "O3", "Os", "tuned", "debug", "tsan", "opencilk21", "opencilk30"];
 
 /// Each compiler meets every level and option in C.
-const FOR_C: &str = "gcc-O0 gcc-O1 gcc-O2 gcc-O3 gcc-Os gcc-tuned \
+const FOR_C: &str = "gcc-O0 gcc-O1 gcc-O2 gcc-O3 gcc-Os gcc-tuned gcc-tsan \
     clang16-O0 clang16-O1 clang16-O2 clang16-O3 clang16-Os \
     clang19-O0 clang19-O1 clang19-O2 clang19-O3 clang19-Os";
 /// C++, which is slower to compile, covers them between the compilers.
-const FOR_CXX: &str =
-    "gcc-O0 gcc-O2 gcc-O3 gcc-Os clang16-O1 clang16-O3 clang16-tuned clang19-O0 clang19-O2";
+const FOR_CXX: &str = "gcc-O0 gcc-O2 gcc-O3 gcc-Os \
+    clang16-O1 clang16-O3 clang16-tuned clang16-tsan clang19-O0 clang19-O2";
 const FOR_KEYWORDS: &str = "cc16-O0 cc16-O3 cc16-debug cc16-opencilk21 \
     cc19-O1 cc19-O2 cc19-Os cc19-opencilk30";
 
@@ -37,6 +37,10 @@ pub struct Compiler {
 }
 
 impl Compiler {
+    fn is_own(self) -> bool {
+        self.name.starts_with("cc")
+    }
+
     pub fn parse(word: &str) -> Result<Self> {
         let (name, options) = word.split_once('-').unwrap_or((word, ""));
         let find = |known: &[&'static str], word| {
@@ -75,6 +79,7 @@ impl Compiler {
             "Os" => ["-Os -fPIC -pie", "-fno-omit-frame-pointer", x86("-march=native")],
             "tuned" => ["-O2", x86(if is_gcc { "-mtune=intel" } else { "-march=native" }), ""],
             "debug" => ["-O2 -g", "-fsanitize=undefined -fsanitize-trap=undefined", ""],
+            "tsan" => ["-O1 -g", x86("-fsanitize=thread"), ""],
             "opencilk21" => ["-O2 -fcaracal-steps=opencilk-2.1", "", ""],
             "opencilk30" => ["-O2 -fcaracal-steps=opencilk-3.0", "", ""],
             _ => [""; 3],
@@ -125,7 +130,7 @@ impl Stock<'_> {
 
     fn own_version(self) -> Result<Option<SystemTime>> {
         let modified = || self.own.metadata()?.modified();
-        let modified = self.compiler.name.starts_with("cc").then(modified).transpose();
+        let modified = self.compiler.is_own().then(modified).transpose();
         modified.with_context(|| format!("there is no {}: run `make cli`", self.own.display()))
     }
 
@@ -139,7 +144,7 @@ impl Stock<'_> {
     ) -> Result<PathBuf> {
         let mut command = self.driver(is_cxx, true);
         command.args(["-Wall", "-Wextra", "-Werror"]).args(inputs).args(flags);
-        if self.compiler.name.starts_with("cc") {
+        if self.compiler.is_own() {
             let mut folder = OsString::from("-fcaracal-runtime=");
             folder.push(runtime.library().with_file_name(""));
             command.arg(folder);

@@ -6,7 +6,7 @@
 #include "headers.h"
 #include "paced.h"
 
-//@ headers
+//@ headers: gcc-O0 gcc-O2 clang16-O3 clang19-O2
 //@ workers: 2
 //@ env: CARACAL_SPAWN=lazy
 //@ native only: under emulation no loop is light

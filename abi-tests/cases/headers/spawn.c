@@ -242,6 +242,7 @@ SCENARIO(depth_alone_hides_nothing) {
 //@ scenario: scopes_and_spawns_in_a_loop_use_no_more_stack
 //@ workers: 1
 SCENARIO(scopes_and_spawns_in_a_loop_use_no_more_stack) {
+    NEEDS_THE_USUAL_HIDING;
     for (int round = 0; round < 2; round++) {
         void *tail;
         CARACAL_SCOPE {

@@ -39,6 +39,11 @@ fn example(name: &str, size: &str) {
     run(command(&program).arg(argument).env("CILK_NWORKERS", "1"));
     run(command(&program).arg(argument).env("CILK_NWORKERS", "4"));
     run(command(&program).arg(argument).envs([("CILK_NWORKERS", "4"), ("CARACAL_SPAWN", "eager")]));
+    for compiler in ["gcc-tsan", "clang16-tsan"] {
+        run(command(stock_build(compiler, &source, "-include cilk/cilk_stub.h"))
+            .arg(argument)
+            .env("CILK_NWORKERS", "4"));
+    }
     run(command(stock_build("cc19", &source, "-O2")).arg(argument).env("CILK_NWORKERS", "4"));
 }
 

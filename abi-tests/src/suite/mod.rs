@@ -86,15 +86,16 @@ impl Suite {
                         eagerness.iter().try_for_each(|&eager| run.check(built, eager))
                     }),
                 };
-                if let Err(error) = result {
-                    return match error.downcast() {
-                        Ok(Skipped(reason)) => Verdict::Skipped { reason },
-                        Err(error) => {
-                            Verdict::Failed { options: run.options(), report: format!("{error:#}") }
-                        }
-                    };
+                match result.map_err(|error| error.downcast()) {
+                    Ok(()) => runs += eagerness.len(),
+                    Err(Ok(Skipped(reason))) => nothing_ran = reason,
+                    Err(Err(error)) => {
+                        return Verdict::Failed {
+                            options: run.options(),
+                            report: format!("{error:#}"),
+                        };
+                    }
                 }
-                runs += eagerness.len();
             }
         }
         match runs {
