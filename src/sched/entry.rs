@@ -141,22 +141,18 @@ struct BetweenStrands;
 impl Scheduler for BetweenStrands {
     #[inline]
     fn run(worker: Worker, departure: Departure) -> Next {
-        let event = match departure {
+        match departure {
             Departure::Arrive(finished) => {
                 if let Some(resumed) = strand::arrive(worker, finished) {
                     return Some(resumed);
                 }
-                Event::Began
             }
-            Departure::HandBack(region) => {
-                region.latch.set();
-                Event::HandedBack
-            }
-        };
+            Departure::HandBack(region) => region.latch.set(),
+        }
         if orphan::is_set() {
             orphan::give_up();
         }
-        search(worker, event).or_else(|| pool::retire(worker))
+        search(worker, Event::Began).or_else(|| pool::retire(worker))
     }
 }
 

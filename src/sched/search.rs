@@ -35,7 +35,6 @@ pub fn search(worker: Worker, mut event: Event) -> Next {
     }
     // A caller whose region has ended is in none.
     if let Some(region) = jump.and(worker.region()) {
-        worker.local().attention.stole(group);
         if group.wake_history.stole(group) == Wake::Now {
             group.sleep.end_timed_park();
         }

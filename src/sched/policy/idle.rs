@@ -14,6 +14,7 @@
 //! shorter. So a program that alternates serial and parallel phases loses little at each start, and
 //! the processor time that this costs is bounded by a multiple of the work done.
 
+use super::back_off::BackOff;
 use super::facts::Facts;
 use super::victims::FEW;
 use core::cell::Cell;
@@ -62,19 +63,11 @@ const LINGER: Duration = Duration::from_millis(20);
 /// could be waiting for help while another's keep ending.
 const MOST_SKIPPED: u32 = 32;
 
-/// A thief that ends a region this soon after its steal has only made it longer. After a few of those it
-/// backs off, for twice as many pauses each time. The most is 8 µs for each other worker of its group.
-const FUTILE_STEAL: Duration = Duration::from_nanos(1200);
-const FUTILE_ALLOWED: u32 = 3;
-const MOST_BACK_OFF: u32 = 320;
-
 /// What came of the last decision.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Event {
     /// The worker has ended a strand.
     Began,
-    /// The same, and with it another thread's region.
-    HandedBack,
     /// It has been counted as idle.
     Counted,
     FoundNothing,
@@ -127,33 +120,13 @@ pub enum Release {
 pub struct Attention {
     busy_since: Cell<Option<Duration>>,
     until: Cell<Duration>,
-    /// Futile steals in a row, from 1. At 0 they are not being timed.
-    futile: Cell<u32>,
-    stole_at: Cell<Duration>,
+    back_off: BackOff,
 }
 
 impl Attention {
     /// The worker, which had been counted as idle, has found work.
     pub fn begin_work(&self, facts: &impl Facts) {
         self.busy_since.set(Some(facts.now()));
-    }
-
-    #[inline]
-    pub fn stole(&self, facts: &impl Facts) {
-        if self.futile.get() > 0 {
-            self.stole_at.set(facts.now());
-        }
-    }
-
-    /// Gives a number of pauses.
-    fn back_off(&self, facts: &impl Facts) -> u32 {
-        let before = self.futile.get();
-        let is_futile = before == 0 || facts.now() - self.stole_at.get() < FUTILE_STEAL;
-        self.futile.set(if is_futile { (before + 1).min(16) } else { 0 });
-        let doublings = self.futile.get().checked_sub(FUTILE_ALLOWED + 1);
-        doublings.map_or(0, |it| {
-            (PAUSES << it).min(MOST_BACK_OFF * facts.threads().saturating_sub(1).min(FEW))
-        })
     }
 
     fn end_work(&self, now: Duration) {
@@ -222,8 +195,10 @@ impl<'a> Idle<'a> {
     #[inline(always)]
     pub fn on(&mut self, event: Event, facts: &impl Facts) -> Decision {
         match (event, self.quick_looks) {
+            (Event::Began, _) if !self.is_caller && self.attention.back_off.strand_ended(facts) => {
+                Decision::CountAsIdle
+            }
             (Event::Began, _) | (Event::Waited, Some(_)) => Decision::Look(facts.deques().min(FEW)),
-            (Event::HandedBack, _) => Decision::Pause(self.attention.back_off(facts)),
             (Event::FoundNothing, Some(looks)) => {
                 self.quick_looks = Some(looks + 1);
                 let is_last = (looks + 1) * facts.deques().min(FEW) >= QUICK_LOOKS;
@@ -253,6 +228,11 @@ impl<'a> Idle<'a> {
     /// way, and would wake two others.
     #[inline]
     fn look_or_skip(&mut self, facts: &impl Facts) -> Decision {
+        if self.spell.has_rested {
+            self.attention.back_off.end();
+        } else if self.attention.back_off.is_on(facts) {
+            return self.spin_or_rest(facts);
+        }
         let is_needless = self.is_poller
             && (facts.deques() <= facts.all_threads() || self.spell.skipped < MOST_SKIPPED)
             && facts.subscription().is_gt()

@@ -5,6 +5,7 @@
 //! read the world through [`Facts`] and return decisions, so a test or a simulation can drive them.
 //! The constants were measured on a two-core virtual machine (docs/performance.md).
 
+mod back_off;
 mod facts;
 pub mod groups;
 pub mod hiding;

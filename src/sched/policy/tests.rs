@@ -18,6 +18,8 @@ struct World {
     searchers: u32,
     is_in_timed_park: bool,
     is_open: bool,
+    regions: u32,
+    other_callers: u32,
     /// Whether another worker is the poller.
     has_poller: bool,
 }
@@ -29,6 +31,8 @@ const BUSY: World = World {
     searchers: 1,
     is_in_timed_park: false,
     is_open: true,
+    regions: 0,
+    other_callers: 0,
     has_poller: false,
 };
 
@@ -52,7 +56,7 @@ impl Facts for World {
         self.searchers > 0
     }
     fn deques(&self) -> u32 {
-        self.threads
+        self.threads + self.other_callers
     }
     fn searchers(&self) -> u32 {
         self.searchers
@@ -67,7 +71,7 @@ impl Facts for World {
         self.is_open
     }
     fn region_events(&self) -> u32 {
-        0
+        2 * self.regions
     }
 }
 
@@ -211,4 +215,57 @@ fn version_1_hides_nothing_while_any_worker_is_idle() {
     assert!(threshold.load(Relaxed) > 1 << 32);
     hiding.update(|| false);
     assert_eq!(threshold.load(Relaxed), 32);
+}
+
+/// Whether a thief that has been idle since `event` looks at a deque, or only waits.
+fn looks(idle: &mut Idle, mut event: Event, world: &World) -> bool {
+    loop {
+        match idle.on(event, world) {
+            Decision::CountAsIdle => event = Event::Counted,
+            decision => return matches!(decision, Decision::Look(_)),
+        }
+    }
+}
+
+/// Runs regions that last that many microseconds with the thief's help and without. Gives the percentage
+/// that had it.
+fn percent_helped(attention: &Attention, world: &mut World, helped: u32, alone: u32) -> u32 {
+    let (mut idle, mut event, mut count) = (Idle::new(false, attention), Event::Began, 0);
+    for _ in 0..10_000 {
+        let is_helped = looks(&mut idle, event, world);
+        (idle, event) = if is_helped {
+            (Idle::new(false, attention), Event::Began)
+        } else {
+            (idle, Event::Waited)
+        };
+        world.now += MICROSECOND * if is_helped { helped } else { alone };
+        world.regions += 1;
+        count += u32::from(is_helped);
+    }
+    count / 100
+}
+
+#[test]
+fn a_thief_stays_out_of_tiny_regions_only_if_that_makes_them_shorter() {
+    let percent =
+        |mut world, helped, alone| percent_helped(&Attention::default(), &mut world, helped, alone);
+    assert!(percent(BUSY, 3, 1) < 10);
+    assert!(percent(BUSY, 6, 10) > 97);
+    assert_eq!(percent(BUSY, 100, 50), 100);
+    assert_eq!(percent(World { other_callers: 1, ..BUSY }, 3, 1), 100);
+}
+
+#[test]
+fn a_thief_that_has_backed_off_helps_a_long_region() {
+    let (attention, mut world) = (Attention::default(), BUSY);
+    let mut idle = Idle::new(false, &attention);
+    while looks(&mut idle, Event::Began, &world) {
+        (world.now, world.regions) = (world.now + 3 * MICROSECOND, world.regions + 1);
+        assert!(world.regions < 100);
+    }
+    let since = world.now;
+    while !looks(&mut idle, Event::Waited, &world) {
+        world.now += MICROSECOND;
+    }
+    assert!(world.now - since < 20 * MICROSECOND);
 }

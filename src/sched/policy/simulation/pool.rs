@@ -289,7 +289,7 @@ impl<'a> Pool<'a> {
             if matches!(self.workers[0].step, Some(Step::TimeOut)) {
                 self.resume(0, Event::Waited);
             }
-            return self.search(Event::HandedBack);
+            return self.search(Event::Began);
         }
         self.count_region_event();
         self.ends.push(self.now);
@@ -413,7 +413,6 @@ impl<'a> Pool<'a> {
             }
         }
         if has_stolen {
-            self.attention[self.me].stole(&View(self, group));
             self.hurry(group);
             groups::spread(group, self.groups.len(), &mut |next| {
                 if !self.ensure_searcher(next) {
