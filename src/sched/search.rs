@@ -99,12 +99,11 @@ fn carry_out(worker: Worker, decision: Decision) -> Event {
                     .for_each(|victim| victim.stealer().request_call());
                 limit
             };
-            if worker.is_tied() {
-                worker.own_region().latch.park_for(plan());
-            } else if sleep.park_for(plan) {
-                return woken(worker);
-            }
-            Event::Waited
+            let was_woken = match worker.is_tied() {
+                true => worker.own_region().latch.park_for(plan()),
+                false => sleep.park_for(plan),
+            };
+            if was_woken { woken(worker) } else { Event::Waited }
         }
     }
 }

@@ -212,11 +212,31 @@ impl Latch {
         }
     }
 
-    pub fn park_for(&self, limit: Duration) {
-        if self.0.compare_exchange(Self::CLEAR, Self::PARKED, Relaxed, Relaxed).is_ok() {
+    /// Says whether `end_timed_park` cut it short.
+    pub fn park_for(&self, limit: Duration) -> bool {
+        self.0.compare_exchange(Self::CLEAR, Self::PARKED, Relaxed, Relaxed).is_ok() && {
             step();
             futex_wait(&self.0, Self::PARKED, Some(limit));
-            let _ = self.0.compare_exchange(Self::PARKED, Self::CLEAR, Relaxed, Relaxed);
+            self.0.compare_exchange(Self::PARKED, Self::CLEAR, Relaxed, Relaxed) == Err(Self::CLEAR)
         }
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    /// One that a pop has woken must spin again. Its one look comes too late, and so would every later one.
+    #[test]
+    fn a_caller_learns_that_it_was_woken() {
+        let latch = Latch::default();
+        assert!(!latch.park_for(Duration::from_millis(1)));
+        std::thread::scope(|scope| {
+            let caller = scope.spawn(|| latch.park_for(Duration::from_secs(60)));
+            while !caller.is_finished() {
+                latch.end_timed_park();
+            }
+            assert!(caller.join().unwrap());
+        });
     }
 }
