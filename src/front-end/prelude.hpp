@@ -1,5 +1,9 @@
 // What follows prelude.h in C++. It too is not preprocessed, and includes nothing. It keeps to what clang takes in C++98.
 
+namespace std {
+template <class> class initializer_list;
+}
+
 namespace __caracal {
 
 template <class T> struct bare { typedef T type; };
@@ -17,10 +21,10 @@ template <class T> __attribute__((always_inline, nodebug, nothrow)) inline T &&_
 }
 
 // The same in an initializer. A value of the variable's own type is built in place, so it takes the
-// built-in comma. The last parameter puts the marker's name into the operator's.
+// built-in comma, as does one that cannot be moved. The last parameter puts the marker's name into the operator's.
 struct __caracal_result_of_call;
 template <class T> struct converted_to {};
-template <class T, class V> struct needs_conversion { typedef V &&type; };
+template <class T, class V> struct needs_conversion : only_if<__is_constructible(V, V &&), V &&> {};
 template <class T> struct needs_conversion<T, T> {};
 template <class T> struct needs_conversion<T, const T> {};
 template <class T, class V, class = __caracal_result_of_call>
@@ -28,6 +32,11 @@ __attribute__((always_inline, nodebug, nothrow)) inline typename needs_conversio
 operator,(converted_to<T>, V &&value) {
     return static_cast<V &&>(value);
 }
+
+// Braces would keep a temporary alive for such a type, and the child's would die with the child.
+template <class T> struct may_refer_to_initializer { enum { value = __is_aggregate(T) }; };
+template <class T> struct may_refer_to_initializer<const T> : may_refer_to_initializer<T> {};
+template <class E> struct may_refer_to_initializer<std::initializer_list<E> > { enum { value = true }; };
 
 // A marker for an initializer that does nothing.
 template <class T> __attribute__((nothrow)) inline T __caracal_unbuilt(T *) { __builtin_trap(); }

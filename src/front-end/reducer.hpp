@@ -1,10 +1,6 @@
 // What follows prelude.hpp in a file that has reducers. tools/compiler repeats each line that has
 // OPERATOR in it, for every operator of its kind.
 
-namespace std {
-template <class> class initializer_list;
-}
-
 namespace __caracal {
 
 template <class T> T &&some();

@@ -159,7 +159,13 @@ SCENARIO(a_converted_result_is_made_in_the_child) {
     STOLEN(Counted copy = cilk_spawn same(g, original));
     STOLEN(Pinned converted = cilk_spawn held(g, 5));
     STOLEN(const Pinned in_place = cilk_spawn pinned(g));
+    struct Wrapper {
+        long value;
+        Wrapper(Pinned it) : value(it.value) {}
+    };
+    Wrapper wrapper = cilk_spawn pinned(g);
     cilk_sync;
+    CHECK_EQ(wrapper.value, 6);
     CHECK(text == "abc" && copy.value == 4 && converted.value == 5 && in_place.value == 6);
     CHECK_EQ(Counted::copies, 1);
 }
@@ -178,7 +184,8 @@ static std::string &before_the_continuation() {
 SCENARIO(the_argument_of_a_cast_is_the_parents) {
     std::string text;
     FORCE_STEAL;
-    text = cilk_spawn std::move(before_the_continuation());
+    namespace library = std;
+    text = cilk_spawn library::move(before_the_continuation());
     count_up(&has_gone_on);
     cilk_sync;
     CHECK(text == "early");

@@ -18,6 +18,7 @@ use crate::source::writer::Edits;
 use crate::source::{grainsize, reducers};
 use anyhow::{Context, Result};
 use serde::Deserialize;
+use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 use std::process::Output;
 use std::{fs, thread};
@@ -112,10 +113,9 @@ fn real_calls(tokens: &Source) -> Vec<String> {
     const CASTS: [&str; 6] =
         ["move", "move_if_noexcept", "forward", "forward_like", "as_const", "addressof"];
     let spawns = (0..tokens.len()).filter(|&i| tokens.keyword(i) == Some(Keyword::Spawn));
-    let callee =
-        |i: usize| (i + 1..).map(|i| tokens.at(i)).find(|it| !matches!(*it, "(" | "::" | "std"));
-    let used = spawns.filter_map(callee).filter(|it| CASTS.contains(it));
-    Vec::from_iter(used.map(|it| format!("-fno-builtin-std-{it}")))
+    let statement = |i: usize| (i..).map(|i| tokens.at(i)).take(256).take_while(|&it| it != ";");
+    let used = BTreeSet::from_iter(spawns.flat_map(statement).filter(|it| CASTS.contains(it)));
+    Vec::from_iter(used.iter().map(|it| format!("-fno-builtin-std-{it}")))
 }
 
 /// The options that leave the serial program, and silence the warnings that only it would draw.

@@ -306,7 +306,7 @@ pub fn spawns_in(source: &Source, range: Range<usize>) -> Vec<usize> {
     let range = syntax::without_parentheses(source, range);
     let first_word = |i: usize| match source.at(i) {
         "(" => syntax::without_parentheses(source, source.inside(i)).start,
-        "{" if !matches!(source.before(source.partner(i)), ";" | "}") => i + 1,
+        "{" if !matches!(source.before(source.partner(i)), ";" | "}" | ":") => i + 1,
         _ => i,
     };
     let outside = std::iter::successors(Some(range.start), |&i| Some(source.after(i)));

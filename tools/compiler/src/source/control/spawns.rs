@@ -21,6 +21,7 @@ pub fn write<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Resul
         return declare(rewriter, statement, &declaration);
     }
     let range = syntax::without_parentheses(source, range);
+    let is_wrapped = range.start != start;
     let keywords = statement::spawns_in(source, range.clone());
     let [keyword] = keywords[..] else {
         return Err(misplaced(source, keywords.last().map_or(start, |&i| i)));
@@ -29,6 +30,9 @@ pub fn write<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Resul
     if first == range.start || source.spell(range.start..first) == "( void )" {
         discard(rewriter, statement, value)
     } else if source.before(first) == "=" && is_destination(source, range.start..first - 1) {
+        if is_wrapped {
+            rewriter.out.skip(start);
+        }
         assign(rewriter, statement, range.start..first - 1, value)
     } else {
         Err(misplaced(source, keyword))
@@ -256,13 +260,16 @@ impl<'s> Variable<'s, '_> {
     fn write_cxx(&self, rewriter: &mut Rewriter<'s>) -> Result<()> {
         let (source, statement, at) = (rewriter.source, self.statement, self.declarator.name);
         let (name, specifiers) = (source.at(at), self.declaration.specifiers.clone());
+        let open = source.at(self.head.end);
+        let (open, close) = if open == "{" { ("{", "}") } else { ("(", ")") };
         if name == "[" || matches!(source.before(at), "&" | "&&") {
             let message = "a spawn that initializes a reference or a structured binding runs \
                            serially; declare an object to run it in parallel";
             rewriter.warnings.push(source.diagnose(at, message));
             rewriter.part(statement, specifiers)?;
-            between(rewriter, statement, "", &self.head, "=")?;
-            return between(rewriter, statement, "", &self.value, ";");
+            let equals = if source.at(self.head.end) == "=" { "=" } else { "" };
+            between(rewriter, statement, "", &self.head, equals)?;
+            return between(rewriter, statement, open, &self.value, &format!("{close};"));
         }
         let cleanup = |role| {
             format!(
@@ -284,7 +291,12 @@ impl<'s> Variable<'s, '_> {
             rewriter.out.code(format!("(__decltype({name}) *)0);"));
         }
         rewriter.out.code(cleanup("built"));
-        let (open, close) = if source.at(self.head.end) == "{" { ('{', '}') } else { ('(', ')') };
+        if open == "{" {
+            rewriter.out.code(format!(
+                "_Static_assert(!__caracal::may_refer_to_initializer<__decltype({name})>::value, \"a spawn in braces cannot \
+                 initialize an aggregate or an initializer_list; write 'T x = cilk_spawn f();'\");"
+            ));
+        }
         let marker = match self.form {
             Form::Call => format!("__caracal::converted_to<__decltype({name})>(), "),
             _ => String::new(),
