@@ -1,6 +1,6 @@
 //! A view: its memory, and the functions that begin and end it.
 
-use crate::report;
+use crate::{report, stack};
 
 pub type Identity = unsafe extern "C" fn(view: usize);
 pub type Reduce = unsafe extern "C" fn(left: usize, right: usize);
@@ -32,20 +32,24 @@ impl Shape {
     }
 
     /// `aligned_alloc` would leave a useless fragment beside each line. So a line is cut from a plain block,
-    /// and the byte after it says how far in.
+    /// and the byte after it says how far in. Memcheck would take such a block for lost.
+    fn is_cut(self) -> bool {
+        self == Shape::LINE && !stack::under_valgrind()
+    }
+
     pub(super) fn allocate(self) -> usize {
         // SAFETY: the size is a multiple of the alignment, which is a power of two.
         let block = unsafe {
-            match self {
-                Shape::LINE => libc::malloc(2 * LINE - 8),
-                _ => libc::aligned_alloc(1 << (self.0 % LINE), self.0 / LINE * LINE),
+            match self.is_cut() {
+                true => libc::malloc(2 * LINE - 8),
+                false => libc::aligned_alloc(1 << (self.0 % LINE), self.0 / LINE * LINE),
             }
         };
         if block.is_null() {
             report::out_of_memory("a reducer view");
         }
         let view = (block as usize).next_multiple_of(LINE);
-        if self == Shape::LINE {
+        if self.is_cut() {
             // SAFETY: `malloc` aligns a block of this size to 16, so the line starts at most 48 bytes in.
             unsafe { *((view + LINE) as *mut u8) = (view - block as usize) as u8 };
         }
@@ -57,7 +61,7 @@ impl Shape {
     pub(super) unsafe fn free(self, view: usize) {
         // SAFETY: as above.
         unsafe {
-            let offset = if self == Shape::LINE { *((view + LINE) as *const u8) } else { 0 };
+            let offset = if self.is_cut() { *((view + LINE) as *const u8) } else { 0 };
             libc::free((view - usize::from(offset)) as *mut _);
         }
     }
