@@ -1,7 +1,8 @@
 //! Threads: starting and joining ours, and learning about the program's.
 
 use super::signal::with_all_blocked;
-use crate::sync::{AtomicBool, Relaxed, keeping_errno};
+use crate::arch::weak_symbols;
+use crate::sync::keeping_errno;
 use core::ffi::c_void;
 use core::mem::{MaybeUninit, transmute};
 use core::ops::Range;
@@ -54,14 +55,18 @@ pub fn own_handle() -> usize {
     unsafe { libc::pthread_self() as usize }
 }
 
+weak_symbols! {
+    fn single_threaded() -> ["__libc_single_threaded"]
+}
+
 /// Clears glibc's `__libc_single_threaded`, which only the start of a thread may do.
 pub fn stop_being_single_threaded() {
     extern "C" fn nothing(argument: *mut c_void) -> *mut c_void {
         argument
     }
 
-    static IS_DONE: AtomicBool = AtomicBool::new(false);
-    if IS_DONE.load(Relaxed) || IS_DONE.swap(true, Relaxed) {
+    // SAFETY: it is a `char`, which is written only while there is one thread.
+    if unsafe { (single_threaded()[0] as *const u8).as_ref() }.is_none_or(|&it| it == 0) {
         return;
     }
     let create =
@@ -72,7 +77,7 @@ pub fn stop_being_single_threaded() {
         if create(&raw mut thread, ptr::null(), nothing as extern "C" fn(_) -> _, ptr::null_mut())
             == 0
         {
-            libc::pthread_join(thread, ptr::null_mut());
+            Thread(thread).join(std::thread::yield_now);
         }
     };
     keeping_errno(|| with_all_blocked(run));

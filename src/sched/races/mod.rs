@@ -27,7 +27,7 @@ use crate::os::tsan::{self, Tsan};
 use crate::reducer::Views;
 use crate::settings;
 use crate::stack::Stack;
-use crate::sync::{Alone, Locked, Relaxed};
+use crate::sync::{Alone, AtomicBool, Locked, Relaxed};
 use core::ptr;
 use lanes::{Id, Lanes};
 use std::collections::BTreeMap;
@@ -159,13 +159,21 @@ fn share_thread_locals(tsan: Tsan, worker: Worker) {
 /// Whether the spawn at `site` is to be exposed, and so checked.
 pub fn admits(worker: Worker, frame: Frame, site: usize) -> bool {
     // libstdc++ uses no atomics in a process that has never had a second thread.
-    thread::stop_being_single_threaded();
+    static HAS_ASKED: AtomicBool = AtomicBool::new(false);
+    if !HAS_ASKED.swap(true, Relaxed) {
+        thread::stop_being_single_threaded();
+    }
     let is_eager = settings::get().eager || __cilkrts_use_extension.load(Relaxed);
     worker.region().is_some()
         && with(|state| {
             let seat = state.seat(worker);
             let own = seat.lane.filter(|_| seat.reducing == 0).filter(|_| !state.is_off);
-            own.is_some_and(|own| state.lanes.admits(own, frame.address(), site, is_eager))
+            let is_admitted =
+                own.is_some_and(|own| state.lanes.admits(own, frame.address(), site, is_eager));
+            if !is_admitted {
+                state.next_loops.remove(&thread::own_handle());
+            }
+            is_admitted
         })
 }
 
