@@ -148,6 +148,7 @@ pub struct Log {
     since: AtomicU64,
     has_open_region: AtomicBool,
     opened_at: AtomicU64,
+    is_in_loop: AtomicBool,
     buffer: OnceLock<Option<Mapping>>,
     /// Events so far, including those that were dropped.
     events: AtomicUsize,
@@ -178,10 +179,28 @@ impl Log {
         }
     }
 
+    /// A loop that runs alone counts as one region, whatever real ones its iterations open.
+    pub fn begin_loop(&self, body: usize) {
+        self.is_in_loop.store(true, Relaxed);
+        self.begin_at(Activity::Root, || Place { ip: body, hint: 0 });
+    }
+
+    #[inline]
+    pub fn end_loop(&self) {
+        if self.is_in_loop.load(Relaxed) {
+            self.is_in_loop.store(false, Relaxed);
+            self.begin(Activity::Away);
+        }
+    }
+
     #[cold]
     #[inline(never)]
     fn record(&self, activity: Activity, place: Place) {
         let Some(recording) = RECORDING.get() else { return };
+        let activity = match activity {
+            Activity::Away if self.is_in_loop.load(Relaxed) => Activity::Resumed,
+            other => other,
+        };
         let (account, before) = (activity.account(), self.account.load(Relaxed));
         // A row of timed parks is one sleep.
         if before == account as usize && account != Account::Busy {
@@ -189,7 +208,6 @@ impl Log {
         }
         let time = recording.nanoseconds();
         match activity {
-            // A loop that runs alone counts as a region, and may open a real one.
             Activity::Root if !self.has_open_region.load(Relaxed) => {
                 self.count(Count::Regions);
                 self.opened_at.store(time, Relaxed);

@@ -4,9 +4,8 @@ use super::policy::pacing::Pace;
 use super::region;
 use super::shared::SHARED;
 use super::worker::Worker;
-use crate::abi::Place;
 use crate::arch;
-use crate::observe::{self, Activity};
+use crate::observe;
 use crate::sync::Relaxed;
 
 #[repr(C)]
@@ -50,8 +49,7 @@ pub fn end_probe(run: &mut Run) -> u64 {
     run.pace.end_probe(arch::rough_nanoseconds());
     // Statistics must not take it for serial code.
     if observe::is_on() && run.is_outermost && run.pace.grain >= run.pace.count {
-        let place = || Place { ip: run.pace.body, hint: 0 };
-        Worker::current().inspect(|it| it.log().begin_at(Activity::Root, place));
+        Worker::current().inspect(|it| it.log().begin_loop(run.pace.body));
     }
     run.pace.grain
 }
@@ -63,7 +61,7 @@ pub fn end(run: &Run) {
     local.loops.end(&run.pace, SHARED.config.size.load(Relaxed), arch::rough_nanoseconds());
     if run.is_outermost {
         local.caller.is_in_loop.set(false);
-        worker.log().begin(Activity::Away);
+        worker.log().end_loop();
     }
 }
 
