@@ -136,7 +136,7 @@ pub extern "C" fn shut_down() {
     // valgrind reports the thread-local storage of a thread that is still alive as a leak, and
     // ThreadSanitizer waits for one.
     if (stack::under_valgrind() || os::tsan::get().is_some()) && !process::is_any_region_open() {
-        pool::stop(|_| true);
+        pool::stop(|| true);
     }
     AT_EXIT.run_newest_first();
     os::tsan::get().inspect(|&tsan| races::end_fibers(tsan, process::is_any_region_open));

@@ -1,6 +1,6 @@
 //! Workers for the program's own threads: registering one, and what follows when it ends.
 
-use super::shared::{SHARED, Threads};
+use super::shared::SHARED;
 use super::worker::Worker;
 use super::{extension, pool};
 use crate::os::thread::{self, ExitHook};
@@ -30,7 +30,7 @@ pub fn register() -> Option<Worker> {
         Views::leftmost(&own.leftmost).install(caller.block());
         caller.attach(own.native(), own.native().first_slot());
         extension::start_at_root(caller);
-        count_as_user(threads);
+        count_as_user();
         Some(caller)
     });
     if caller.is_none() {
@@ -39,11 +39,11 @@ pub fn register() -> Option<Worker> {
     caller
 }
 
-/// Keeps the pool for as long as the calling thread lives.
-pub(super) fn count_as_user(threads: &mut Threads) {
+/// Keeps the pool for as long as the calling thread lives. Called under the lock of `SHARED.threads`.
+pub(super) fn count_as_user() {
     let hook = SHARED.config.exit_hook.get_or_init(|| ExitHook::new(at_thread_exit));
     if hook.is_some_and(|hook| !hook.is_set() && hook.set(true)) {
-        threads.users += 1;
+        SHARED.config.users.fetch_add(1, Relaxed);
     }
 }
 
@@ -62,10 +62,7 @@ extern "C" fn at_thread_exit(_: *mut c_void) {
         }
         None => {}
     }
-    pool::stop(|threads| {
-        threads.users -= 1;
-        threads.users == 0
-    });
+    pool::stop(|| SHARED.config.users.fetch_sub(1, Relaxed) == 1);
 }
 
 fn release(caller: Worker) {

@@ -151,6 +151,13 @@ impl Facts for Group {
         REGISTRY.len() as u32
     }
 
+    /// Either count may be too high: the first by a thread that only loaded the library, and the second by
+    /// threads that have ended.
+    #[inline]
+    fn has_one_caller(&self) -> bool {
+        SHARED.config.users.load(Relaxed) <= 1 || self.deques() <= self.all_threads()
+    }
+
     #[inline]
     fn searchers(&self) -> u32 {
         self.sleep.idle().searchers()

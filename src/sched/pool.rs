@@ -43,9 +43,8 @@ pub fn resize(workers: u32, is_published: bool) -> bool {
 
 /// Ends the pool's threads and frees what they kept, if `is_wanted` says so under the lock. The next
 /// region starts them again.
-pub fn stop(is_wanted: impl FnOnce(&mut Threads) -> bool) {
-    let stop =
-        |threads: &mut _| is_wanted(threads).then(|| (dismiss(threads, 1), SHARED.regions.any()));
+pub fn stop(is_wanted: impl FnOnce() -> bool) {
+    let stop = |threads: &mut _| is_wanted().then(|| (dismiss(threads, 1), SHARED.regions.any()));
     match SHARED.threads.with(stop) {
         // That region's caller has ended inside it, and its strands may never.
         Some((_, true)) => wake_all(),

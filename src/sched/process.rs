@@ -13,7 +13,7 @@ pub fn configure(settings: &Settings, has_cilk_code: bool) -> u32 {
     let (config, workers) = (&SHARED.config, settings::default_workers());
     if has_cilk_code {
         // Usually this is the main thread, which keeps the pool between other threads' calls.
-        SHARED.threads.with(callers::count_as_user);
+        SHARED.threads.with(|_| callers::count_as_user());
     }
     affinity::note_load();
     // The statistics name them even if no thread starts.
@@ -86,9 +86,8 @@ pub fn set_up_lock() -> &'static SpinLock {
 pub fn reset_after_fork(alone: &Alone) {
     let (config, survivor) = (&SHARED.config, Worker::current());
     let is_user = config.exit_hook.get().copied().flatten().is_some_and(|hook| hook.is_set());
-    SHARED
-        .threads
-        .reset(alone, Threads { pool: Vec::new(), unbound: Vec::new(), users: is_user.into() });
+    SHARED.threads.reset(alone, Threads { pool: Vec::new(), unbound: Vec::new() });
+    config.users.store(is_user.into(), Relaxed);
     REGISTRY.reset_after_fork(survivor.as_deref().copied());
     config.started.store(1, Relaxed);
     config.numbers.reset_after_fork(survivor.and_then(|worker| worker.local().caller.index.get()));

@@ -37,6 +37,9 @@ pub struct Config {
     pub running: AtomicU32,
     /// The processors that the pool may use, by its affinity mask and its cgroup's quota.
     pub processors: AtomicU32,
+    /// The program's living threads that have been registered, or that loaded the library. The pool
+    /// would keep the process alive, so it ends with the last of these. Written under the lock of `threads`.
+    pub users: AtomicU32,
     /// The most groups that the pool has had.
     pub groups: AtomicUsize,
     pub numbers: Numbers,
@@ -57,9 +60,6 @@ pub struct Threads {
     pub pool: Vec<Running>,
     /// The workers, of the pool or of callers, whose threads have ended.
     pub unbound: Vec<Unbound>,
-    /// The program's living threads that have been registered, or that loaded the library. The pool
-    /// would keep the process alive, so it ends with the last of these.
-    pub users: u32,
 }
 
 pub static SHARED: Shared = Shared {
@@ -68,6 +68,7 @@ pub static SHARED: Shared = Shared {
         started: AtomicU32::new(1),
         running: AtomicU32::new(1),
         processors: AtomicU32::new(u32::MAX),
+        users: AtomicU32::new(0),
         groups: AtomicUsize::new(1),
         numbers: Numbers::new(),
         hiding: Hiding::new(&caracal_v1_hide_from),
@@ -81,7 +82,7 @@ pub static SHARED: Shared = Shared {
     regions: Padded(OpenRegions::new()),
     mask_epoch: Padded(Epoch::new(0)),
     spares: Padded(GlobalSpares::new()),
-    threads: Padded(Locked::new(Threads { pool: Vec::new(), unbound: Vec::new(), users: 0 })),
+    threads: Padded(Locked::new(Threads { pool: Vec::new(), unbound: Vec::new() })),
 };
 
 /// Written under the lock of `SHARED.threads`. It stands apart because it is large and all zeroes,

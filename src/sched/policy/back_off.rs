@@ -48,8 +48,7 @@ impl BackOff {
         }
         self.strands_left.set(STRANDS_PER_SAMPLE);
         let period = self.period(facts.rough_now(), facts);
-        let period =
-            period.filter(|&it| it < SHORT_PERIOD && facts.deques() <= facts.all_threads());
+        let period = period.filter(|&it| it < SHORT_PERIOD && facts.has_one_caller());
         self.trial.set(period.map(|it| (it.max(FUTILE_PERIOD), 0)));
         period.is_some()
     }
@@ -63,7 +62,7 @@ impl BackOff {
             return true;
         }
         let is_gain = self.period(now, facts).is_some_and(|it| it < helped);
-        let is_gain = is_gain && facts.deques() <= facts.all_threads();
+        let is_gain = is_gain && facts.has_one_caller();
         self.trial.set(is_gain.then_some((helped, wins.saturating_add(1))));
         if !is_gain && wins < WINS {
             self.strands_left.set(STRANDS_TO_WAIT << self.failures.get());

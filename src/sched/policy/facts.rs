@@ -16,6 +16,10 @@ pub trait Facts {
     fn all_threads(&self) -> u32;
     /// Those of the pool and of every caller.
     fn deques(&self) -> u32;
+    /// Whether only one of the program's living threads has called Cilk code.
+    fn has_one_caller(&self) -> bool {
+        self.deques() <= self.all_threads()
+    }
 
     /// From here to `is_in_timed_park`, the answers are for the worker's own group.
     fn processors(&self) -> u32;

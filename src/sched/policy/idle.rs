@@ -234,7 +234,7 @@ impl<'a> Idle<'a> {
             return self.spin_or_rest(facts);
         }
         let is_needless = self.is_poller
-            && (facts.deques() <= facts.all_threads() || self.spell.skipped < MOST_SKIPPED)
+            && (facts.has_one_caller() || self.spell.skipped < MOST_SKIPPED)
             && facts.subscription().is_gt()
             && facts.region_events() != self.regions.0;
         self.spell.skipped = if is_needless { self.spell.skipped.saturating_add(1) } else { 0 };
