@@ -154,7 +154,8 @@ impl Loops {
             }
             0
         } else if was_alone {
-            known.grain
+            // Slow steals made its pieces seem long.
+            if piece < SHORT_PIECE { pace.grain } else { known.grain }
         } else if piece > 4 * SHORT_PIECE {
             pace.grain / 2
         } else if piece < SHORT_PIECE && pace.grain < pace.count && now >= known.trusted_from {
@@ -223,6 +224,13 @@ mod tests {
             let agreeing = (0..1000).filter(|_| (machine.run(1 << 17, 100, 100) > 1) == is_shared);
             assert!(agreeing.count() > 950);
         }
+    }
+
+    #[test]
+    fn a_tiny_loop_stays_alone_where_steals_are_slow() {
+        let mut machine = Machine { steal: 8000, ..Machine::new(2) };
+        (0..2 * PERIOD).for_each(|_| _ = machine.run(1 << 12, 100, 100));
+        assert!((0..1000).all(|_| machine.run(1 << 12, 100, 100) == 1));
     }
 
     #[test]
