@@ -30,7 +30,7 @@ const ATTENTION_PER_WORK: u32 = 8;
 const MOST_ATTENTION: Duration = Duration::from_secs(1);
 /// A timed park lasts one part in this many of the time that has been idle.
 const PARTS: u32 = 4;
-const ATTENTIVE_PARTS: u32 = 32;
+const ATTENTIVE_PARTS: u32 = 64;
 
 /// A worker that has just ended a strand makes about this many looks at deques, 4 µs worth,
 /// before it counts as idle. A continuation that is passed back and forth is then caught at once.
