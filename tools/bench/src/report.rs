@@ -116,6 +116,7 @@ impl Report {
                 bars.push(Bar { label: format!("{note}{title}"), ratio });
             } else if ratio.high < LOSS && row.baseline.contender != Contender::Header {
                 let label = match row.baseline.contender {
+                    _ if row.section == Section::Recompiled => format!("Recompiled: {title}"),
                     Contender::Reference => title.clone(),
                     other => format!("{title}, against {}", other.name()),
                 };
