@@ -9,6 +9,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -222,15 +223,31 @@ class open_scope {
     };
 };
 
+// A scope's body captures only by reference, so its closure is a few addresses. As separate arguments
+// they stay in registers, which makes a small scope faster.
+template <class Body> union closure {
+    static constexpr std::size_t length = sizeof(Body) / sizeof(void *);
+    static_assert(std::is_trivially_copy_constructible_v<Body> &&
+                  (std::is_empty_v<Body> || sizeof(Body) == length * sizeof(void *)));
+
+    template <class... Words> CARACAL_IN_FRAME explicit closure(Words... given) {
+        void *const words[] = {given..., nullptr};
+        std::memcpy(static_cast<void *>(&body), words, sizeof...(Words) * sizeof(void *));
+    }
+
+    Body body;
+};
+
 // The function that owns a scope's frame. It is written out at each scope, so that it is compiled
 // for the same target as the body that it inlines. It is never inlined itself: clang would restore
 // the stack pointer after a nested scope's alloca at the end of the outer body, which may be on
 // another stack by then.
 #define CARACAL_SCOPE_FUNCTION                                                                     \
-    [](const auto &caracal_body) __attribute__((noinline)) {                                       \
+    [](auto caracal_type, auto... caracal_words) __attribute__((noinline)) {                       \
+        typename decltype(caracal_type)::type caracal_closure(caracal_words...);                   \
         ::caracal::detail::open_scope caracal_own;                                                 \
         CARACAL_ENTER(caracal_own.frame());                                                        \
-        CARACAL_TRY { caracal_body(caracal_own); }                                                 \
+        CARACAL_TRY { caracal_closure.body(caracal_own); }                                         \
         CARACAL_CATCH { caracal_own.fail_here(); }                                                 \
         caracal_own.close();                                                                       \
     }
@@ -239,7 +256,16 @@ class open_scope {
 template <class Function> struct run_scope {
     Function function;
 
-    template <class Body> CARACAL_IN_FRAME void operator=(const Body &body) const { function(body); }
+    template <class Body> CARACAL_IN_FRAME void operator=(const Body &body) const {
+        run(body, std::make_index_sequence<closure<Body>::length>());
+    }
+
+    template <class Body, std::size_t... Index>
+    CARACAL_IN_FRAME void run(const Body &body, std::index_sequence<Index...>) const {
+        void *words[sizeof...(Index) + 1];
+        std::memcpy(words, &body, sizeof...(Index) * sizeof(void *));
+        function(std::enable_if<true, closure<Body>>(), words[Index]...);
+    }
 };
 template <class Function> run_scope(Function) -> run_scope<Function>;
 
