@@ -14,6 +14,7 @@
 #define CARACAL_INLINE static inline __attribute__((always_inline, unused))
 #define CARACAL_IMPORT extern __attribute__((visibility("default")))
 #define CARACAL_FUNCTION CARACAL_IMPORT __attribute__((nothrow))
+/* clang may drop the hint unless the same function branches on it. */
 #define CARACAL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 #include "races.h"

@@ -138,7 +138,7 @@ CARACAL_INLINE void caracal_mark_as_loop(struct caracal_frame *frame, uintptr_t 
 
 CARACAL_INLINE bool caracal_outside_region(void) {
     struct caracal_worker *w = caracal_this_worker();
-    return CARACAL_UNLIKELY((intptr_t)__atomic_load_n(&w->exc, __ATOMIC_RELAXED) == -1);
+    return (intptr_t)__atomic_load_n(&w->exc, __ATOMIC_RELAXED) == -1;
 }
 
 static inline CARACAL_UNCHECKED int caracal_call_enter(struct caracal_frame *frame, void *unused) {
@@ -165,7 +165,9 @@ CARACAL_INLINE void caracal_pin_locals(struct caracal_frame *frame) {
  * at the end of an inlined function that holds an alloca, which would undo a change of stack. */
 #define CARACAL_ENTER(frame)                                                                       \
     ((frame)->state = 0,                                                                           \
-     caracal_outside_region() ? (caracal_pin_locals(frame), caracal_open_region(frame)) : (void)0)
+     CARACAL_UNLIKELY(caracal_outside_region())                                                    \
+         ? (caracal_pin_locals(frame), caracal_open_region(frame))                                 \
+         : (void)0)
 
 /* ---- Spawn ---- */
 
@@ -178,7 +180,7 @@ CARACAL_INLINE void caracal_pin_locals(struct caracal_frame *frame) {
 
 /* The whole cost of most spawns. A thief may zero the countdown, and a lost store only costs time. */
 CARACAL_INLINE bool caracal_is_hiding(void) {
-    return !CARACAL_UNLIKELY(caracal_count_down(&caracal_this_worker()->countdown));
+    return !caracal_count_down(&caracal_this_worker()->countdown);
 }
 
 /* It gives nothing, since clang 16 restores the result's register too. */
@@ -204,7 +206,7 @@ bool caracal_decide_to_expose(void) {
 }
 
 CARACAL_INLINE bool caracal_should_expose(void) {
-    return !caracal_is_hiding() && caracal_decide_to_expose();
+    return CARACAL_UNLIKELY(!caracal_is_hiding()) && caracal_decide_to_expose();
 }
 
 CARACAL_RARE void caracal_begin_child_pedigree(struct caracal_frame *parent) {

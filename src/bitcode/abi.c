@@ -93,7 +93,7 @@ extern unsigned WORKER_COUNT;
 
 STEP void __cilkrts_enter_frame(frame *sf) {
     sf->own.state = 0;
-    if (caracal_outside_region())
+    if (CARACAL_UNLIKELY(caracal_outside_region()))
         caracal_open_region(&sf->own);
 }
 

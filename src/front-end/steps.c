@@ -40,7 +40,7 @@ CARACAL_DEFINE_SAVE_AND_CALL(caracal_v1_save_and_spawn, ".Lcaracal_v1_spawn_defi
 #endif
 
 CARACAL_INLINE void be_in_region(struct frame *frame) {
-    if (caracal_outside_region())
+    if (CARACAL_UNLIKELY(caracal_outside_region()))
         caracal_open_region(&frame->own);
 }
 
@@ -67,7 +67,7 @@ bool __caracal_step_begin_spawn(struct frame *frame) {
         return be_in_region(frame), caracal_v1_measure_site(frame, NULL, 0), true;
 #endif
     /* The countdown runs only in a region. */
-    if (caracal_is_hiding())
+    if (__builtin_expect(caracal_is_hiding(), 1))
         return false;
     be_in_region(frame);
     return true;
