@@ -69,10 +69,21 @@ long parallel_sum(const uint32_t *numbers, long count) {
     return sum;
 }
 
+#elif defined(BENCH_HEADER)
+
+LOOP(add_number, i, (const uint32_t *, numbers), (counter *, total)) { *counter_view(total) += numbers[i]; }
+
+long parallel_sum(const uint32_t *numbers, long count) {
+    counter total;
+    counter_open(&total);
+    FOR(add_number, 0, count, numbers, &total);
+    return *counter_close(&total);
+}
+
 #else
 
 /* A cilk_for over the numbers would cut them into pieces of this size, and OpenCilk's optimiser
- * can move a lookup out of a piece's loop. Stock clang cannot, so that is done here by hand. */
+ * can move a lookup out of a piece's loop. Stock clang cannot move that one, so it is done here by hand. */
 LOOP(add_piece, piece, (const uint32_t *, numbers), (long, count), (counter *, total)) {
     long begin = piece * PIECE, end = begin + PIECE < count ? begin + PIECE : count, sum = 0;
     for (long i = begin; i < end; i++)
@@ -83,11 +94,7 @@ LOOP(add_piece, piece, (const uint32_t *, numbers), (long, count), (counter *, t
 long parallel_sum(const uint32_t *numbers, long count) {
     counter total;
     counter_open(&total);
-#ifdef BENCH_HEADER
-    FOR(add_piece, 0, (count + PIECE - 1) / PIECE, numbers, count, &total);
-#else
     FOR_EACH(add_piece, 0, (count + PIECE - 1) / PIECE, numbers, count, &total);
-#endif
     return *counter_close(&total);
 }
 
