@@ -99,6 +99,26 @@ SCENARIO(an_outer_body_ends_safely_after_an_inner_scope) {
     CHECK(outer == 144);
 }
 
+struct nine_numbers {
+    long first = 1;
+
+    long digits(long b, long c, long d, long e, long f, long g, long h, long i) {
+        long result = 0;
+        CARACAL_SCOPE {
+            FORCE_STEAL;
+            for (long digit : {first, b, c, d, e, f, g, h, i})
+                result = 10 * result + digit;
+        };
+        return result;
+    }
+};
+
+//@ scenario: a_body_may_use_more_variables_than_fit_in_registers
+//@ forces steals
+SCENARIO(a_body_may_use_more_variables_than_fit_in_registers) {
+    CHECK_EQ(nine_numbers().digits(2, 3, 4, 5, 6, 7, 8, 9), 123456789);
+}
+
 //@ scenario: a_loop_takes_integers_of_any_type_and_iterators
 SCENARIO(a_loop_takes_integers_of_any_type_and_iterators) {
     std::vector<int> visits(255);
