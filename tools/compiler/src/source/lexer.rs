@@ -283,6 +283,11 @@ fn blank_length(text: &[u8]) -> usize {
         [b'\\', b'\n', ..] => 2,
         [b'/', b'/', ..] => until(text, b"\n"),
         [b'/', b'*', ..] => through(text, 2, b"*/"),
+        // A no-break space, say, as code that is copied from a page has.
+        [128..=255, ..] => {
+            let valid = text[..text.len().min(3)].utf8_chunks().next().map_or("", |it| it.valid());
+            valid.chars().next().filter(|it| it.is_whitespace()).map_or(0, char::len_utf8)
+        }
         _ => 0,
     }
 }
@@ -300,8 +305,11 @@ fn quoted_length(text: &[u8]) -> usize {
 }
 
 fn word_length(text: &[u8]) -> usize {
-    let is_part = |c: &&u8| c.is_ascii_alphanumeric() || matches!(c, b'_' | b'$' | b'\\' | 128..);
-    text.iter().take_while(is_part).count()
+    let is_part = |&at: &usize| match text[at] {
+        128.. => blank_length(&text[at..]) == 0,
+        c => c.is_ascii_alphanumeric() || b"_$\\".contains(&c),
+    };
+    (0..text.len()).take_while(is_part).count()
 }
 
 fn number_length(text: &[u8]) -> usize {
@@ -377,6 +385,11 @@ mod tests {
             spelled("f<::x>(u8\"a\\\"b\"_s,'\\'')"),
             "f < :: x > ( u8\"a\\\"b\"_s , '\\'' )"
         );
+    }
+
+    #[test]
+    fn any_space_ends_a_word() {
+        assert_eq!(spelled("cilk_spawn\u{a0}\u{e0}\u{3000}(\u{2009})"), "cilk_spawn \u{e0} ( )");
     }
 
     #[test]
