@@ -191,6 +191,15 @@ SCENARIO(the_argument_of_a_cast_is_the_parents) {
     CHECK(text == "early");
 }
 
+//@ scenario: the_argument_of_a_builtin_is_the_parents
+SCENARIO(the_argument_of_a_builtin_is_the_parents) {
+    FORCE_STEAL;
+    std::string *text = cilk_spawn __builtin_addressof(before_the_continuation());
+    count_up(&has_gone_on);
+    cilk_sync;
+    CHECK(*text == "early");
+}
+
 //@ scenario: initializers_in_brackets
 SCENARIO(initializers_in_brackets) {
     gate g;

@@ -11,11 +11,15 @@ pub enum Form {
     Operator,
     /// As for a call. The value is kept, so the operator must be overloaded.
     OperatorValue,
+    /// At its end. A builtin may leave no trace, and its argument's call would be taken for it.
+    Builtin,
 }
 
 impl Form {
     pub fn from_number(number: usize) -> Option<Form> {
-        [Form::Statement, Form::Call, Form::Operator, Form::OperatorValue].get(number).copied()
+        [Form::Statement, Form::Call, Form::Operator, Form::OperatorValue, Form::Builtin]
+            .get(number)
+            .copied()
     }
 }
 

@@ -26,15 +26,15 @@ pub fn insert(function: &mut Function, sites: &[String]) -> Result<Option<Diagno
         |it: &Instruction| it.0.contains("__caracal_result") || it.calls("@__caracal_called");
     // There is none after a call that never returns.
     let end = function.instructions().find(|it| is_end(it.1)).map(|it| it.0);
-    let call =
-        end.filter(|_| form != Form::Statement).and_then(|end| last_call(function, end, form));
+    let has_call = !matches!(form, Form::Statement | Form::Builtin);
+    let call = end.filter(|_| has_call).and_then(|end| last_call(function, end, form));
 
     let place = sites.get(*site).context("a spawn has an unknown number")?.clone();
     let mut warning = None;
     let at = match (form, call, end) {
         (_, Some(call), _) => copy_arguments(function, call),
         (Form::Statement | Form::Operator, ..) => start,
-        (Form::Call, _, Some(end)) => {
+        (Form::Call | Form::Builtin, _, Some(end)) => {
             let message = "this spawn runs serially, since it ends in no call of a function";
             warning = Some(Diagnostic { place, message: message.into() });
             end

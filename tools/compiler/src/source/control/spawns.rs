@@ -105,7 +105,7 @@ fn discard<'s>(
     let is_sequence = syntax::split(source, core.clone(), ",").len() > 1;
     let is_block = source.at(core.start + 1) == "{" && source.at(core.start) == "(";
     let form = match () {
-        _ if syntax::is_call(source, core) => Form::Call,
+        _ if syntax::is_call(source, core.clone()) => form_of_call(source, core),
         _ if source.is_cxx() && !is_sequence && !is_block => Form::Operator,
         _ => Form::Statement,
     };
@@ -115,11 +115,21 @@ fn discard<'s>(
     })
 }
 
+fn form_of_call(source: &Source, call: Range<usize>) -> Form {
+    let builtin = source.at(call.start).strip_prefix("__builtin_");
+    let is_whole = source.after(call.start + 1) == call.end;
+    if is_whole && builtin.is_some_and(|it| !it.contains("mem")) {
+        Form::Builtin
+    } else {
+        Form::Call
+    }
+}
+
 /// The form of a spawn whose value is kept.
 fn form_of_value(source: &Source, value: &Range<usize>) -> Result<Form> {
     let core = syntax::without_parentheses(source, value.clone());
     if syntax::is_call(source, core.clone()) {
-        Ok(Form::Call)
+        Ok(form_of_call(source, core))
     } else if source.is_cxx() && !core.is_empty() && syntax::split(source, core, ",").len() == 1 {
         Ok(Form::OperatorValue)
     } else {
