@@ -7,8 +7,9 @@ use crate::row::Target::{self, Ratio, Seconds};
 use crate::row::{Row, Setup, Timing, Workload};
 use crate::workloads::*;
 
-/// "No slower", with 2% for noise.
-const LEVEL: Target = Ratio(0.98);
+/// With 2% for noise.
+pub const NO_SLOWER: f64 = 0.98;
+const LEVEL: Target = Ratio(NO_SLOWER);
 /// "Within 1.2 times".
 const NEAR: Target = Ratio(1.0 / 1.2);
 

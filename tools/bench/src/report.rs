@@ -4,6 +4,7 @@ use caracal_timing::chart::{self, Bar};
 use caracal_timing::{Summary, geometric_mean};
 use serde_json::{Value, json};
 
+use crate::plan::NO_SLOWER;
 use crate::row::{Contender, Metric, Outcome, Sample, Section, Setup, Target, Timing, Verdict};
 
 const COLUMNS: [&str; 13] = [
@@ -21,9 +22,6 @@ const COLUMNS: [&str; 13] = [
     "CPU, ours / theirs",
     "Peak MiB",
 ];
-
-/// A row whose whole spread is below this has lost.
-const LOSS: f64 = 0.98;
 
 pub struct Report {
     /// The machine, the runtimes and the effort, in a sentence or two.
@@ -99,26 +97,31 @@ impl Report {
     }
 
     /// Every two-worker row of the applications, the kernels and the overheads, wins and losses alike,
-    /// and the recompiled rows that have targets. Then the worst loss of each other case.
+    /// and the recompiled rows that have targets. Then the worst loss of each case among the other rows,
+    /// where a loss is a whole spread below level.
     pub fn chart(&self) -> String {
         let (mut bars, mut losses) = (vec![], Vec::<(_, Bar)>::new());
         for (outcome, ratio) in self.outcomes.iter().filter_map(|it| Some((it, it.ratio()?))) {
             let (row, title) = (outcome.row, title(outcome));
             let note = match (row.section, row.ours.contender, row.target) {
-                _ if row.ours.workers != 2 => continue,
+                (Section::Growth | Section::Gain | Section::Compiling, ..) => continue,
+                _ if row.ours.workers != 2 => None,
                 (Section::Overheads | Section::Kernels, ..) => Some(""),
                 (Section::Applications, ..) => Some("From source: "),
                 (Section::Recompiled, Contender::Header, Target::Ratio(_)) => Some("Recompiled: "),
-                (Section::Growth | Section::Gain, ..) => continue,
                 _ => None,
             };
             if let Some(note) = note {
                 bars.push(Bar { label: format!("{note}{title}"), ratio });
-            } else if ratio.high < LOSS && row.baseline.contender != Contender::Header {
+            } else if ratio.high < NO_SLOWER && row.baseline.contender != Contender::Header {
                 let label = match row.baseline.contender {
                     _ if row.section == Section::Recompiled => format!("Recompiled: {title}"),
                     Contender::Reference => title.clone(),
                     other => format!("{title}, against {}", other.name()),
+                };
+                let label = match row.ours.workers {
+                    2 => label,
+                    workers => format!("{label}, on {workers}"),
                 };
                 losses.push((title, Bar { label, ratio }));
             }
@@ -269,6 +272,12 @@ mod tests {
     fn the_chart_shows_two_workers_even_when_they_lose() {
         let chart = report().chart();
         assert!(chart.contains(">0.50×<") && !chart.contains(">8.00×<"));
+    }
+
+    #[test]
+    fn the_chart_shows_a_loss_on_one_worker() {
+        let outcomes = vec![outcome(Target::None, &[0.7], &[1.0])];
+        assert!(Report { method: String::new(), outcomes }.chart().contains(", on 1<"));
     }
 
     #[test]
