@@ -21,11 +21,9 @@ impl Thread {
         routine: unsafe extern "C" fn(),
         argument: *mut c_void,
     ) -> Option<Thread> {
-        let (mut attributes, mut thread) = (MaybeUninit::uninit(), 0);
-        // Through the loader and not straight to our own, so that a sanitizer hears of it first.
-        let create = libc::pthread_create as unsafe extern "C" fn(*mut _, _, _, _) -> _;
+        let mut attributes = MaybeUninit::uninit();
         // SAFETY: as above.
-        let error = unsafe {
+        unsafe {
             libc::pthread_attr_init(attributes.as_mut_ptr());
             libc::pthread_attr_setstack(
                 attributes.as_mut_ptr(),
@@ -33,11 +31,25 @@ impl Thread {
                 stack.len(),
             );
             let routine = transmute::<unsafe extern "C" fn(), extern "C" fn(_) -> _>(routine);
-            let error =
-                core::hint::black_box(create)(&mut thread, attributes.as_ptr(), routine, argument);
+            let thread = Thread::create(attributes.as_ptr(), routine, argument);
             libc::pthread_attr_destroy(attributes.as_mut_ptr());
-            error
-        };
+            thread
+        }
+    }
+
+    /// # Safety
+    /// As for `pthread_create`.
+    unsafe fn create(
+        attributes: *const libc::pthread_attr_t,
+        routine: extern "C" fn(*mut c_void) -> *mut c_void,
+        argument: *mut c_void,
+    ) -> Option<Thread> {
+        // Through the loader and not straight to our own, so that a sanitizer hears of it first.
+        let create = libc::pthread_create as unsafe extern "C" fn(*mut _, _, _, _) -> _;
+        let mut thread = 0;
+        // SAFETY: as above.
+        let error =
+            unsafe { core::hint::black_box(create)(&mut thread, attributes, routine, argument) };
         (error == 0).then_some(Thread(thread))
     }
 
@@ -69,15 +81,10 @@ pub fn stop_being_single_threaded() {
     if unsafe { (single_threaded()[0] as *const u8).as_ref() }.is_none_or(|&it| it == 0) {
         return;
     }
-    let create =
-        core::hint::black_box(libc::pthread_create as unsafe extern "C" fn(_, _, _, _) -> _);
-    let mut thread = 0;
-    // SAFETY: the thread uses nothing, and is joined once.
-    let run = || unsafe {
-        if create(&raw mut thread, ptr::null(), nothing as extern "C" fn(_) -> _, ptr::null_mut())
-            == 0
-        {
-            Thread(thread).join(std::thread::yield_now);
+    let run = || {
+        // SAFETY: the thread uses nothing.
+        if let Some(thread) = unsafe { Thread::create(ptr::null(), nothing, ptr::null_mut()) } {
+            thread.join(std::thread::yield_now);
         }
     };
     keeping_errno(|| with_all_blocked(run));

@@ -18,14 +18,13 @@ mod lanes;
 
 use super::caller::Region;
 use super::full_frame::{Ending, Fiber};
+use super::shared::SHARED;
 use super::worker::Worker;
 use crate::abi::Frame;
-use crate::abi::vars::__cilkrts_use_extension;
 use crate::free_list::Ref;
 use crate::os::thread;
 use crate::os::tsan::{self, Tsan};
 use crate::reducer::Views;
-use crate::settings;
 use crate::stack::Stack;
 use crate::sync::{Alone, AtomicBool, Locked, Relaxed};
 use core::ptr;
@@ -163,7 +162,7 @@ pub fn admits(worker: Worker, frame: Frame, site: usize) -> bool {
     if !HAS_ASKED.swap(true, Relaxed) {
         thread::stop_being_single_threaded();
     }
-    let is_eager = settings::get().eager || __cilkrts_use_extension.load(Relaxed);
+    let is_eager = SHARED.config.hiding.is_forbidden();
     worker.region().is_some()
         && with(|state| {
             let seat = state.seat(worker);

@@ -150,13 +150,12 @@ impl Finder<'_> {
             let guards = self.guards(at, |branch| tested(&self.body, branch, 1).is_some());
             for inner in guards {
                 // `caracal cc` first tests the same word for zero.
-                let mut outer = self.guards(inner, |_| true);
+                let around = self.guards(inner, |_| true);
+                let mut outer = around.clone();
                 outer.retain(|&it| tested_for_zero(&self.body, it) == tested(&self.body, inner, 1));
                 // So does the end of a header's scope, unless it is optimised, and then UNSYNCHED and LAST.
-                let both = self.guards(inner, |_| true).into_iter();
-                let both =
-                    Vec::from_iter(both.filter(|&it| tested(&self.body, it, 0x82).is_some()));
-                outer.extend(both.iter().flat_map(|&it| self.guards(it, |_| true)));
+                let both = around.into_iter().filter(|&it| tested(&self.body, it, 0x82).is_some());
+                outer.extend(both.flat_map(|it| self.guards(it, |_| true)));
                 self.syncs.extend(outer.into_iter().chain([inner]));
             }
             self.syncs.insert(at);

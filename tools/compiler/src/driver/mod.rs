@@ -99,20 +99,23 @@ fn link(session: &Session, job: &Job) -> Result<()> {
     let status = status.with_context(|| {
         format!("cannot run the linker, {}; install it", job.words[0].display())
     })?;
+    if status.success() {
+        return Ok(());
+    }
     let is_absent = |it: &&OsString| {
         it.to_string_lossy().contains("/libclang_rt.")
             && Path::new(it).is_absolute()
             && !Path::new(it).exists()
     };
-    if let Some(library) = job.words.iter().find(is_absent).filter(|_| !status.success()) {
+    if let Some(library) = job.words.iter().find(is_absent) {
         bail!(
             "this clang lacks {}; install its libclang-rt package, or name another in CARACAL_CLANG",
             library.display()
         );
     }
     match session.runtime(job) {
-        Err(remedy) if !status.success() => bail!("{remedy}"),
-        _ => job::check(status),
+        Err(remedy) => bail!("{remedy}"),
+        Ok(_) => job::check(status),
     }
 }
 
