@@ -18,11 +18,13 @@ pub struct Run {
 /// The size of `struct caracal_pace`.
 const _: () = assert!(size_of::<Run>() <= 64);
 
-/// Whether an iteration can do without a region, which gives it a number and the promised stack.
+/// Whether an iteration can do without a region, which gives it a number and the promised stack. After an
+/// unannounced entry, only a region would keep the number of workers from changing.
 #[inline]
 fn needs_no_region(worker: Worker) -> bool {
     !SHARED.config.numbers.are_reserved()
         && worker.local().caller.has_room_below(arch::stack_pointer())
+        && !region::is_in_cilk_code(worker)
 }
 
 #[inline]
@@ -39,7 +41,7 @@ pub fn begin(body: usize, count: u64, grain: u64) -> Run {
     let local = worker.local();
     Run {
         pace: local.loops.begin(body, count, grain, arch::rough_nanoseconds()),
-        is_outermost: !region::is_in_cilk_code(worker) && !local.caller.is_in_loop.replace(true),
+        is_outermost: worker.region().is_none() && !local.caller.is_in_loop.replace(true),
     }
 }
 

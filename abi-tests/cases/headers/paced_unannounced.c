@@ -1,4 +1,4 @@
-/* A loop of the C header, called by drop-in code that has entered unannounced, ends on a thief. */
+/* A loop of the C header, called by drop-in code that has entered unannounced. */
 #include <caracal/parallel.h>
 
 #include "headers.h"
@@ -37,4 +37,27 @@ SCENARIO(leaves_its_caller_outside) {
         enter_unannounced(run_loop);
         CHECK(!__cilkrts_running_on_workers());
     } while (ended_on == thread_id());
+}
+
+static bool was_outside;
+
+CARACAL_LOOP(light, index) {
+    if (index == COUNT - 1)
+        was_outside = caracal_outside_region();
+}
+
+static void run_light_loop(void) { CARACAL_FOR(light, 0, COUNT); }
+
+//@ scenario: even_a_light_one_opens_a_region
+//@ native only: under emulation no loop is light
+SCENARIO(even_a_light_one_opens_a_region) {
+    double start = seconds_now();
+    for (int round = 0; round < 20; round++) {
+        do {
+            run_light_loop();
+            CHECK(seconds_now() - start < CASE_PATIENCE);
+        } while (!was_outside);
+        enter_unannounced(run_light_loop);
+        CHECK(!was_outside);
+    }
 }
