@@ -149,7 +149,7 @@ impl Loops {
             false => Contest { alone_up_to: 0, ..known.contest },
         };
         let grain = if piece.min(elapsed) > LONG_PIECE {
-            if known.grain > pace.usual_grain || was_alone {
+            if known.grain.max(pace.grain) > pace.usual_grain || was_alone {
                 known.trusted_from = now.saturating_add(elapsed.saturating_mul(PENALTY));
             }
             0
@@ -238,6 +238,15 @@ mod tests {
         let mut machine = Machine::new(2);
         machine.settle(1 << 12, 100);
         assert_eq!(machine.run(1 << 12, 1_000_000, 1_000_000), 16);
+    }
+
+    #[test]
+    fn a_worker_that_only_ends_a_long_run_pays_too() {
+        let mut thief = Machine::new(2);
+        thief.now = 4_000_000;
+        let pace = Pace { body: 0x1000, count: 1 << 12, usual_grain: 256, grain: 2048, began: 0 };
+        thief.loops.end(&pace, 2, thief.now);
+        assert_eq!(thief.settle(1 << 12, 100), 16);
     }
 
     #[test]
