@@ -74,7 +74,7 @@ static __inline__ void __caracal_split(const struct __caracal_loop *loop, unsign
     loop->piece(loop->pack, start, end);
 }
 
-static __inline__ __attribute__((noinline)) void __caracal_pace(struct __caracal_loop *loop, unsigned long count) {
+static __inline__ void __caracal_pace(struct __caracal_loop *loop, unsigned long count) {
     unsigned long pace[8] __attribute__((cleanup(__caracal_step_end_pace)));
     unsigned long probe = __caracal_step_begin_pace(pace, (void *)loop->piece, count, loop->grain);
     if (probe) {
@@ -87,15 +87,10 @@ static __inline__ __attribute__((noinline)) void __caracal_pace(struct __caracal
         __caracal_split(loop, probe, count);
 }
 
-static __inline__ __attribute__((always_inline, nodebug)) void
-__caracal_run_loop(__caracal_piece_function *piece, void *pack, unsigned long count, long grain) {
+/* Out of line, so that a function with a loop stays small enough to be inlined itself. */
+static __inline__ __attribute__((noinline)) void
+__caracal_share_loop(__caracal_piece_function *piece, void *pack, unsigned long count, long grain) {
     struct __caracal_loop loop;
-    if (count == 0)
-        return;
-    if (__caracal_step_needs_no_split(count)) {
-        piece(pack, 0, count);
-        return;
-    }
     loop.piece = piece;
     loop.pack = pack;
     loop.grain = __caracal_step_checked_grain((void *)piece, count, __caracal_step_grain(count, grain));
@@ -103,6 +98,16 @@ __caracal_run_loop(__caracal_piece_function *piece, void *pack, unsigned long co
         __caracal_pace(&loop, count);
     else
         __caracal_split(&loop, 0, count);
+}
+
+static __inline__ __attribute__((always_inline, nodebug)) void
+__caracal_run_loop(__caracal_piece_function *piece, void *pack, unsigned long count, long grain) {
+    if (count == 0)
+        return;
+    if (__caracal_step_needs_no_split(count))
+        piece(pack, 0, count);
+    else
+        __caracal_share_loop(piece, pack, count, grain);
 }
 
 /* ---- A C reducer, or an array of them ---- */
