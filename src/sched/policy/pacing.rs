@@ -19,6 +19,10 @@ use core::cell::Cell;
 
 /// A grain is doubled if its pieces are shorter than this, and halved if they are four times as long.
 const SHORT_PIECE: u64 = 2_500;
+/// The same, in the longest loops.
+const MOST_SHORT_PIECE: u64 = 20_000;
+/// What the end of a piece may cost: a whole wait for memory, which nothing overlaps.
+const PIECE_END: u64 = 128;
 /// What each halving of a loop adds to its time, by a steal and a join.
 const LEVEL: u64 = 500;
 const MOST_GRAIN: u64 = 1 << 18;
@@ -118,6 +122,12 @@ impl Pace {
     }
 }
 
+/// In a long loop, the ends of all the pieces should cost no more than the wait for the last one.
+#[inline]
+fn is_short(piece: u64, elapsed: u64) -> bool {
+    piece < SHORT_PIECE || (piece < MOST_SHORT_PIECE && piece * piece / PIECE_END < elapsed)
+}
+
 impl Loops {
     #[inline]
     fn slot(&self, body: usize) -> &Cell<Loop> {
@@ -156,9 +166,9 @@ impl Loops {
         } else if was_alone {
             // Slow steals made its pieces seem long.
             if piece < SHORT_PIECE { pace.grain } else { known.grain }
-        } else if piece > 4 * SHORT_PIECE {
+        } else if !is_short(piece / 4, elapsed) {
             pace.grain / 2
-        } else if piece < SHORT_PIECE && pace.grain < pace.count && now >= known.trusted_from {
+        } else if is_short(piece, elapsed) && pace.grain < pace.count && now >= known.trusted_from {
             MOST_GRAIN.min(2 * pace.grain)
         } else {
             pace.grain
@@ -214,6 +224,13 @@ mod tests {
             assert_eq!(pieces(1 << 12, 1_000_000), 8 * u64::from(workers));
         }
         assert_eq!(Machine::new(2).settle(1 << 12, 100), 1);
+    }
+
+    #[test]
+    fn a_long_loop_has_longer_pieces() {
+        let piece = |count: u64| count / Machine::new(2).settle(count, 100) / 10;
+        assert!((5_000..10_000).contains(&piece(1 << 22)));
+        assert!((10_000..40_000).contains(&piece(1 << 25)));
     }
 
     #[test]
