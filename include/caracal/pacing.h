@@ -15,7 +15,8 @@ struct caracal_pace {
     uint64_t reserved[8];
 };
 
-/* Gives a number of iterations to run first, fewer than `grain`. If that is 0, the grain stands. */
+/* Gives a number of iterations to run first. If that is 0, the grain stands. Otherwise it is a power of
+ * two, at most half of `grain`, and the rest is cut at multiples of it to keep vectors aligned. */
 CARACAL_FUNCTION uint64_t caracal_v2_begin_loop(struct caracal_pace *, uintptr_t body, uint64_t count,
                                                 uint64_t grain);
 /* After those, gives the grain for the rest. If that holds them all, they need no region. */

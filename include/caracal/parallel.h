@@ -127,6 +127,7 @@ struct caracal_loop {
     void (*run)(const void *arguments, int64_t begin, int64_t end);
     const void *arguments;
     uint64_t grain;
+    uint64_t unit; /* a power of two, which divides each lower part */
 };
 
 /* Spawns the lower half and keeps the upper, as cilk_for does. */
@@ -136,7 +137,7 @@ CARACAL_TASK(caracal_split, (const struct caracal_loop *, loop), (int64_t, begin
         caracal_mark_as_loop(caracal_scope, (uintptr_t)loop->run);
 #endif
         for (uint64_t count; (count = (uint64_t)end - (uint64_t)begin) > loop->grain;) {
-            int64_t middle = begin + (int64_t)CARACAL_LOWER_PART(count, loop->grain);
+            int64_t middle = begin + (int64_t)(CARACAL_LOWER_PART(count, loop->grain) & -loop->unit);
             CARACAL_SPAWN(caracal_split, loop, begin, middle);
             begin = middle;
         }
@@ -152,6 +153,7 @@ static inline void caracal_pace_loop(struct caracal_loop *loop, int64_t begin, i
     if (probe) {
         loop->run(loop->arguments, begin, begin + probe);
         loop->grain = caracal_v2_end_probe(&pace);
+        loop->unit = (uint64_t)probe;
     }
     if (loop->grain >= count)
         loop->run(loop->arguments, begin + probe, end);
@@ -192,8 +194,9 @@ CARACAL_INLINE void caracal_run_loop(struct caracal_loop loop, int64_t begin, in
     CARACAL_INLINE void name##_caracal_for(uint64_t caracal_piece, int64_t caracal_begin,          \
                                            int64_t caracal_end CARACAL_PARAMS(__VA_ARGS__)) {      \
         struct name##_caracal_pack caracal_pack = {0 CARACAL_NAMES(__VA_ARGS__)};                  \
-        caracal_run_loop((struct caracal_loop){name##_caracal_piece, &caracal_pack, caracal_piece},\
-                         caracal_begin, caracal_end);                                              \
+        caracal_run_loop(                                                                          \
+            (struct caracal_loop){name##_caracal_piece, &caracal_pack, caracal_piece, 1},          \
+            caracal_begin, caracal_end);                                                           \
     }                                                                                              \
     CARACAL_ITERATION(name, __VA_ARGS__)
 

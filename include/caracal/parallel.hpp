@@ -76,16 +76,17 @@ __attribute__((noinline)) void run_piece(Index from, const Index to, const Body 
         iteration(std::as_const(from));
 }
 
-// Spawns the lower half and keeps the upper, as cilk_for does.
+// Spawns the lower half and keeps the upper, as cilk_for does. `unit` is a power of two that divides
+// each lower part.
 template <class Index, class Body>
-void split(Index begin, Index end, const Body *body, std::uint64_t grain) {
+void split(Index begin, Index end, const Body *body, std::uint64_t grain, std::uint64_t unit) {
     CARACAL_SCOPE {
         Index from = begin;
         const Index to = end;
         for (std::uint64_t count; (count = detail::distance(from, to)) > grain;) {
-            const auto lower = static_cast<decltype(to - from)>(CARACAL_LOWER_PART(count, grain));
+            const auto lower = static_cast<decltype(to - from)>(CARACAL_LOWER_PART(count, grain) & -unit);
             auto middle = static_cast<Index>(from + lower);
-            CARACAL_SPAWN(detail::split<Index, Body>, from, middle, body, grain);
+            CARACAL_SPAWN(detail::split<Index, Body>, from, middle, body, grain, unit);
             from = middle;
         }
         detail::run_piece(from, to, *body);
@@ -97,8 +98,8 @@ void pace(Index begin, Index end, const Body &body, std::uint64_t grain) {
     const std::uint64_t count = detail::distance(begin, end);
     const auto name = reinterpret_cast<std::uintptr_t>(&run_piece<Index, Body>);
     caracal_pace pace __attribute__((cleanup(caracal_v2_end_loop)));
-    const auto probe = static_cast<decltype(end - begin)>(caracal_v2_begin_loop(&pace, name, count, grain));
-    const auto rest = static_cast<Index>(begin + probe);
+    const std::uint64_t probe = caracal_v2_begin_loop(&pace, name, count, grain);
+    const auto rest = static_cast<Index>(begin + static_cast<decltype(end - begin)>(probe));
     if (probe) {
         detail::run_piece(begin, rest, body);
         grain = caracal_v2_end_probe(&pace);
@@ -106,7 +107,7 @@ void pace(Index begin, Index end, const Body &body, std::uint64_t grain) {
     if (grain >= count)
         detail::run_piece(rest, end, body);
     else
-        detail::split<Index, Body>(rest, end, &body, grain);
+        detail::split<Index, Body>(rest, end, &body, grain, probe ? probe : 1);
 }
 
 // Keeps a parameter out of template argument deduction.
@@ -134,7 +135,7 @@ void parallel_for(detail::undeduced<Index> begin, Index end, const Body &body,
             return detail::pace<Index, Body>(begin, end, body, grain);
     }
     grain = CARACAL_CHECKED_GRAIN((&detail::split<Index, Body>), detail::distance(begin, end), grain);
-    detail::split<Index, Body>(begin, end, &body, grain);
+    detail::split<Index, Body>(begin, end, &body, grain, 1);
 }
 
 // The caller does not move on before all of them have returned, so they may capture by reference.

@@ -54,6 +54,8 @@ struct __caracal_loop {
     __caracal_piece_function *piece;
     void *pack;
     unsigned long grain;
+    /* A power of two, which divides each lower part. */
+    unsigned long unit;
 };
 
 /* Spawns the lower half and keeps the upper. While that spawn would be hidden, it runs one grain
@@ -62,7 +64,7 @@ static __inline__ void __caracal_split(const struct __caracal_loop *loop, unsign
                                        unsigned long end) {
     __caracal_begin_loop(loop->piece);
     while (end - start > loop->grain) {
-        unsigned long middle = start + __caracal_step_lower_part(end - start, loop->grain);
+        unsigned long middle = start + (__caracal_step_lower_part(end - start, loop->grain) & -loop->unit);
         if (__caracal_step_would_hide()) {
             middle = start + loop->grain;
             loop->piece(loop->pack, start, middle);
@@ -80,6 +82,7 @@ static __inline__ void __caracal_pace(struct __caracal_loop *loop, unsigned long
     if (probe) {
         loop->piece(loop->pack, 0, probe);
         loop->grain = __caracal_step_end_probe(pace);
+        loop->unit = probe;
     }
     if (loop->grain >= count)
         loop->piece(loop->pack, probe, count);
@@ -93,6 +96,7 @@ __caracal_share_loop(__caracal_piece_function *piece, void *pack, unsigned long 
     struct __caracal_loop loop;
     loop.piece = piece;
     loop.pack = pack;
+    loop.unit = 1;
     loop.grain = __caracal_step_checked_grain((void *)piece, count, __caracal_step_grain(count, grain));
     if (grain <= 0 && __caracal_step_is_paced(count, loop.grain))
         __caracal_pace(&loop, count);

@@ -96,10 +96,11 @@ impl Contest {
 pub struct Loops([Cell<Loop>; LOOPS]);
 
 impl Pace {
-    /// The iterations to run before `end_probe`, if any.
+    /// The iterations to run before `end_probe`, if any. It is a power of two.
     #[inline]
     pub fn probe(&self) -> u64 {
-        if self.grain > self.usual_grain { (self.usual_grain / 8).clamp(1, MOST_PROBE) } else { 0 }
+        let most = (self.usual_grain / 8).clamp(1, MOST_PROBE);
+        if self.grain > self.usual_grain { 1 << most.ilog2() } else { 0 }
     }
 
     #[inline]
