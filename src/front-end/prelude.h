@@ -91,7 +91,7 @@ static __inline__ void __caracal_pace(struct __caracal_loop *loop, unsigned long
 }
 
 /* Out of line, so that a function with a loop stays small enough to be inlined itself. */
-static __inline__ __attribute__((noinline)) void
+static __inline__ __attribute__((noinline, nodebug)) void
 __caracal_share_loop(__caracal_piece_function *piece, void *pack, unsigned long count, long grain) {
     struct __caracal_loop loop;
     loop.piece = piece;
