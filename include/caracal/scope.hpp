@@ -223,16 +223,18 @@ class open_scope {
     };
 };
 
-// A scope's body captures only by reference, so its closure is a few addresses. As separate arguments
-// they stay in registers, which makes a small scope faster.
+// A scope's body captures only by reference, so its closure is a few addresses. Up to four are
+// passed one by one and stay in registers, which makes a small scope faster. They are no parameter
+// pack, because libstdc++ cannot demangle a lambda that has one.
 template <class Body> union closure {
-    static constexpr std::size_t length = sizeof(Body) / sizeof(void *);
-    static_assert(std::is_trivially_copy_constructible_v<Body> &&
-                  (std::is_empty_v<Body> || sizeof(Body) == length * sizeof(void *)));
+    static_assert(std::is_trivially_copy_constructible_v<Body>);
+    static constexpr std::size_t bytes = std::is_empty_v<Body> ? 0 : sizeof(Body);
+    static constexpr bool is_small = bytes <= 4 * sizeof(void *);
 
-    template <class... Words> CARACAL_IN_FRAME explicit closure(Words... given) {
-        void *const words[] = {given..., nullptr};
-        std::memcpy(static_cast<void *>(&body), words, sizeof...(Words) * sizeof(void *));
+    CARACAL_IN_FRAME closure(void *a, void *b, void *c, void *d, const Body *whole) {
+        void *const words[] = {a, b, c, d};
+        const void *from = words;
+        std::memcpy(static_cast<void *>(&body), is_small ? from : whole, bytes);
     }
 
     Body body;
@@ -243,8 +245,10 @@ template <class Body> union closure {
 // the stack pointer after a nested scope's alloca at the end of the outer body, which may be on
 // another stack by then.
 #define CARACAL_SCOPE_FUNCTION                                                                     \
-    [](auto caracal_type, auto... caracal_words) __attribute__((noinline)) {                       \
-        typename decltype(caracal_type)::type caracal_closure(caracal_words...);                   \
+    [](void *caracal_a, void *caracal_b, void *caracal_c, void *caracal_d,                         \
+       const auto *caracal_whole) __attribute__((noinline)) {                                      \
+        ::caracal::detail::closure caracal_closure(caracal_a, caracal_b, caracal_c, caracal_d,     \
+                                                   caracal_whole);                                 \
         ::caracal::detail::open_scope caracal_own;                                                 \
         CARACAL_ENTER(caracal_own.frame());                                                        \
         CARACAL_TRY { caracal_closure.body(caracal_own); }                                         \
@@ -257,14 +261,10 @@ template <class Function> struct run_scope {
     Function function;
 
     template <class Body> CARACAL_IN_FRAME void operator=(const Body &body) const {
-        run(body, std::make_index_sequence<closure<Body>::length>());
-    }
-
-    template <class Body, std::size_t... Index>
-    CARACAL_IN_FRAME void run(const Body &body, std::index_sequence<Index...>) const {
-        void *words[sizeof...(Index) + 1];
-        std::memcpy(words, &body, sizeof...(Index) * sizeof(void *));
-        function(std::enable_if<true, closure<Body>>(), words[Index]...);
+        void *words[4] = {};
+        if constexpr (closure<Body>::is_small)
+            std::memcpy(words, &body, closure<Body>::bytes);
+        function(words[0], words[1], words[2], words[3], closure<Body>::is_small ? nullptr : &body);
     }
 };
 template <class Function> run_scope(Function) -> run_scope<Function>;
