@@ -139,6 +139,19 @@ for clang in 16 19; do
     says "vector.body"
 done
 
+# A small function with a loop is inlined into its callers, as its elision is.
+expect 0 caracal cc -O3 -S -emit-llvm -o - -x c - <<END
+static void scale(long *row, long length) {
+    if (length < 1000)
+        for (long i = 0; i < length && row[i]; i++) row[i] *= 3;
+    else
+        cilk_for (long i = 0; i < length; i++) row[i] *= 3;
+}
+void both(long *a, long *b, long length) { scale(a, length), scale(b, length); }
+END
+output=$(grep -c 'call .*@scale(' <<<"$output" || true)
+says_only 0
+
 # The functions that the compiler adds take no name of the user's.
 quietly caracal cc -O2 -c -x c - -o names.o <<END
 int f(int n) {
