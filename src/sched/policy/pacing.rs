@@ -21,7 +21,7 @@ use core::cell::Cell;
 const SHORT_PIECE: u64 = 2_500;
 /// The same, in the longest loops.
 const MOST_SHORT_PIECE: u64 = 20_000;
-/// What the end of a piece may cost: a whole wait for memory, which nothing overlaps.
+/// What the end of a piece costs a loop that streams from memory.
 const PIECE_END: u64 = 128;
 /// What each halving of a loop adds to its time, by a steal and a join.
 const LEVEL: u64 = 500;
