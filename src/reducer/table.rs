@@ -186,8 +186,9 @@ impl Table {
         self.header.slots.store(contents.slots.as_mut_ptr(), Relaxed);
         self.header.buckets.store(contents.entries.as_mut_ptr().cast(), Relaxed);
         for position in 0..contents.entries.len() {
-            let (Ok(index) | Err(index)) = self.search(contents, contents.entries[position].key);
-            contents.index(index, position);
+            let entry = contents.entries[position];
+            let (Ok(index) | Err(index)) = self.search(contents, entry.key);
+            contents.index(index, position, entry);
         }
     }
 
@@ -209,24 +210,26 @@ impl Table {
         let contents = unsafe { &mut *self.contents.get() };
         let position = contents.entries.len();
         match self.search(contents, entry.key) {
-            Err(index) if position < contents.slots.len() / 2 => {
+            Err(index) if position < contents.entries.capacity().min(contents.slots.len() / 2) => {
                 contents.entries.push(entry);
-                contents.index(index, position);
+                contents.index(index, position, entry);
                 self.publish_len(position + 1);
             }
-            found => self.make_room_and_insert(entry, found.is_ok()),
+            _ => self.make_room_and_insert(entry.key, entry.shape, entry.view, entry.reduce),
         }
     }
 
+    /// Takes the fields in registers. A whole entry would be built on the stack in words even
+    /// where this is not called, and reading those back as vectors stalls the processor.
     #[cold]
     #[inline(never)]
-    fn make_room_and_insert(&self, entry: Entry, is_taken: bool) {
-        if is_taken {
-            self.discard(entry.key);
+    fn make_room_and_insert(&self, key: usize, shape: Shape, view: usize, reduce: Option<Reduce>) {
+        if probe(&self.header, key).is_some() {
+            self.discard(key);
         } else {
             self.with(|contents| self.rebuild(contents, contents.slots.len() * 2));
         }
-        self.insert(entry);
+        self.insert(Entry { key, shape, view, reduce });
     }
 
     /// Removes the entry for `key`, if there is one, and takes its view back.
@@ -255,8 +258,9 @@ impl Table {
         let newest = *contents.entries.last().filter(|it| it.key == key && it.view == key)?;
         let index =
             self.search(contents, key).ok().filter(|_| contents.slots.len() <= KEPT_SLOTS)?;
-        let [slot, Slot { key: 0, .. }, ..] = contents.slots.get_mut(index..)? else { return None };
-        slot.key = 0;
+        let next = (index + 1) & (contents.slots.len() - 1);
+        contents.slots.get(next).filter(|slot| slot.key == 0)?;
+        contents.slots.get_mut(index)?.key = 0;
         contents.entries.pop();
         self.publish_len(contents.entries.len());
         Some(newest)
@@ -334,8 +338,7 @@ impl Table {
 
 impl Contents {
     #[inline]
-    fn index(&mut self, index: usize, position: usize) {
-        let Entry { key, view, .. } = self.entries[position];
+    fn index(&mut self, index: usize, position: usize, Entry { key, view, .. }: Entry) {
         self.slots[index] = Slot { key, view };
         self.positions[index] = position as u32;
     }
