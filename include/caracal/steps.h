@@ -252,7 +252,8 @@ CARACAL_INLINE void caracal_pop(struct caracal_frame *parent, void *exception) {
         caracal_end_child_pedigree(parent);
     struct caracal_worker *w = caracal_this_worker();
     int32_t credit = __atomic_load_n(&w->credit, __ATOMIC_RELAXED);
-    __atomic_store_n(&w->credit, credit - (credit > -CARACAL_MOST_DEBT), __ATOMIC_RELAXED);
+    if (credit > -CARACAL_MOST_DEBT)
+        __atomic_store_n(&w->credit, credit - 1, __ATOMIC_RELAXED);
     __atomic_store_n(&w->countdown, 0, __ATOMIC_RELAXED);
     /* A thief raises `exc`, fences and reads `tail`; we lower `tail` and read `exc`. With both
      * in one total order, at least one side sees the other. */
