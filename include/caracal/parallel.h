@@ -137,7 +137,7 @@ CARACAL_TASK(caracal_split, (const struct caracal_loop *, loop), (int64_t, begin
         caracal_mark_as_loop(caracal_scope, (uintptr_t)loop->run);
 #endif
         for (uint64_t count; (count = (uint64_t)end - (uint64_t)begin) > loop->grain;) {
-            int64_t middle = begin + (int64_t)(CARACAL_LOWER_PART(count, loop->grain) & -loop->unit);
+            int64_t middle = begin + (int64_t)CARACAL_LOWER_PART(count, loop->grain, loop->unit);
             CARACAL_SPAWN(caracal_split, loop, begin, middle);
             begin = middle;
         }

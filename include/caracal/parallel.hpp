@@ -84,7 +84,7 @@ void split(Index begin, Index end, const Body *body, std::uint64_t grain, std::u
         Index from = begin;
         const Index to = end;
         for (std::uint64_t count; (count = detail::distance(from, to)) > grain;) {
-            const auto lower = static_cast<decltype(to - from)>(CARACAL_LOWER_PART(count, grain) & -unit);
+            const auto lower = static_cast<decltype(to - from)>(CARACAL_LOWER_PART(count, grain, unit));
             auto middle = static_cast<Index>(from + lower);
             CARACAL_SPAWN(detail::split<Index, Body>, from, middle, body, grain, unit);
             from = middle;

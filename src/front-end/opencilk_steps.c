@@ -82,7 +82,7 @@ size_t __caracal_step_end_probe(void *pace) { return (void)pace, 1; }
 
 void __caracal_step_end_pace(void *pace) { (void)pace; }
 
-size_t __caracal_step_lower_part(size_t count, size_t grain) { return (void)grain, count / 2; }
+size_t __caracal_step_lower_part(size_t count, size_t grain, size_t unit) { return (void)grain, (void)unit, count / 2; }
 
 size_t __caracal_step_checked_grain(void *piece, size_t count, size_t grain) { return (void)piece, (void)count, grain; }
 

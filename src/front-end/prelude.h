@@ -34,7 +34,8 @@ unsigned long __caracal_step_trip_count(unsigned long distance, long step, int d
 unsigned long __caracal_step_grain(unsigned long count, long given) __attribute__((nothrow));
 unsigned long __caracal_step_checked_grain(void *piece, unsigned long count, unsigned long grain)
     __attribute__((nothrow));
-unsigned long __caracal_step_lower_part(unsigned long count, unsigned long grain) __attribute__((nothrow));
+unsigned long __caracal_step_lower_part(unsigned long count, unsigned long grain, unsigned long unit)
+    __attribute__((nothrow));
 int __caracal_step_needs_no_split(unsigned long count) __attribute__((nothrow));
 int __caracal_step_would_hide(void) __attribute__((nothrow));
 int __caracal_step_is_paced(unsigned long count, unsigned long grain) __attribute__((nothrow));
@@ -64,7 +65,7 @@ static __inline__ void __caracal_split(const struct __caracal_loop *loop, unsign
                                        unsigned long end) {
     __caracal_begin_loop(loop->piece);
     while (end - start > loop->grain) {
-        unsigned long middle = start + (__caracal_step_lower_part(end - start, loop->grain) & -loop->unit);
+        unsigned long middle = start + __caracal_step_lower_part(end - start, loop->grain, loop->unit);
         if (__caracal_step_would_hide()) {
             middle = start + loop->grain;
             loop->piece(loop->pack, start, middle);

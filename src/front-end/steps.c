@@ -179,7 +179,9 @@ size_t __caracal_step_end_probe(void *pace) { return caracal_v2_end_probe(pace);
 
 void __caracal_step_end_pace(void *pace) { caracal_v2_end_loop(pace); }
 
-size_t __caracal_step_lower_part(size_t count, size_t grain) { return (void)grain, CARACAL_LOWER_PART(count, grain); }
+size_t __caracal_step_lower_part(size_t count, size_t grain, size_t unit) {
+    return (void)grain, CARACAL_LOWER_PART(count, grain, unit);
+}
 
 size_t __caracal_step_checked_grain(void *piece, size_t count, size_t grain) {
     return (void)piece, (void)count, CARACAL_CHECKED_GRAIN(piece, count, grain);

@@ -48,9 +48,9 @@ STEP int __caracal_step_is_paced(size_t count, size_t grain);
 STEP size_t __caracal_step_begin_pace(void *pace, void *piece, size_t count, size_t grain);
 STEP size_t __caracal_step_end_probe(void *pace);
 STEP void __caracal_step_end_pace(void *pace);
-/* These two give `grain` and half of `count`, except under ThreadSanitizer. */
+/* These two give `grain` and half of `count` in whole units, except under ThreadSanitizer. */
 STEP size_t __caracal_step_checked_grain(void *piece, size_t count, size_t grain);
-STEP size_t __caracal_step_lower_part(size_t count, size_t grain);
+STEP size_t __caracal_step_lower_part(size_t count, size_t grain, size_t unit);
 
 static __attribute__((cold, noinline, noreturn, nothrow)) void fail(const char *file, unsigned line) {
     dprintf(2, "caracal: %s:%u: this cilk_for never reaches its bound; change its step's sign\n", file, line);

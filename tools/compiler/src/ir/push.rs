@@ -35,7 +35,12 @@ pub fn insert(function: &mut Function, sites: &[String]) -> Result<Option<Diagno
         (_, Some(call), _) => copy_arguments(function, call),
         (Form::Statement | Form::Operator, ..) => start,
         (Form::Call | Form::Builtin, _, Some(end)) => {
-            let message = "this spawn runs serially, since it ends in no call of a function";
+            let message = match form {
+                Form::Builtin => {
+                    "this spawn of a builtin runs serially; spawn a function that calls it"
+                }
+                _ => "this spawn runs serially, since it ends in no call of a function",
+            };
             warning = Some(Diagnostic { place, message: message.into() });
             end
         }

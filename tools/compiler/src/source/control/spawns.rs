@@ -115,10 +115,14 @@ fn discard<'s>(
     })
 }
 
+/// The builtins that clang always turns into a call, which can then be spawned.
+const CALLED_BUILTINS: [&str; 6] =
+    ["memcpy", "memmove", "memset", "__memcpy_chk", "__memmove_chk", "__memset_chk"];
+
 fn form_of_call(source: &Source, call: Range<usize>) -> Form {
     let builtin = source.at(call.start).strip_prefix("__builtin_");
     let is_whole = source.after(call.start + 1) == call.end;
-    if is_whole && builtin.is_some_and(|it| !it.contains("mem")) {
+    if is_whole && builtin.is_some_and(|it| !CALLED_BUILTINS.contains(&it)) {
         Form::Builtin
     } else {
         Form::Call
