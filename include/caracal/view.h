@@ -38,17 +38,18 @@ CARACAL_IMPORT void *caracal_v1_view(void *key, size_t size, __cilk_identity_fn,
  * branches on it: either would tell the compiler its value. */
 CARACAL_IMPORT uint64_t *__pedigree_dprng_m_array;
 
-static __attribute__((const, noinline, nothrow, unused)) void *
-caracal_find_view(void *key, size_t size, __cilk_identity_fn identity, __cilk_reduce_fn reduce,
-                  const void *token) {
-    /* Keeps the token a parameter, and makes code that only looks views up check the version. */
-    __asm__("" : "+r"(key) : "r"(token), "r"(&caracal_v1_hide_from));
-    return caracal_v1_view(key, size, identity, reduce);
-}
+/* An inlined probe leaves a test in the loop, and a call behind it. Only clang at -O3 gets rid of
+ * those, whereas every optimiser moves a lookup that is all one call. */
+#ifndef CARACAL_INLINE_LOOKUPS
+#ifdef __clang__
+#define CARACAL_INLINE_LOOKUPS 1
+#else
+#define CARACAL_INLINE_LOOKUPS 0
+#endif
+#endif
 
-CARACAL_INLINE void *caracal_view(void *key, size_t size, __cilk_identity_fn identity,
-                                  __cilk_reduce_fn reduce) {
-    const void *token = __pedigree_dprng_m_array;
+/* Null if the key is not in its first slot. */
+CARACAL_INLINE void *caracal_probe(void *key, const void *token) {
     void *view, *table, *slot, *offset;
     /* This is the same on every thread, so it may leave any loop. */
     __asm__(CARACAL_TLS_OFFSET_TEXT(__cilkrts_tls_worker) : "=r"(offset));
@@ -56,9 +57,26 @@ CARACAL_INLINE void *caracal_view(void *key, size_t size, __cilk_identity_fn ide
             : "=&r"(view), "=&r"(table), "=&r"(slot)
             : "r"(key), "r"(token), "r"(offset)
             : CARACAL_PROBE_CLOBBERS);
-    if (CARACAL_UNLIKELY(!view))
-        view = caracal_find_view(key, size, identity, reduce, token);
     return view;
+}
+
+static __attribute__((const, noinline, nothrow, unused)) void *
+caracal_find_view(void *key, size_t size, __cilk_identity_fn identity, __cilk_reduce_fn reduce,
+                  const void *token) {
+    void *view = CARACAL_INLINE_LOOKUPS ? NULL : caracal_probe(key, token);
+    if (CARACAL_UNLIKELY(!view)) {
+        /* Keeps the token a parameter, and makes code that only looks views up check the version. */
+        __asm__("" : "+r"(key) : "r"(token), "r"(&caracal_v1_hide_from));
+        view = caracal_v1_view(key, size, identity, reduce);
+    }
+    return view;
+}
+
+CARACAL_INLINE void *caracal_view(void *key, size_t size, __cilk_identity_fn identity,
+                                  __cilk_reduce_fn reduce) {
+    const void *token = __pedigree_dprng_m_array;
+    void *view = CARACAL_INLINE_LOOKUPS ? caracal_probe(key, token) : NULL;
+    return CARACAL_UNLIKELY(!view) ? caracal_find_view(key, size, identity, reduce, token) : view;
 }
 
 #ifdef __cplusplus

@@ -1,4 +1,4 @@
-//! The examples, the version of the headers' steps, and the bitcode.
+//! The examples, the version of the headers' steps, their lookups in loops, and the bitcode.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -28,7 +28,9 @@ pub fn checks() -> Vec<Check> {
     for release in Release::RECOMPILABLE {
         checks.push(Check::new(format!("headers/bitcode:{release}"), move || bitcode(release)));
     }
-    checks.into_iter().map(|check| Check { can_be_emulated: true, ..check }).collect()
+    checks.iter_mut().for_each(|check| check.can_be_emulated = true);
+    checks.push(Check::new("headers/a_lookup_leaves_its_loop", a_lookup_leaves_its_loop));
+    checks
 }
 
 /// Each example also goes through `caracal cc`, to which the C header gives the real keywords.
@@ -64,6 +66,28 @@ fn version(only: &str) {
     build_part("-Dcaracal_v1_hide_from=caracal_v2_hide_from");
     let refusal = attempt(&mut command(&program)).stderr;
     assert!(refusal.contains("undefined symbol: caracal_v2_hide_from"), "{refusal}");
+}
+
+fn a_lookup_leaves_its_loop() {
+    let source = suite_dir().join("programs/summed.c");
+    for (compiler, flags, must_leave) in [
+        ("gcc", "-O3", true),
+        ("gcc", "-O2 -ftree-vectorize", true),
+        ("gcc", "-O3 -DCARACAL_INLINE_LOOKUPS=1", false),
+        ("clang16", "-O3", true),
+        ("clang19", "-O3", true),
+        ("clang16", "-O2 -DCARACAL_INLINE_LOOKUPS=0", true),
+        ("clang19", "-O2 -DCARACAL_INLINE_LOOKUPS=0", true),
+    ] {
+        run(command(stock_build(compiler, &source, flags)).env("CILK_NWORKERS", "4"));
+        let (ask, says) = match compiler {
+            "gcc" => ("-fopt-info-vec", "loop vectorized"),
+            _ => ("-Rpass=loop-vectorize", "vectorized loop"),
+        };
+        let mut build = Stock::native(Compiler::parse(compiler).unwrap()).front_end(&source, &[]);
+        let report = run(build.args(flags.split(' ')).args([ask, "-S", "-o", "-"])).stderr;
+        assert!(!must_leave || report.contains(says), "{compiler} {flags}: {report}");
+    }
 }
 
 fn bitcode(release: Release) {
