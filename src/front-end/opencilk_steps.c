@@ -69,6 +69,9 @@ void __caracal_step_begin_loop(struct frame *frame, void *piece) { (void)frame, 
 
 int __caracal_step_needs_no_split(size_t count) { return (void)count, false; }
 
+/* OpenCilk's optimiser coarsens such loops too. */
+int __caracal_step_may_coarsen(void) { return !__cilkrts_use_extension; }
+
 int __caracal_step_would_hide(void) { return false; }
 
 /* No loop is paced, so the next three never run. */

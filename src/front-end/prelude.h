@@ -24,6 +24,8 @@ unsigned long __caracal_piece_end(void) __attribute__((nothrow));
 typedef void __caracal_piece_function(void *, unsigned long, unsigned long);
 __caracal_piece_function *__caracal_piece(void) __attribute__((nothrow));
 void *__caracal_pack(void) __attribute__((nothrow));
+/* Also after it: how many iterations are known to be too few to share. */
+unsigned long __caracal_light_count(void) __attribute__((nothrow));
 void __caracal_begin_loop(__caracal_piece_function *) __attribute__((nothrow));
 
 /* ---- Steps that need no frame: steps.h says what each does ---- */
@@ -37,6 +39,7 @@ unsigned long __caracal_step_checked_grain(void *piece, unsigned long count, uns
 unsigned long __caracal_step_lower_part(unsigned long count, unsigned long grain, unsigned long unit)
     __attribute__((nothrow));
 int __caracal_step_needs_no_split(unsigned long count) __attribute__((nothrow));
+int __caracal_step_may_coarsen(void) __attribute__((nothrow));
 int __caracal_step_would_hide(void) __attribute__((nothrow));
 int __caracal_step_is_paced(unsigned long count, unsigned long grain) __attribute__((nothrow));
 unsigned long __caracal_step_begin_pace(void *pace, void *piece, unsigned long count, unsigned long grain)
@@ -106,10 +109,12 @@ __caracal_share_loop(__caracal_piece_function *piece, void *pack, unsigned long 
 }
 
 static __inline__ __attribute__((always_inline, nodebug)) void
-__caracal_run_loop(__caracal_piece_function *piece, void *pack, unsigned long count, long grain) {
+__caracal_run_loop(__caracal_piece_function *piece, void *pack, unsigned long count, long grain,
+                   unsigned long light_count) {
     if (count == 0)
         return;
-    if (__caracal_step_needs_no_split(count))
+    if ((grain <= 0 && count <= light_count && __caracal_step_may_coarsen()) ||
+        __caracal_step_needs_no_split(count))
         piece(pack, 0, count);
     else
         __caracal_share_loop(piece, pack, count, grain);

@@ -162,6 +162,13 @@ int __caracal_step_needs_no_split(size_t count) {
            !caracal_outside_region();
 }
 
+int __caracal_step_may_coarsen(void) {
+#ifdef CARACAL_CHECKS_RACES
+    return false;
+#endif
+    return !CARACAL_IS_MEASURING && !__cilkrts_use_extension;
+}
+
 int __caracal_step_would_hide(void) {
 #ifdef CARACAL_CHECKS_RACES
     return false;

@@ -40,6 +40,8 @@ STEP void __caracal_step_pop_unwinding(struct helper *, void *exception);
 
 STEP void __caracal_step_begin_loop(struct frame *, void *piece);
 STEP int __caracal_step_needs_no_split(size_t count);
+/* Whether nothing would notice a short, light loop that makes no spawn. */
+STEP int __caracal_step_may_coarsen(void);
 STEP int __caracal_step_would_hide(void);
 /* `given` is the pragma's, or 0. */
 STEP size_t __caracal_step_grain(size_t count, long given);

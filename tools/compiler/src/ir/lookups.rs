@@ -12,7 +12,7 @@ pub const PROMISES: [&str; 4] = ["noinline", "nounwind", "willreturn", "memory(a
 pub const LINKAGE: &str = "linkonce_odr hidden";
 
 /// What our headers call under OpenCilk, which would inline its own lookup.
-const OPENCILK: &str = "@__cilkrts_reducer_lookup";
+pub const OPENCILK: &str = "@__cilkrts_reducer_lookup";
 
 pub fn mark_calls(module: &mut Module) {
     let tag = access_tag(module).map_or(String::new(), |it| format!(", !tbaa {it}"));

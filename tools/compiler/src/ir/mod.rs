@@ -10,6 +10,7 @@ mod frame;
 mod function;
 mod import;
 mod instruction;
+mod light_loops;
 mod lookups;
 mod module;
 mod push;

@@ -8,6 +8,7 @@ use super::captures::{self, Capture};
 use super::debug;
 use super::function::{Function, alloca_count, derived_name};
 use super::instruction::Instruction;
+use super::light_loops::Costs;
 use super::module::Module;
 use super::push::{self, HELPER};
 use crate::source::lexer::Diagnostic;
@@ -28,6 +29,9 @@ pub fn lower(
     debug::describe(module, &captures);
     let is_spawn = |it: &&Capture| module.functions[it.function].mentions("@__caracal_spawned(");
     let spawners = BTreeSet::from_iter(captures.iter().filter(is_spawn).map(|it| it.parent));
+    let costs = Costs::new(module);
+    let light_counts =
+        Vec::from_iter(captures.iter().map(|it| costs.light_count(&module.functions[it.function])));
     // No instruction moves until every call has been replaced.
     let mut spawned = vec![];
     for (number, capture) in captures.iter().enumerate() {
@@ -48,7 +52,7 @@ pub fn lower(
             task.lower_spawn(personality)?;
             spawned.push(capture.function);
         } else if is_loop {
-            task.lower_loop()?;
+            task.lower_loop(light_counts[number])?;
         } else {
             task.lower_outlined();
         }
@@ -244,7 +248,7 @@ impl Task<'_> {
         Ok(())
     }
 
-    fn lower_loop(&mut self) -> Result<()> {
+    fn lower_loop(&mut self, light_count: usize) -> Result<()> {
         let bounds = [
             ("@__caracal_piece_start", "%caracal.start"),
             ("@__caracal_piece_end", "%caracal.end"),
@@ -265,11 +269,15 @@ impl Task<'_> {
 
         self.redirect(&format!("{}(ptr {}, ptr {pack})", self.part("fill"), self.capture.context));
         let parent = &mut self.module.functions[self.capture.parent];
-        for (marker, meaning) in [("@__caracal_piece", &piece), ("@__caracal_pack", &pack)] {
+        for (marker, of, meaning) in [
+            ("@__caracal_piece", "ptr", piece),
+            ("@__caracal_pack", "ptr", pack),
+            ("@__caracal_light_count", "i64", light_count.to_string()),
+        ] {
             let next =
                 parent.instructions().find(|(at, it)| *at > self.capture.call && it.calls(marker));
             let (block, i) = next.context("a loop has no call of its splitter")?.0;
-            parent.blocks[block].instructions[i] = parent.at((block, i)).as_copy("ptr", meaning);
+            parent.blocks[block].instructions[i] = parent.at((block, i)).as_copy(of, &meaning);
         }
         Ok(())
     }

@@ -86,7 +86,10 @@ pub fn write<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Resul
     if rewriter.is_measured {
         super::measured::name_loop(&mut rewriter.out, start);
     }
-    rewriter.out.code("__caracal_run_loop(__caracal_piece(), __caracal_pack(), __caracal_count, __caracal_grain);");
+    rewriter.out.code(
+        "__caracal_run_loop(__caracal_piece(), __caracal_pack(), __caracal_count, __caracal_grain, \
+         __caracal_light_count());",
+    );
     if matches!(head, Head::Counted(Counted { is_declared: false, .. })) {
         rewriter.out.code(format!("{first} = {};", advanced("__caracal_count")));
     }

@@ -1,0 +1,86 @@
+//! Finds how many iterations of a loop are too few to share, where its body alone shows that.
+//!
+//! A run of no more is a plain loop. The library would come to the same by timing it, but for a nested loop
+//! the timing costs more than the run.
+
+use super::function::{Function, is_debug_record, is_lifetime_marker};
+use super::instruction::{Instruction, value};
+use super::lookups;
+use super::module::Module;
+use std::collections::HashMap;
+
+/// Costs are in instructions of unoptimised IR. This many take 1 to 5 µs once optimised.
+const MOST_PER_RUN: usize = 1 << 17;
+/// OpenCilk's largest grain. Any iteration may miss the cache.
+const MOST_ITERATIONS: usize = 2048;
+/// Beside a longer iteration the timing does not show. This also ends the walk through a recursion.
+const MOST_PER_ITERATION: usize = 1 << 10;
+/// A division, a square root, a reducer's lookup or a short copy.
+const SLOW: usize = 20;
+const SHORT_COPY: u64 = 256;
+
+/// Those that are a few instructions. Others, such as `llvm.exp`, become calls.
+const QUICK_INTRINSICS: &str = "abs assume bswap copysign ctlz ctpop cttz expect fabs fmuladd fshl \
+                                fshr is maxnum minnum objectsize smax smin umax umin";
+
+/// Of `assert`, of `noexcept`, or of the C++ library, as in `vector::at`.
+fn is_failed_check(callee: &str) -> bool {
+    matches!(callee, "@__assert_fail" | "@abort" | "@__clang_call_terminate")
+        || callee.starts_with("@_ZSt") && callee.contains("__throw_")
+}
+
+pub struct Costs<'m>(HashMap<&'m str, &'m Function>);
+
+impl<'m> Costs<'m> {
+    pub fn new(module: &'m Module) -> Self {
+        Costs(module.functions.iter().map(|it| (it.name.as_str(), it)).collect())
+    }
+
+    /// For a captured statement, whose one loop is that over its share of the iterations.
+    pub fn light_count(&self, statement: &Function) -> usize {
+        let Some(left) = self.left_after(statement, 1, MOST_PER_ITERATION) else { return 0 };
+        MOST_ITERATIONS.min(MOST_PER_RUN / (MOST_PER_ITERATION - left).max(1))
+    }
+
+    /// What remains of `budget` if every block runs once. `None` if it runs out, or a cost has no bound.
+    fn left_after(&self, function: &Function, loops: usize, mut budget: usize) -> Option<usize> {
+        for (_, instruction) in function.instructions() {
+            budget = self.left_after_one(instruction, budget)?;
+        }
+        // Every cycle has an edge that leads back, whatever the order of the blocks.
+        let back_edges = |from| function.successors(from).iter().filter(|&&to| to <= from).count();
+        ((0..function.blocks.len()).map(back_edges).sum::<usize>() <= loops).then_some(budget)
+    }
+
+    fn left_after_one(&self, instruction: &Instruction, budget: usize) -> Option<usize> {
+        if is_debug_record(instruction) || is_lifetime_marker(instruction) {
+            return Some(budget);
+        }
+        let Some(call) = instruction.call() else {
+            let is_shared = [" volatile ", " atomic "].iter().any(|it| instruction.0.contains(it));
+            return budget.checked_sub(match instruction.opcode() {
+                _ if is_shared => return None,
+                "call" | "invoke" | "callbr" | "atomicrmw" | "cmpxchg" | "frem" => return None,
+                "sdiv" | "udiv" | "srem" | "urem" | "fdiv" => SLOW,
+                _ => 1,
+            });
+        };
+        if is_failed_check(call.callee) {
+            return Some(budget);
+        } else if let Some(callee) = self.0.get(call.callee) {
+            return self.left_after(callee, 0, budget.checked_sub(1)?);
+        }
+        let is_short = || {
+            let size = call.arguments.get(2).and_then(|it| value(it).parse::<u64>().ok());
+            size.is_some_and(|it| it <= SHORT_COPY)
+        };
+        let intrinsic = call.callee.strip_prefix("@llvm.").and_then(|it| it.split('.').next());
+        budget.checked_sub(match (intrinsic, call.callee) {
+            (_, "@__caracal_piece_start" | "@__caracal_piece_end") => 0,
+            (_, lookups::VIEW | lookups::OPENCILK) | (Some("sqrt"), _) => SLOW,
+            (Some("memcpy" | "memmove" | "memset"), _) if is_short() => SLOW,
+            (Some(name), _) if QUICK_INTRINSICS.split(' ').any(|it| it == name) => 1,
+            _ => return None,
+        })
+    }
+}
