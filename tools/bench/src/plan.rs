@@ -148,6 +148,10 @@ impl Plan {
                     self.add(Loops, (workload, 2), [ours, peer], Time, Ratio(0.97));
                 }
             }
+            self.add(Loops, (workload, 2), [HeaderGcc, Gomp], Time, Ratio(0.97));
+        }
+        for ours in [Header, Keywords] {
+            self.add(Loops, (NEST, 2), [ours, Serial], Time, Ratio(0.95));
         }
     }
 

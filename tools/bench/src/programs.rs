@@ -14,7 +14,9 @@ use crate::row::{Contender, Setup, Timing};
 
 /// Compiled once, so that every form has the same machine code for them.
 const COMMON: [&str; 3] = ["harness", "compared", "loops"];
-const KERNELS: [&str; 6] = ["compared_cilk", "sort", "matmul", "stencil", "bfs", "reducers"];
+/// The first two are also built serially.
+const KERNELS: [&str; 7] =
+    ["compared_cilk", "nest", "sort", "matmul", "stencil", "bfs", "reducers"];
 /// Keeps a loop's speed from depending on the size of the code before it. A short loop that straddles
 /// two cache lines can take twice as long.
 const ALIGN: [&str; 2] = ["-falign-functions=64", "-falign-loops=64"];
@@ -145,7 +147,7 @@ impl Programs {
         let mut objects = compile(&frozen, &COMMON, &[])?;
         let runtime = match form {
             Contender::Serial => {
-                objects.extend(compile(&frozen, &KERNELS[..1], &["-DBENCH_SERIAL"])?);
+                objects.extend(compile(&frozen, &KERNELS[..2], &["-DBENCH_SERIAL"])?);
                 None
             }
             Contender::Keywords => {

@@ -60,6 +60,7 @@ workloads! {
     SUM_15: "sum-15", "Sums of 2^15", per "sum", "sum 32768", "sum 100", USUAL;
     SUM_20: "sum-20", "Sums of 2^20", per "sum", "sum 1048576", "sum 4096", USUAL;
     SUM_25: "sum-25", "Sums of 2^25", per "sum", "sum 33554432", "sum 50001", USUAL;
+    NEST: "nest", "Nested additions, 2^14 by 64", per "loop", "nest 16384 64", "nest 50 33", USUAL;
 
     LONG_ITERATIONS: "long-iterations", "A few long iterations in a big loop", per "run",
         "long_iterations 64", "long_iterations 1", USUAL;
