@@ -61,6 +61,17 @@ struct Loop {
     contest: Contest,
 }
 
+impl Loop {
+    /// Whether a run was whole, and so short that there is nothing to learn. Most nested loops are.
+    #[inline]
+    fn is_confirmed_by(&self, pace: &Pace, elapsed: u64) -> bool {
+        (self.body, self.grain, self.contest.alone_up_to) == (pace.body, pace.grain, 0)
+            && (pace.usual_grain + 1..=pace.grain).contains(&pace.count)
+            && elapsed < SHORT_PIECE
+            && elapsed * pace.grain < 4 * SHORT_PIECE * pace.count
+    }
+}
+
 /// Between running a loop shared and alone.
 #[derive(Clone, Copy, Default)]
 struct Contest {
@@ -149,6 +160,13 @@ impl Loops {
     #[inline]
     pub fn end(&self, pace: &Pace, workers: u32, now: u64) {
         let (slot, elapsed) = (self.slot(pace.body), now.saturating_sub(pace.began));
+        if !slot.get().is_confirmed_by(pace, elapsed) {
+            Self::learn(slot, pace, workers, now, elapsed);
+        }
+    }
+
+    #[inline(never)]
+    fn learn(slot: &Cell<Loop>, pace: &Pace, workers: u32, now: u64, elapsed: u64) {
         let mut known = if slot.get().body == pace.body { slot.get() } else { Loop::default() };
         let piece = pace.piece(elapsed, workers);
         let was_alone = pace.grain == pace.count && pace.count <= known.contest.alone_up_to.into();
@@ -249,6 +267,24 @@ mod tests {
         let mut machine = Machine { steal: 8000, ..Machine::new(2) };
         (0..2 * PERIOD).for_each(|_| _ = machine.run(1 << 12, 100, 100));
         assert!((0..1000).all(|_| machine.run(1 << 12, 100, 100) == 1));
+    }
+
+    #[test]
+    fn a_run_that_confirms_would_have_taught_nothing() {
+        let mut confirmed = 0;
+        for count in [4, 5, 64, 1000, 1024, 1025] {
+            for elapsed in (0..4000).step_by(7) {
+                let pace = Pace { body: 0x1000, count, usual_grain: 4, grain: 1024, began: 0 };
+                let slot = Cell::new(Loop { body: 0x1000, grain: 1024, ..Loop::default() });
+                if slot.get().is_confirmed_by(&pace, elapsed) {
+                    Loops::learn(&slot, &pace, 2, elapsed, elapsed);
+                    let Loop { grain, trusted_from, contest, .. } = slot.get();
+                    assert_eq!((grain, trusted_from, contest.runs), (1024, 0, 0));
+                    confirmed += 1;
+                }
+            }
+        }
+        assert!(confirmed > 100);
     }
 
     #[test]
