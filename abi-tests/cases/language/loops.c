@@ -110,3 +110,28 @@ SCENARIO(a_step_away_from_the_bound) {
     cilk_for (int i = 0; i < 9; i += opaque(-1))
         FAIL("iteration %d ran", i);
 }
+
+/* Steps through 0, 1 and 2 by a static table of labels, and then by an automatic one. */
+#define INTERPRET(total)                                                                           \
+    {                                                                                              \
+        __label__ more, last, end;                                                                 \
+        static void *const table[] = {&&more, &&more, &&last};                                     \
+        void *volatile out = &&end;                                                                \
+        int step = 0;                                                                              \
+    more:                                                                                          \
+        ADD(total, 1);                                                                             \
+        goto *table[++step];                                                                       \
+    last:                                                                                          \
+        goto *out;                                                                                 \
+    end:;                                                                                          \
+    }
+
+//@ scenario: computed_gotos
+SCENARIO(computed_gotos) {
+    long total = 0;
+    cilk_for (int i = 0; i < 100; i++)
+        INTERPRET(total)
+    cilk_spawn INTERPRET(total)
+    cilk_sync;
+    CHECK_EQ(total, 202);
+}

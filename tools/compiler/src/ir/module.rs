@@ -72,6 +72,19 @@ impl Module {
         self.functions.iter().position(|it| it.name == name)
     }
 
+    /// Changes the function's name in the addresses of its labels too, but not in calls.
+    pub fn rename_function(&mut self, function: usize, name: String) {
+        let function = &mut self.functions[function];
+        let [old, new] = [&function.name, &name].map(|it| format!("blockaddress({it},"));
+        function.name = name;
+        if function.mentions("indirectbr ") {
+            let own = function.blocks.iter_mut().flat_map(|it| &mut it.instructions);
+            for line in own.map(|it| &mut it.0).chain(&mut self.globals) {
+                *line = line.replace(&old, &new);
+            }
+        }
+    }
+
     /// Adds a declaration, unless the function is known.
     pub fn declare(&mut self, line: &str) {
         if let Some(name) = global_name(line).filter(|it| self.find(it).is_none()) {

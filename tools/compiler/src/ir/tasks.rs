@@ -118,7 +118,7 @@ impl Task<'_> {
             &Vec::from_iter(target.iter().map(String::as_str)),
             &[],
         );
-        self.body().name = self.part("body");
+        self.module.rename_function(function, self.part("body"));
     }
 
     fn define_inlined(&mut self, text: &str) -> Result<()> {
@@ -202,7 +202,7 @@ impl Task<'_> {
     }
 
     fn lower_outlined(&mut self) {
-        self.body().name = self.name.clone();
+        self.module.rename_function(self.capture.function, self.name.clone());
         self.redirect(&format!("{}(ptr {})", self.name, self.capture.context));
     }
 
