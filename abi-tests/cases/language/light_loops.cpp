@@ -39,6 +39,7 @@ static bool was_outside[MANY];
     } while (0)
 
 static long halved(long n) { return n / 2; }
+__attribute__((weak)) long replaceable(long n) { return n; }
 static long steps_to_one(long n) { return n <= 1 ? 0 : 1 + steps_to_one(n / 2); }
 
 //@ scenario: plain
@@ -58,6 +59,8 @@ SCENARIO(shared) {
     CHECK_SHARED(FEW, again: if (++numbers[i] < 10) goto again);
     CHECK_SHARED(FEW, numbers[i] = steps_to_one(numbers[i]));
     CHECK_SHARED(FEW, numbers[i] = unknown(numbers[i]));
+    CHECK_SHARED(FEW, numbers[i] = replaceable(numbers[i]));
+    CHECK_SHARED(FEW, numbers[i] = (_BitInt(256))numbers[i] * numbers[i] % 7);
     CHECK_SHARED(FEW, numbers[i] = std::exp(numbers[i]));
     CHECK_SHARED(FEW, memset(&numbers[FEW + i], 0, numbers[i] % 8));
     CHECK_SHARED(FEW, ADD(numbers[0], 1));

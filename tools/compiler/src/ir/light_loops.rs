@@ -29,11 +29,20 @@ fn is_failed_check(callee: &str) -> bool {
         || callee.starts_with("@_ZSt") && callee.contains("__throw_")
 }
 
+/// Whether a word marks an access that others may contend for, or a type whose arithmetic is in software.
+fn has_no_bound(word: &str) -> bool {
+    let bits = word.strip_prefix('i').and_then(|it| it.parse::<u32>().ok());
+    matches!(word, "volatile" | "atomic" | "fp128") || bits.is_some_and(|it| it > 128)
+}
+
 pub struct Costs<'m>(HashMap<&'m str, &'m Function>);
 
 impl<'m> Costs<'m> {
     pub fn new(module: &'m Module) -> Self {
-        Costs(module.functions.iter().map(|it| (it.name.as_str(), it)).collect())
+        // The linker may take another file's body for these.
+        let is_final =
+            |it: &&Function| !it.prefix.split(' ').any(|word| matches!(word, "weak" | "linkonce"));
+        Costs(module.functions.iter().filter(is_final).map(|it| (it.name.as_str(), it)).collect())
     }
 
     /// For a captured statement, whose one loop is that over its share of the iterations.
@@ -55,11 +64,11 @@ impl<'m> Costs<'m> {
     fn left_after_one(&self, instruction: &Instruction, budget: usize) -> Option<usize> {
         if is_debug_record(instruction) || is_lifetime_marker(instruction) {
             return Some(budget);
+        } else if instruction.0.split([' ', ',', '(']).any(has_no_bound) {
+            return None;
         }
         let Some(call) = instruction.call() else {
-            let is_shared = [" volatile ", " atomic "].iter().any(|it| instruction.0.contains(it));
             return budget.checked_sub(match instruction.opcode() {
-                _ if is_shared => return None,
                 "call" | "invoke" | "callbr" | "atomicrmw" | "cmpxchg" | "frem" => return None,
                 "sdiv" | "udiv" | "srem" | "urem" | "fdiv" => SLOW,
                 _ => 1,
