@@ -13,6 +13,12 @@
 
 extern "C" bool __cilkrts_need_to_cilkify;
 
+#ifdef __aarch64__
+using in_software = long double;
+#else
+using in_software = _BitInt(256);
+#endif
+
 enum { FEW = 100, MANY = 2049 };
 
 static std::vector<long> numbers(MANY, 1);
@@ -60,7 +66,7 @@ SCENARIO(shared) {
     CHECK_SHARED(FEW, numbers[i] = steps_to_one(numbers[i]));
     CHECK_SHARED(FEW, numbers[i] = unknown(numbers[i]));
     CHECK_SHARED(FEW, numbers[i] = replaceable(numbers[i]));
-    CHECK_SHARED(FEW, numbers[i] = (_BitInt(256))numbers[i] * numbers[i] % 7);
+    CHECK_SHARED(FEW, numbers[i] = (in_software)numbers[i] * numbers[i] / 7);
     CHECK_SHARED(FEW, numbers[i] = std::exp(numbers[i]));
     CHECK_SHARED(FEW, memset(&numbers[FEW + i], 0, numbers[i] % 8));
     CHECK_SHARED(FEW, ADD(numbers[0], 1));
