@@ -1,4 +1,4 @@
-//! What the rewritten source tells the editor of its IR. src/front-end/prelude.h has the markers.
+//! What the rewritten source tells the editor of its IR. prelude/prelude.h has the markers.
 
 /// Where in a spawned statement the parent may be stolen.
 #[derive(Clone, Copy, PartialEq, Debug)]

@@ -3,8 +3,11 @@
 
 mod arguments;
 mod clang;
+mod file;
+mod front_end;
 mod job;
 mod libraries;
+mod reducers;
 mod scratch;
 mod session;
 mod stages;
@@ -123,7 +126,7 @@ fn link(session: &Session, job: &Job) -> Result<()> {
 fn self_test(clang: &Clang, folder: &Path) -> Result<String> {
     let scratch = scratch::new()?;
     let (source, program) = (scratch.path().join("self_test.c"), scratch.path().join("self_test"));
-    fs::write(&source, include_str!("../../../../src/front-end/self_test.c"))?;
+    fs::write(&source, include_str!("../../self_test.c"))?;
     let words = vec![
         "-O2".into(),
         "-w".into(),

@@ -1,9 +1,8 @@
-//! The C and C++ that goes into every program: the prelude as text, and the steps as IR.
+//! The steps that go into every program, as IR.
 
 use super::arguments::Steps;
 use super::job::{self, Job};
 use super::session::Session;
-use crate::source::lexer::Language;
 use anyhow::{Result, anyhow};
 use std::process::Stdio;
 
@@ -13,11 +12,10 @@ macro_rules! files {
     };
 }
 
-const OWN: [(&str, &str); 3] = files!("src/front-end/": "steps.h", "steps.c", "opencilk_steps.c");
+const OWN: [(&str, &str); 3] =
+    files!("tools/compiler/steps/": "steps.h", "steps.c", "opencilk_steps.c");
 const FROZEN: [(&str, &str); 6] = files!("abi-tests/":
     "lowering/api.h", "lowering/layout.h", "lowering/steps.h", "lowering/frozen.h", "lowering/x86_64.h", "lowering/aarch64.h");
-const PRELUDES: [(&str, &str); 3] =
-    files!("src/front-end/": "prelude.h", "prelude.hpp", "reducer.hpp");
 
 /// IR suits only the clang that made it, so this is made by the user's, for the job's target.
 pub fn ir(session: &Session, job: &Job) -> Result<String> {
@@ -47,28 +45,4 @@ pub fn ir(session: &Session, job: &Job) -> Result<String> {
         })?;
         Ok(String::from_utf8(made.stdout)?)
     })
-}
-
-const OPERATORS: [(&str, &str); 3] = [
-    ("PREFIX_OPERATOR", "++ -- + - ~ ! *"),
-    ("POSTFIX_OPERATOR", "++ --"),
-    ("BINARY_OPERATOR", "+ - * / % ^ & | << >> += -= *= /= %= ^= &= |= <<= >>= == != < > <= >="),
-];
-
-pub fn prelude(language: Language, has_reducers: bool) -> String {
-    let [common, cxx, reducer] =
-        PRELUDES.map(|(name, text)| format!("\n# 1 \"<caracal>/{name}\" 3\n{text}"));
-    if language == Language::C {
-        return common;
-    }
-    let for_each_operator = |line: &str| match OPERATORS.iter().find(|it| line.contains(it.0)) {
-        Some((name, all)) => {
-            String::from_iter(all.split(' ').map(|it| line.replace(name, &format!(" {it} "))))
-                + "\n"
-        }
-        None => format!("{line}\n"),
-    };
-    let reducer =
-        String::from_iter(reducer.lines().filter(|_| has_reducers).map(for_each_operator));
-    format!("extern \"C\" {{{common}}}{cxx}{reducer}")
 }

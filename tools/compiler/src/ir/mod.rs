@@ -16,13 +16,14 @@ mod module;
 mod push;
 mod tasks;
 mod thread_locals;
+mod unbuilt;
 
 use crate::source::lexer::{Diagnostic, Language};
 use anyhow::Result;
 use module::Module;
 
 pub struct Options<'a> {
-    /// The IR of src/front-end/steps.c, or of opencilk_steps.c.
+    /// The IR of steps/steps.c, or of opencilk_steps.c.
     pub steps: &'a str,
     /// The place of each spawn.
     pub sites: &'a [String],

@@ -1,5 +1,5 @@
 //! Rewrites spawns, syncs, scopes and loops as captured statements and calls of the markers that
-//! src/front-end/prelude.h declares.
+//! prelude/prelude.h declares.
 //!
 //! clang makes a function of each captured statement. Each function gets one frame, so a sync waits
 //! for all of a function's children. Where that would be too many, code is captured to give it a

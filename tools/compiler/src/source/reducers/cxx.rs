@@ -1,4 +1,4 @@
-//! In C++ a reducer is a class that src/front-end/reducer.hpp defines, because a template has one
+//! In C++ a reducer is a class that prelude/reducer.hpp defines, because a template has one
 //! text and many types. It registers itself, converts to its view, and passes operators on.
 
 use super::cxx_uses::{self, Variable};

@@ -1,0 +1,100 @@
+//! From a preprocessed file to unoptimised IR, and the check of its serial program.
+
+use super::file::{File, show};
+use super::standby::Standby;
+use crate::source::control::{self, Rewritten};
+use crate::source::lexer::{KEYWORDS, Keyword, Language, Source};
+use crate::source::writer::Edits;
+use crate::source::{grainsize, reducers};
+use anyhow::Result;
+use std::collections::BTreeSet;
+
+fn prelude(language: Language) -> String {
+    let common =
+        concat!("\n# 1 \"<caracal>/prelude.h\" 3\n", include_str!("../../prelude/prelude.h"));
+    let cxx =
+        concat!("\n# 1 \"<caracal>/prelude.hpp\" 3\n", include_str!("../../prelude/prelude.hpp"));
+    match language {
+        Language::C => common.into(),
+        Language::Cxx => format!("extern \"C\" {{{common}}}{cxx}"),
+    }
+}
+
+/// clang makes no call of these, so a spawn of one would take its argument's call for its own.
+pub fn real_calls(tokens: &Source) -> Vec<String> {
+    const CASTS: [&str; 6] =
+        ["move", "move_if_noexcept", "forward", "forward_like", "as_const", "addressof"];
+    let spawns = (0..tokens.len()).filter(|&i| tokens.keyword(i) == Some(Keyword::Spawn));
+    let statement = |i: usize| (i..).map(|i| tokens.at(i)).take(256).take_while(|&it| it != ";");
+    let used = BTreeSet::from_iter(spawns.flat_map(statement).filter(|it| CASTS.contains(it)));
+    Vec::from_iter(used.iter().map(|it| format!("-fno-builtin-std-{it}")))
+}
+
+/// The options that leave the serial program, and silence the warnings that only it would draw.
+pub fn elision(tokens: &Source) -> Vec<String> {
+    let used =
+        KEYWORDS.into_iter().filter(|it| tokens.tokens.iter().any(|token| token.text == it.0));
+    let mut options = Vec::from_iter(used.map(|(name, keyword)| match keyword {
+        Keyword::For => format!("-D{name}=for"),
+        Keyword::Sync => format!("-D{name}=(void)0"),
+        Keyword::Spawn | Keyword::Scope => format!("-D{name}="),
+        Keyword::Reducer => format!("-D{name}(...)="),
+    }));
+    if tokens.directives.iter().any(|it| grainsize::of(it).is_some()) {
+        options.extend(["-Wno-unknown-pragmas", "-Wno-unused-macros"].map(String::from));
+    }
+    if reducers::any(tokens) {
+        options.extend(["-Wno-unused-function", "-Wno-unused-but-set-variable"].map(String::from));
+    }
+    options
+}
+
+impl File<'_> {
+    /// Rewritten code would draw false warnings, so the true ones come from here.
+    pub fn check_serial_program(&self, tokens: &Source) -> Result<()> {
+        let language = if self.language == Language::Cxx { "c++" } else { "c" };
+        let mut job = self.job.clone().doing("-fsyntax-only").with(&elision(tokens));
+        if self.is_preprocessed() {
+            job = job.with(&["-undef", "-Wno-gnu-line-marker"]);
+        }
+        // Nothing waits for this until the end, so it leaves the process that is ready to the others.
+        let job = job.reading(language, self.job.input().unwrap_or_default());
+        show(Standby::default().run(&job, self.saved_input.as_deref().unwrap_or_default(), 0)?)
+    }
+
+    pub fn rewrite(&self, text: &[u8], tokens: &Source) -> Result<Rewritten> {
+        let language = self.language;
+        let mut source = Source::new(text, language)?;
+        let grains =
+            if grainsize::may_use_macros(tokens) { self.expand_grainsizes()? } else { vec![] };
+        grainsize::substitute(&mut source, &grains);
+
+        let has_reducers = reducers::any(&source);
+        let text = if has_reducers {
+            self.rewrite_reducers(&source)?
+        } else {
+            Edits::default().apply(&source).0
+        };
+        // The first line names the main file.
+        let (first, rest) =
+            text.split_at(text.iter().position(|&c| c == b'\n').map_or(0, |it| it + 1));
+        let mut prelude = prelude(language);
+        if has_reducers {
+            prelude += &super::reducers::prelude(language);
+        }
+        let whole = [first, prelude.as_bytes(), first, rest].concat();
+        Ok(control::rewrite(&Source::new(&whole, language)?, self.session.arguments.is_cilk_plus)?)
+    }
+
+    pub fn expand_grainsizes(&self) -> Result<Vec<String>> {
+        let preprocess = self.job.clone().quietly().doing("-E").with(&["-w"]);
+        let defined = self.output(preprocess.clone().with(&["-dD"]))?;
+        let query = self.session.write(
+            "grainsizes",
+            grainsize::query(&Source::without_brackets(&defined, self.language)),
+        )?;
+        let language = if self.language == Language::Cxx { "c++" } else { "c" };
+        let expanded = self.output(preprocess.reading_ours(language, query).with(&["-P"]))?;
+        Ok(grainsize::answers(&String::from_utf8_lossy(&expanded)))
+    }
+}
