@@ -6,7 +6,7 @@ use crate::source::control::{self, Rewritten};
 use crate::source::lexer::{KEYWORDS, Keyword, Language, Source};
 use crate::source::writer::Edits;
 use crate::source::{grainsize, reducers};
-use anyhow::Result;
+use anyhow::{Result, bail};
 use std::collections::BTreeSet;
 
 fn prelude(language: Language) -> String {
@@ -21,7 +21,7 @@ fn prelude(language: Language) -> String {
 }
 
 /// clang makes no call of these, so a spawn of one would take its argument's call for its own.
-pub fn real_calls(tokens: &Source) -> Vec<String> {
+fn real_calls(tokens: &Source) -> Vec<String> {
     const CASTS: [&str; 6] =
         ["move", "move_if_noexcept", "forward", "forward_like", "as_const", "addressof"];
     let spawns = (0..tokens.len()).filter(|&i| tokens.keyword(i) == Some(Keyword::Spawn));
@@ -50,6 +50,18 @@ pub fn elision(tokens: &Source) -> Vec<String> {
 }
 
 impl File<'_> {
+    /// Gives the rewritten source and its IR.
+    pub fn front_end(&self, text: &[u8], tokens: &Source) -> Result<(Rewritten, String)> {
+        let rewritten = self.rewrite(text, tokens)?;
+        let job = self.job.clone().without(&[("-discard-value-names", false)]).doing("-emit-llvm");
+        let job = job.with(&["-disable-llvm-passes", "-Wno-c++11-narrowing"]);
+        let made = self.run_on_source(job.with(&real_calls(tokens)), &rewritten.text)?;
+        if !made.status.success() {
+            bail!("{}", String::from_utf8_lossy(&made.stderr).trim_end());
+        }
+        Ok((rewritten, String::from_utf8(made.stdout)?))
+    }
+
     /// Rewritten code would draw false warnings, so the true ones come from here.
     pub fn check_serial_program(&self, tokens: &Source) -> Result<()> {
         let language = if self.language == Language::Cxx { "c++" } else { "c" };
@@ -62,7 +74,7 @@ impl File<'_> {
         show(Standby::default().run(&job, self.saved_input.as_deref().unwrap_or_default(), 0)?)
     }
 
-    pub fn rewrite(&self, text: &[u8], tokens: &Source) -> Result<Rewritten> {
+    fn rewrite(&self, text: &[u8], tokens: &Source) -> Result<Rewritten> {
         let language = self.language;
         let mut source = Source::new(text, language)?;
         let grains =

@@ -7,7 +7,7 @@
 //! 5. optimise it and generate code. With exceptions those are two runs, with an edit between.
 
 use super::file::{File, show};
-use super::front_end::{elision, real_calls};
+use super::front_end::elision;
 use super::job::{self, Job};
 use super::session::Session;
 use super::steps;
@@ -75,26 +75,14 @@ pub fn run(
     before_cilk()?;
     thread::scope(|scope| {
         let checker = scope.spawn(|| file.check_serial_program(&tokens));
-        let made = file.rewrite(&text, &tokens).and_then(|rewritten| {
-            let front_end =
-                file.job.clone().without(&[("-discard-value-names", false)]).doing("-emit-llvm");
-            let front_end = front_end.with(&["-disable-llvm-passes", "-Wno-c++11-narrowing"]);
-            let front_end = front_end.with(&real_calls(&tokens));
-            let made = file.run_on_source(front_end, &rewritten.text)?;
-            Ok((rewritten, made))
-        });
+        let made = file.front_end(&text, &tokens);
         // The serial program's errors come first, because they quote the user's own text.
         let check = || checker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        let (mut rewritten, made) = match made {
-            Ok((rewritten, made)) if made.status.success() => (rewritten, made),
-            Ok((_, made)) => {
-                check()?;
-                io::stderr().write_all(&made.stderr)?;
-                return job::check(made.status);
-            }
+        let (mut rewritten, unedited) = match made {
+            Ok(made) => made,
             Err(error) => return check().and(Err(error)),
         };
-        let last = file.optimise(&String::from_utf8(made.stdout)?, &mut rewritten);
+        let last = file.optimise(&unedited, &mut rewritten);
         let last = last.and_then(|it| it.map(|job| file.run(job, later)).transpose());
         check()?;
         for warning in rewritten.warnings.iter().filter(|_| !job.has("-w")) {
