@@ -16,6 +16,11 @@
 #define CARACAL_FUNCTION CARACAL_IMPORT __attribute__((nothrow))
 /* clang may drop the hint unless the same function branches on it. */
 #define CARACAL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#ifdef __cplusplus
+#define CARACAL_STATIC_ASSERT static_assert
+#else
+#define CARACAL_STATIC_ASSERT __extension__ _Static_assert
+#endif
 
 #include "races.h"
 
@@ -29,6 +34,9 @@ CARACAL_FUNCTION void __cilkrts_reducer_register_64(void *key, uint64_t size, __
 /* Ends a reducer, and leaves its value in the key. If the strand has been stolen since the reducer
  * was registered, it first waits for the strands before it, except a loop's earlier iterations. */
 CARACAL_FUNCTION void caracal_v1_close(void *key);
+
+/* Prints the message and aborts. */
+CARACAL_FUNCTION void caracal_v2_fatal(const char *message) __attribute__((noreturn, cold));
 
 #ifdef __cplusplus
 }

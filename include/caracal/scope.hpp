@@ -9,7 +9,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <cstring>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -234,7 +233,7 @@ template <class Body> union closure {
     CARACAL_IN_FRAME closure(void *a, void *b, void *c, void *d, const Body *whole) {
         void *const words[] = {a, b, c, d};
         const void *from = words;
-        std::memcpy(static_cast<void *>(&body), is_small ? from : whole, bytes);
+        __builtin_memcpy(static_cast<void *>(&body), is_small ? from : whole, bytes);
     }
 
     Body body;
@@ -263,7 +262,7 @@ template <class Function> struct run_scope {
     template <class Body> CARACAL_IN_FRAME void operator=(const Body &body) const {
         void *words[4] = {};
         if constexpr (closure<Body>::is_small)
-            std::memcpy(words, &body, closure<Body>::bytes);
+            __builtin_memcpy(words, &body, closure<Body>::bytes);
         function(words[0], words[1], words[2], words[3], closure<Body>::is_small ? nullptr : &body);
     }
 };

@@ -36,10 +36,10 @@ struct caracal_frame {
     uint64_t saved[CARACAL_SAVED_WORDS];
 };
 
-static_assert(offsetof(struct caracal_frame, shared.ctx) == 24 &&
-                  offsetof(struct caracal_frame, headroom) == 76 &&
-                  offsetof(struct caracal_frame, saved) == 80,
-              "the assembly in arch/ uses these offsets");
+CARACAL_STATIC_ASSERT(offsetof(struct caracal_frame, shared.ctx) == 24 &&
+                          offsetof(struct caracal_frame, headroom) == 76 &&
+                          offsetof(struct caracal_frame, saved) == 80,
+                      "the assembly in arch/ uses these offsets");
 
 /* The bits of `state`. Those from CARACAL_FIRST_FREE_BIT up are for this file's users, and
  * CARACAL_FRAME_LOOP is passed on to the library. */

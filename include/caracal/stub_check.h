@@ -17,5 +17,18 @@ if only serial code uses it\"")
 CARACAL_STUB_REDUCER
 #endif
 
+/* The same for the types in cilk/, as hyperobject.h arranges. */
+#ifdef __cplusplus
+namespace caracal {
+template <class T, class> struct stub_check;
+template <class T> struct stub_check<T, void> {
+    static_assert(sizeof(T *) == 0,
+                  "caracal: under cilk_stub.h a Cilk reducer is a plain variable, and would race in "
+                  "parallel code; use caracal::reducer, or define CARACAL_SERIAL_REDUCERS if only "
+                  "serial code uses it");
+};
+} // namespace caracal
+#endif
+
 #endif
 #endif

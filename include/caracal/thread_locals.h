@@ -11,32 +11,36 @@
 
 #pragma GCC system_header
 
-#include <errno.h>
+#include <stdint.h> /* for __GLIBC__ */
 
 /* ---- errno, which std::stoi and its kin read ---- */
 
+/* <errno.h> may come before this file, after it or never, and its names are the program's until then.
+ * It makes errno a call of __errno_location, which it declares `const`, so that two calls may be
+ * merged. No call through a volatile pointer is. The macro leaves that declaration as it is. */
 #ifdef __GLIBC__
-__BEGIN_DECLS
-
-/* glibc declares __errno_location `const`, which lets two calls be merged. No call through a
- * volatile pointer is. */
-extern inline __attribute__((gnu_inline, always_inline)) int *caracal_errno(void) {
-    int *(*volatile locate)(void) __THROW = __errno_location;
-    return locate();
-}
-#undef errno
-#define errno (*caracal_errno())
-
 #ifdef __cplusplus
-/* For the templates of headers that came earlier. This body replaces each call before they are
- * inlined, and the function's address is still glibc's. */
-extern inline __attribute__((gnu_inline, always_inline)) int *__errno_location() __THROW {
+extern "C" int *__errno_location() __THROW;
+
+inline int *caracal_errno() __THROW {
     int *(*volatile locate)() __THROW = __errno_location;
     return locate();
 }
-#endif
 
-__END_DECLS
+/* For the templates of headers that came earlier. This body replaces each call before they are
+ * inlined, and the function's address is still glibc's. */
+extern "C" {
+extern inline __attribute__((gnu_inline)) int *__errno_location() __THROW {
+    int *(*volatile locate)() __THROW = __errno_location;
+    return locate();
+}
+}
+#define CARACAL_ERRNO_WITH_ caracal_errno()
+#else
+#define CARACAL_ERRNO_WITH_ (__extension__(int *(*volatile)(void)){__errno_location})()
+#endif
+#define CARACAL_ERRNO_WITH_void __errno_location(void)
+#define __errno_location(parameters) CARACAL_ERRNO_WITH_##parameters
 #endif
 
 /* ---- std::call_once, to which libstdc++ passes the callable in a thread-local ---- */

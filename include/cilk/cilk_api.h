@@ -7,11 +7,14 @@
 #include <inttypes.h>
 #include <stddef.h>
 
-#ifdef __cplusplus
+#if defined(__cplusplus) && __cplusplus >= 201103L
 #define __CILKRTS_NOTHROW noexcept
-extern "C" {
 #else
 #define __CILKRTS_NOTHROW
+#endif
+
+#ifdef __cplusplus
+extern "C" {
 #endif
 
 /* Non-zero once the runtime is set up, which includes the time its start-up callbacks run. */

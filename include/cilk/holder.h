@@ -19,7 +19,7 @@ template <typename T> void reduce(void * /* kept */, void *dropped) {
     static_cast<T *>(dropped)->~T();
 }
 
-template <typename T> using holder = T CARACAL_HYPEROBJECT(init<T>, reduce<T>);
+template <typename T> using holder = CARACAL_VIEW_TYPE(T) CARACAL_HYPEROBJECT(init<T>, reduce<T>);
 
 } // namespace cilk
 

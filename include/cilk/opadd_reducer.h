@@ -19,7 +19,8 @@ template <typename T> void plus(void *left, void *right) {
     addend.~T();
 }
 
-template <typename T> using opadd_reducer = T CARACAL_HYPEROBJECT(zero<T>, plus<T>);
+template <typename T>
+using opadd_reducer = CARACAL_VIEW_TYPE(T) CARACAL_HYPEROBJECT(zero<T>, plus<T>);
 
 } // namespace cilk
 

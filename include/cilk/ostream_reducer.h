@@ -12,7 +12,7 @@
 namespace cilk {
 
 template <typename Char, typename Traits = std::char_traits<Char>>
-using ostream_reducer = ostream_view<Char, Traits>
+using ostream_reducer = CARACAL_VIEW_TYPE(ostream_view<Char, Traits>)
     CARACAL_HYPEROBJECT(&ostream_view<Char, Traits>::identity, &ostream_view<Char, Traits>::reduce);
 
 } // namespace cilk

@@ -74,6 +74,14 @@ extern "C" fn caracal_version() -> *const c_char {
     lifecycle::VERSION.as_ptr().cast()
 }
 
+/// For a mistake that the headers find at run time.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn caracal_v2_fatal(message: *const c_char) -> ! {
+    // SAFETY: the headers pass a literal.
+    let message = unsafe { core::ffi::CStr::from_ptr(message) };
+    crate::report::fatal(format_args!("{}", message.to_string_lossy()))
+}
+
 // OpenCilk's constructor and destructor go by these names. When an original with another SONAME is
 // loaded beside us, these take their place and it stays inert.
 

@@ -1,5 +1,7 @@
 // A reducer of the serial elision beside parallel code, in either order. Each scenario turns one on.
+// A header whose types go unused is no mistake.
 #include <cilk/cilk_stub.h>
+#include <cilk/opadd_reducer.h>
 
 //@ headers: gcc clang16 clang19
 //@ compile only: -fsyntax-only
@@ -12,7 +14,7 @@ void zero(void *), add(void *, void *);
 //@ scenario: TYPE_FIRST
 //@ refused: plain variable
 #ifdef TYPE_FIRST
-#include <cilk/opadd_reducer.h>
+cilk::opadd_reducer<long> total;
 #endif
 //@ scenario: KEYWORD_FIRST
 //@ refused: plain variable
@@ -21,11 +23,14 @@ long cilk_reducer(zero, add) early, cilk_reducer(zero, add) second;
 #endif
 
 #include <caracal/parallel.hpp>
+#include <cilk/holder.h>
 
 //@ scenario: TYPE_LAST
 //@ refused: plain variable
 #ifdef TYPE_LAST
-#include <cilk/holder.h>
+struct scratch {
+    cilk::holder<long> space;
+};
 #endif
 //@ scenario: KEYWORD_LAST
 //@ refused: plain variable
