@@ -24,7 +24,7 @@ static inline void __cilkrts_hyperobject_noop_destroy(void *reducer, void *view)
 struct caracal_c_head {
     cilk_c_reducer_reduce_fn_t reduce; /* null in a blank view */
     cilk_c_reducer_identity_fn_t identity;
-    cilk_c_reducer_destroy_fn_t destroy;
+    cilk_c_reducer_destroy_fn_t destroy; /* null for none */
     struct caracal_c_head *owner; /* only in a view, as is the value's offset */
     uint32_t offset;
     uint32_t has_ended;
@@ -35,8 +35,11 @@ static inline void caracal_c_blank(void *view) { ((struct caracal_c_head *)view)
 /* Gives the head of the value to use. A reducer that has been unregistered has only its own. */
 static __attribute__((noinline, unused)) struct caracal_c_head *
 caracal_c_fill(struct caracal_c_head *view, struct caracal_c_head *owner, size_t offset) {
-    if (owner->has_ended)
+    if (owner->has_ended || view == owner)
         return owner;
+    if (!owner->reduce || !owner->identity)
+        caracal_v2_fatal("a reducer's reduce or identity callback is null; give CILK_C_INIT_REDUCER "
+                         "a function for each");
     *view = *owner;
     view->owner = owner;
     view->offset = (uint32_t)offset;
@@ -52,7 +55,8 @@ static inline void caracal_c_merge(void *left, void *right) {
     if (!earlier->reduce)
         earlier = caracal_c_fill(earlier, later->owner, later->offset);
     later->reduce(later->owner, (char *)earlier + later->offset, (char *)later + later->offset);
-    later->destroy(later->owner, (char *)later + later->offset);
+    if (later->destroy)
+        later->destroy(later->owner, (char *)later + later->offset);
 }
 
 CARACAL_INLINE void *caracal_c_view(struct caracal_c_head *key, size_t size, size_t offset) {

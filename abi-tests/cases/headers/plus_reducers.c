@@ -127,3 +127,24 @@ SCENARIO(a_programs_own_callbacks_get_the_reducer_and_keep_the_order) {
     CHECK_TEXT(text.value.letters, ">abcdefghijkl");
     CHECK(started == 6 && destroyed == 6);
 }
+
+//@ scenario: a_null_destroy_callback_means_none
+SCENARIO(a_null_destroy_callback_means_none) {
+    word_reducer text = CILK_C_INIT_REDUCER(word, join_words, start_word, NULL, {">"});
+    expected_reducer = &text;
+    CILK_C_REGISTER_REDUCER(text);
+    in_stolen_strands(spell, &text);
+    CILK_C_UNREGISTER_REDUCER(text);
+    CHECK_TEXT(text.value.letters, ">abcdefghijkl");
+}
+
+//@ scenario: a_null_reduce_callback_is_an_error_once_it_is_needed
+//@ signal: SIGABRT
+//@ stderr contains: reduce or identity callback is null
+SCENARIO(a_null_reduce_callback_is_an_error_once_it_is_needed) {
+    word_reducer text = CILK_C_INIT_REDUCER(word, NULL, start_word, NULL, {">"});
+    CILK_C_REGISTER_REDUCER(text);
+    spell(&text, 0);
+    CHECK_TEXT(text.value.letters, ">a");
+    in_stolen_strands(spell, &text);
+}
