@@ -15,6 +15,9 @@ mkdir -p "$old"
 git archive "$commit" include bitcode header-tests c-examples abi-tests/cases mk/resources.mk |
     tar -xC "$old"
 tests=$old/header-tests
+# It waits for a steal in a destructor that an exception is running. Steps that record no exception
+# state get none there.
+sed -i '/^STEAL_TEST(an_unwind_can_change_thread_in_a_destructor)/,/^}/d' "$tests/exceptions.cpp"
 trap 'echo "failed: ${step-}" >&2' ERR
 set -E
 

@@ -31,35 +31,13 @@ struct Handler {
     Handler *outer = nullptr;
     const Error *error = nullptr;
     int id = 0;
-    int has_rethrown = 0;
 
     void begin(const Error &caught) { error = &caught, id = caught.id(); }
-
-    // An outer handler may have the same exception, and strands of its own.
-    bool may_be_missed() const {
-        for (const Handler *each = this; each; each = each->outer)
-            if (each->error == error && LOAD(each->has_rethrown))
-                return true;
-        return false;
-    }
-
-    // A strand that has missed the exception throws its like.
-    void rethrow() {
-        if (found_here().current != error)
-            throw Error(id);
-        STORE(has_rethrown, 1);
-        throw;
-    }
 };
 
-// Where the state is an estimate, a stolen strand may miss an exception that has been rethrown, or
-// one that is running a destructor. It never finds one too many.
-NOINLINE void check_state(const Handler *handler, int uncaught, bool is_estimate) noexcept {
+NOINLINE void check_state(const Handler *handler, int uncaught) noexcept {
     Found found = found_here();
-    if (!is_estimate || found.uncaught < 0 || found.uncaught > uncaught)
-        CHECK_EQ(found.uncaught, uncaught);
-    while (is_estimate && handler && handler->error != found.current && handler->may_be_missed())
-        handler = handler->outer;
+    CHECK_EQ(found.uncaught, uncaught);
     CHECK_EQ(found.current, handler ? handler->error : nullptr);
     if (handler)
         CHECK_EQ(handler->error->id(), handler->id);

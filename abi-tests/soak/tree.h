@@ -33,11 +33,11 @@ NOINLINE void record(Place &place, uint64_t value) {
 }
 
 static uint64_t leaf(Place place) {
-    check_state(place.handler, place.uncaught, state_is_estimate);
+    check_state(place.handler, place.uncaught);
     for (int updates = place.roll(8) ? place.roll(3) : 2 * LISTS; updates > 0; updates--)
         record(place, place.seed);
     if (place.may_throw && place.may_rethrow && place.roll(6) == 0)
-        place.handler->rethrow();
+        throw;
     if (place.may_throw && place.roll(10) == 0)
         raise_error(place.roll(INT_MAX));
     return place.seed;
@@ -109,7 +109,7 @@ template <typename Guard> NOINLINE uint64_t block(Place place) {
                 SPAWN(pair_task, &slots[step], part);
             else
                 slots[step].value = node(part);
-            check_state(place.handler, place.uncaught, state_is_estimate);
+            check_state(place.handler, place.uncaught);
             if (place.roll(2))
                 record(place, step);
             if (place.roll(6) == 0) {
@@ -262,7 +262,7 @@ NOINLINE uint64_t attempt(Place place) {
         handler.begin(error);
         value = node(inside);
         if (place.may_throw && place.roll(2))
-            handler.rethrow();
+            throw;
         return mix(value, error.id());
     }
     return mix(value, own.digest());

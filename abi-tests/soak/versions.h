@@ -19,10 +19,8 @@ namespace parallel {
 
 #ifdef SOAK_HEADERS
 constexpr auto c_tree = parallel_c_tree;
-constexpr bool state_is_estimate = false;
 #else
 using ::on_every_worker;
-constexpr bool state_is_estimate = true;
 #endif
 
 constexpr auto tempt_a_thief = await_a_thief;
@@ -43,7 +41,6 @@ namespace serial {
 #ifdef SOAK_HEADERS
 constexpr auto c_tree = serial_c_tree;
 #endif
-constexpr bool state_is_estimate = false;
 
 static void tempt_a_thief(Slot *) {}
 

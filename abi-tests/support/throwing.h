@@ -44,6 +44,17 @@ HELPER void maybe_linger(bool late) noexcept {
         linger();
 }
 
+// Gives thieves some milliseconds. In an unchanged binary they decline if they cannot know the state of
+// exceptions at the spawn, so there the steal cannot be forced.
+HELPER void linger_at_gate(gate g) noexcept {
+    for (int turn = 0; turn < 5 && LOAD(gates_opened[g % GATE_SLOTS]) < g; turn++)
+        linger();
+}
+
+CILK_TASK(lingering_gate_task, (gate, g)) { linger_at_gate(g); }
+
+#define OFFER_STEAL SPAWN_AND_BE_STOLEN(lingering_gate_task)
+
 CILK_TASK(throw_task, (int, id)) { raise_error(id); }
 
 CILK_TASK(throw_when_stolen, (gate, g), (int, id), (bool, late)) {

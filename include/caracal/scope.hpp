@@ -32,15 +32,21 @@
 #endif
 
 extern "C" {
-CARACAL_FUNCTION void caracal_v1_cxx_library(void (*any_function_of_it)());
+CARACAL_FUNCTION void caracal_v2_cxx_library(void (*)(), void (*)(), void (*)(), void (*)());
+// Under names of our own, since <cxxabi.h> may declare them too.
+CARACAL_FUNCTION void caracal_get_globals() __asm__("__cxa_get_globals");
+CARACAL_FUNCTION void caracal_begin_catch() __asm__("__cxa_begin_catch");
+CARACAL_FUNCTION void caracal_end_catch() __asm__("__cxa_end_catch");
 }
 
 namespace caracal::detail {
 
 #ifdef __cpp_exceptions
-// The C++ library may have been loaded after Caracal, which must find it to move exception state.
+// The C++ library may be hidden, or loaded after Caracal, which must find it to move exception state.
 __attribute__((visibility("hidden"), used)) inline const bool has_introduced =
-    (caracal_v1_cxx_library(&std::terminate), true);
+    (caracal_v2_cxx_library(caracal_get_globals, caracal_begin_catch, caracal_end_catch,
+                            std::terminate),
+     true);
 #endif
 
 // Whether a __PRETTY_FUNCTION__ names a scope's body and not a lambda inside one. Each enclosing

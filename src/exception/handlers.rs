@@ -5,9 +5,6 @@
 //! handler, without touching a record that another can see. A strand that ends reports its
 //! [`Change`]: the handlers that it left and those that it entered. The join applies the changes in
 //! serial order to the first child's chain, which is then what the serial program would have.
-//!
-//! That is why a thief's estimate of the chain (`estimate`) cannot free anything. A handler's end
-//! frees only a copy, and reaches the original after the strands before it have finished.
 
 use super::object::Exception;
 use super::record::Live;

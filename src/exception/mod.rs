@@ -2,16 +2,16 @@
 //!
 //! Layouts are those of the Itanium C++ ABI, chapter 2, which libstdc++ and libc++abi share.
 
-mod estimate;
+mod evidence;
 mod handlers;
 mod object;
 mod record;
 mod runtime;
 mod thread;
 
-pub use estimate::{Evidence, Spawn};
+pub use evidence::Evidence;
 pub use handlers::{AtSpawn, Change};
 pub use object::Exception;
 pub use record::handlers_of;
-pub use runtime::{learn_runtime, raise_from_site};
+pub use runtime::{Runtime, learn_runtime, raise_from_site};
 pub use thread::{State, ThreadState};

@@ -8,7 +8,6 @@ use super::object::{_Unwind_DeleteException, Exception, Header, is_cxx};
 use crate::report;
 use crate::sync::{AtomicU32, AtomicUsize, Relaxed};
 use core::mem::offset_of;
-use core::ops::RangeInclusive;
 use core::ptr::NonNull;
 
 /// `__cxa_exception` or `__cxa_dependent_exception`, aligned on its end.
@@ -20,9 +19,7 @@ use core::ptr::NonNull;
 /// | 2 | The object's type | The object | The object's type | The object's type |
 /// | 3 | Its destructor | Padding | Its destructor | Its destructor |
 ///
-/// Both libraries zero the padding of a new record, and leave it alone. It holds our *stamp*: a place
-/// on the stack that the exception's outermost handler is not below, or 0. The stamp's low bits bound
-/// the number of handlers that it is in at that place, with 0 for too many.
+/// Neither library uses the padding. In a copy it holds our *stamp*: the top of the thief's stack.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct Record {
@@ -39,13 +36,6 @@ pub(super) struct Record {
 /// How much of a [`Record`] lies before the address by which libstdc++ and libc++abi link it.
 const SKIPPED: [usize; 2] = [16, 0];
 
-/// The bits of a stamp that are not its place.
-const COUNT: usize = 15;
-
-fn stamp_of(place: usize, handlers: i32) -> usize {
-    place & !COUNT | usize::try_from(handlers).ok().filter(|&it| it <= COUNT).unwrap_or(0)
-}
-
 /// Where the record that a chain links to as `caught` starts, by each library's convention.
 pub(super) fn candidates(caught: usize) -> [usize; 2] {
     SKIPPED.map(|skipped| caught.wrapping_sub(skipped))
@@ -60,28 +50,15 @@ impl Record {
         self.header.class & 1 != 0
     }
 
+    /// For a dependent record.
     fn stamp_word(&self) -> usize {
-        match (self.is_llvm(), self.is_dependent()) {
-            (true, _) => 0,
-            (false, false) => 1,
-            (false, true) => 3,
-        }
-    }
-
-    /// The place in its stamp.
-    pub fn stamp(&self) -> usize {
-        self.prefix[self.stamp_word()] & !COUNT
-    }
-
-    /// The most handlers that it can be in at `place`, if its stamp says.
-    pub fn most_handlers_at(&self, place: usize) -> Option<i32> {
-        let count = self.prefix[self.stamp_word()] & COUNT;
-        (self.stamp() == place & !COUNT && count != 0).then_some(count as i32)
+        if self.is_llvm() { 0 } else { 3 }
     }
 
     /// Whether `Live::copy` made this record with that stamp.
     pub fn is_copy(&self, stamp: usize) -> bool {
-        self.header.cleanup == free_copy as *const () as usize && self.stamp() == stamp & !COUNT
+        self.header.cleanup == free_copy as *const () as usize
+            && self.prefix[self.stamp_word()] == stamp
     }
 }
 
@@ -142,11 +119,6 @@ impl Live {
         unsafe { (*self.0).handlers = handlers }
     }
 
-    fn set_stamp(self, place: usize, handlers: i32) {
-        // SAFETY: the record is alive, and this strand's.
-        unsafe { (*self.0).prefix[self.read().stamp_word()] = stamp_of(place, handlers) }
-    }
-
     /// The record that has the exception object after it, and counts the references to that.
     fn primary(self) -> Live {
         let record = self.read();
@@ -175,9 +147,9 @@ impl Live {
             class: record.header.class | 1,
             cleanup: free_copy as *const () as usize,
             stop_function: 0,
-            handler_sp: 0,
+            handler_sp: stamp,
         };
-        record.prefix[record.stamp_word()] = stamp_of(stamp, record.handlers);
+        record.prefix[record.stamp_word()] = stamp;
         // SAFETY: the count is where the table above says, and both libraries change it atomically.
         // The memory is from `malloc` because libc++abi gives a dependent record to `free`.
         unsafe {
@@ -208,20 +180,6 @@ impl Live {
 
 extern "C" fn free_copy(_reason: i32, exception: Exception) {
     Live::of(exception).expect("a copy is a C++ exception").free();
-}
-
-impl Exception {
-    /// For an exception that is about to enter a spawning function's handler. `above` is the running
-    /// stack from that function up. The unwinder's own note may be any distance below the function's
-    /// next spawn, and moves at a rethrow.
-    pub fn stamp(self, above: RangeInclusive<usize>) {
-        let Some(record) = Live::of(self) else { return };
-        let (now, place) = (record.read(), *above.start() & !COUNT);
-        // A rethrown one may still be in a handler further up.
-        if now.handlers == 0 || !(place + 1..=*above.end()).contains(&now.stamp()) {
-            record.set_stamp(place, now.handlers.abs() + 1);
-        }
-    }
 }
 
 /// The handlers that the calling thread's innermost exception is in, given its chain.

@@ -1,20 +1,24 @@
 //! Finds the C++ runtime without depending on one, and raises exceptions as it would.
+//!
+//! A process can have several, since any object may hide a copy of its own. The state of one follows
+//! strands: the one that Cilk code has *introduced*, or else the one that this library links to.
 
 use super::object::Exception;
+use crate::abi::Library;
 use crate::abi::layout::ExceptionState;
 use crate::arch::{self, Context, weak_symbols};
 use crate::report;
-use core::ffi::{c_char, c_int, c_void};
-use core::mem::{MaybeUninit, transmute};
+use core::ffi::c_void;
+use core::mem::transmute;
 use std::sync::OnceLock;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub(super) struct Runtime {
-    pub get_globals: unsafe extern "C" fn() -> *mut ExceptionState,
-    pub begin_catch: unsafe extern "C" fn(Exception) -> *mut c_void,
-    pub end_catch: unsafe extern "C" fn(),
-    pub terminate: unsafe extern "C" fn() -> !,
+pub struct Runtime {
+    pub(super) get_globals: unsafe extern "C" fn() -> *mut ExceptionState,
+    pub(super) begin_catch: unsafe extern "C" fn(Exception) -> *mut c_void,
+    pub(super) end_catch: unsafe extern "C" fn(),
+    pub(super) terminate: unsafe extern "C" fn() -> !,
 }
 
 weak_symbols! {
@@ -22,54 +26,56 @@ weak_symbols! {
     fn linked() -> ["__cxa_get_globals", "__cxa_begin_catch", "__cxa_end_catch", "_ZSt9terminatev"]
 }
 
-weak_symbols! {
-    /// Weak, so that a static link neither pulls them in nor warns about them.
-    fn loader() -> ["dladdr", "dlopen", "dlsym"]
-}
-
-/// A runtime that came later, as when Python loads a C++ extension under `LD_PRELOAD`.
-static LOADED_LATER: OnceLock<Runtime> = OnceLock::new();
+static INTRODUCED: OnceLock<Runtime> = OnceLock::new();
 
 impl Runtime {
+    /// # Safety
+    /// Each is 0, or the address of the function that `linked` names in its place.
     #[inline]
-    fn at(addresses: [usize; 4]) -> Option<Runtime> {
+    pub unsafe fn at(addresses: [usize; 4]) -> Option<Runtime> {
         // SAFETY: the fields are those four functions, in order.
         addresses.iter().all(|&address| address != 0).then(|| unsafe { transmute(addresses) })
     }
 
     #[inline]
-    pub fn get() -> Option<Runtime> {
-        Runtime::at(linked()).or_else(|| LOADED_LATER.get().copied())
+    pub(super) fn get() -> Option<Runtime> {
+        // SAFETY: those are the functions.
+        INTRODUCED.get().copied().or_else(|| unsafe { Runtime::at(linked()) })
+    }
+
+    /// One function can have two addresses, but one runtime has one state.
+    fn is(self, other: Runtime) -> bool {
+        // SAFETY: the function has no precondition.
+        unsafe { (self.get_globals)() == (other.get_globals)() }
+    }
+
+    /// Says whether this runtime's state will follow strands. It cannot if another has been introduced,
+    /// or if another `is_in_use` by workers.
+    pub fn introduce(self, is_in_use: bool) -> bool {
+        let is_followed = || Runtime::get().is_some_and(|followed| followed.is(self));
+        if !is_followed() {
+            if is_in_use && Runtime::get().is_some() {
+                return false;
+            }
+            // Its functions must stay loaded.
+            Library::holding(self.get_globals as usize);
+        }
+        INTRODUCED.get_or_init(|| self);
+        is_followed()
     }
 }
 
 /// Looks for the runtime in the library that holds `function`, if none is known yet.
 pub fn learn_runtime(function: usize) {
-    #[repr(C)]
-    struct Loader {
-        dladdr: unsafe extern "C" fn(usize, *mut libc::Dl_info) -> c_int,
-        dlopen: unsafe extern "C" fn(*const c_char, c_int) -> *mut c_void,
-        dlsym: unsafe extern "C" fn(*mut c_void, *const c_char) -> usize,
-    }
-
-    if Runtime::get().is_some() || loader().contains(&0) {
+    let Some(library) = Runtime::get().is_none().then(|| Library::holding(function)).flatten()
+    else {
         return;
-    }
-    // SAFETY: the three are called as dlfcn.h declares them. The handle is never closed, so the
-    // functions stay loaded.
-    let addresses = unsafe {
-        let loader: Loader = transmute(loader());
-        let mut info = MaybeUninit::uninit();
-        if (loader.dladdr)(function, info.as_mut_ptr()) == 0 {
-            return;
-        }
-        let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD;
-        let library = (loader.dlopen)(info.assume_init().dli_fname, flags);
-        [c"__cxa_get_globals", c"__cxa_begin_catch", c"__cxa_end_catch", c"_ZSt9terminatev"]
-            .map(|name| (loader.dlsym)(library, name.as_ptr()))
     };
-    if let Some(runtime) = Runtime::at(addresses) {
-        let _ = LOADED_LATER.set(runtime);
+    let names =
+        [c"__cxa_get_globals", c"__cxa_begin_catch", c"__cxa_end_catch", c"_ZSt9terminatev"];
+    // SAFETY: those are the functions.
+    if let Some(runtime) = unsafe { Runtime::at(names.map(|name| library.symbol(name))) } {
+        let _ = INTRODUCED.set(runtime);
     }
 }
 

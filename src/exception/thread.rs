@@ -9,7 +9,7 @@ use crate::sync::Relaxed;
 use core::ptr;
 
 /// A copy of a thread's exception state.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct State {
     /// The innermost exception whose handler is running, which links to the others.
     pub caught: usize,

@@ -3,8 +3,8 @@
 use crate::abi::unwinder::UnwindContext;
 use crate::abi::{Frame, WorkerBlock, layout};
 use crate::arch::{self, Next};
-use crate::exception::{self, Exception};
-use crate::sched::{Worker, entry};
+use crate::exception::{self, Exception, Runtime};
+use crate::sched::{Worker, entry, pool, process};
 use crate::sync::Relaxed;
 use crate::unwind::{self, Personality};
 use crate::{lifecycle, report, work_span};
@@ -147,8 +147,30 @@ extern "C" fn caracal_v1_handlers() -> usize {
         as usize
 }
 
-/// Code from the C++ header never calls our personality, so it shows its C++ library this way.
+/// How programs that were built with an earlier C++ header show their C++ library.
 #[unsafe(no_mangle)]
 extern "C" fn caracal_v1_cxx_library(any_function_of_it: usize) {
     exception::learn_runtime(any_function_of_it);
+}
+
+/// How the C++ header and the C++ personality's library show theirs, which may export nothing.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn caracal_v2_cxx_library(
+    get_globals: usize,
+    begin_catch: usize,
+    end_catch: usize,
+    terminate: usize,
+) {
+    // SAFETY: the caller passes those functions, or nulls.
+    let runtime = unsafe { Runtime::at([get_globals, begin_catch, end_catch, terminate]) };
+    if runtime.is_none_or(|it| it.introduce(process::has_workers())) {
+        return;
+    }
+    let cause = "this process has two C++ libraries, and exceptions can follow strands in only one";
+    let remedy = "link all its C++ code with one shared C++ library";
+    lifecycle::start();
+    match pool::confine() {
+        true => report::line(format_args!("{cause}, so it runs on one worker; {remedy}")),
+        false => report::fatal(format_args!("{cause}; {remedy}")),
+    }
 }

@@ -1,9 +1,9 @@
 //! Names for places in the program, from the symbol tables of the loaded objects' files.
 
 use super::names::{self, LAMBDA, Name};
-use crate::abi::{Place, objects};
+use crate::abi::{Library, Place, objects};
 use crate::arch::weak_symbols;
-use core::ffi::{CStr, c_char, c_int, c_void};
+use core::ffi::{CStr, c_char, c_int};
 use core::mem::transmute;
 use core::ptr::{NonNull, null_mut};
 use object::read::elf::ElfFile64;
@@ -15,25 +15,6 @@ use std::path::{Path, PathBuf};
 
 weak_symbols! {
     fn linked_demangler() -> ["__cxa_demangle"]
-}
-
-weak_symbols! {
-    /// Weak, so that a static link neither pulls them in nor warns about them.
-    fn symbol_loader() -> ["dlopen", "dlsym"]
-}
-
-/// The one that a loaded library has, or one of those that it needs.
-fn demangler_of(library: &Path) -> Option<usize> {
-    type Open = Option<unsafe extern "C" fn(*const c_char, c_int) -> *mut c_void>;
-    type Find = Option<unsafe extern "C" fn(*mut c_void, *const c_char) -> usize>;
-    let ([open, find], path) =
-        (symbol_loader(), CString::new(library.as_os_str().as_bytes()).ok()?);
-    // SAFETY: both are called as dlfcn.h declares them, and the handle is never closed.
-    unsafe {
-        let handle =
-            transmute::<usize, Open>(open)?(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-        Some(transmute::<usize, Find>(find)?(handle, c"__cxa_demangle".as_ptr()))
-    }
 }
 
 /// What is known of an address: its file and offset at least.
@@ -80,7 +61,8 @@ impl Symbols {
         for (path, base) in files {
             symbols.read(&path, base);
             if symbols.demangler == 0 {
-                symbols.demangler = demangler_of(&path).unwrap_or(0);
+                let library = Library::holding(base);
+                symbols.demangler = library.map_or(0, |it| it.symbol(c"__cxa_demangle"));
             }
         }
         symbols

@@ -164,6 +164,12 @@ impl<'a> Won<'a> {
         self.theft.slot()
     }
 
+    /// Leaves the frame in its slot, for the victim or another thief.
+    #[cold]
+    pub fn give_back(self) {
+        self.theft.give_back();
+    }
+
     /// Adds a strand on `own` to the frame's join, and lets the victim go. The fiber comes back from
     /// that strand's arrival. `spare` is called at the frame's first steal.
     #[inline]

@@ -15,7 +15,7 @@ static IS_CONFINED: AtomicBool = AtomicBool::new(false);
 
 /// From now on one worker runs, whatever programs ask for and are told. False if a region is open.
 pub fn confine() -> bool {
-    let is_confined = resize(1, false);
+    let is_confined = IS_CONFINED.load(Relaxed) || resize(1, false);
     IS_CONFINED.store(is_confined, Relaxed);
     is_confined
 }

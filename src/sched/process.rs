@@ -35,6 +35,11 @@ pub fn published_workers() -> u32 {
     SHARED.config.numbers.workers()
 }
 
+/// Whether any thread has run Cilk code.
+pub fn has_workers() -> bool {
+    REGISTRY.len() != 0
+}
+
 pub fn is_any_region_open() -> bool {
     SHARED.regions.any()
 }

@@ -8,7 +8,7 @@ use super::shared::REGISTRY;
 use super::worker::{Peer, Worker};
 use crate::abi::layout::{HAS_CAUGHT, MOVED, STOLEN, UNSYNCHED};
 use crate::arch::{Context, Jump, Next};
-use crate::exception::{AtSpawn, Spawn, State};
+use crate::exception::{AtSpawn, State};
 use crate::free_list::Owned;
 use crate::observe::Activity;
 use crate::os::{affinity, tsan};
@@ -53,7 +53,7 @@ pub fn may_rob(thief: Worker, victim: Peer) -> bool {
 }
 
 /// Of the thieves that see a frame, only the one whose claim stands maps a stack. It can still decline
-/// if memory is short.
+/// if memory is short, or if it cannot know the state of exceptions at the spawn.
 #[inline(never)]
 fn attempt(thief: Worker, victim: Peer, seen: usize) -> Next {
     let spares = &thief.local().spares;
@@ -68,37 +68,37 @@ fn attempt(thief: Worker, victim: Peer, seen: usize) -> Next {
             fiber.as_ref().is_some_and(|it| it.map_pedigrees())
         }
     });
-    match (won, fiber?) {
-        (Some(won), fiber) => start(thief, victim, won, fiber),
-        (None, fiber) => {
-            spares.put_fiber(fiber);
-            None
+    let fiber = fiber?;
+    if let Some(won) = won {
+        match exceptions_at_spawn(victim, &won) {
+            Some(state) => return start(thief, victim, won, state, fiber),
+            None => won.give_back(),
         }
     }
+    spares.put_fiber(fiber);
+    None
 }
 
 #[inline]
-fn exceptions_at_spawn(victim: Peer, won: &Won) -> AtSpawn {
+fn exceptions_at_spawn(victim: Peer, won: &Won) -> Option<AtSpawn> {
     /// An unchanged binary's helper has a frame of 72 bytes, above any handler of the child's.
     const HELPER: usize = 64;
 
     if let Some((caught, handlers, uncaught)) = won.frame.recorded_exceptions() {
-        return AtSpawn { state: State { caught, uncaught }, handlers };
+        return Some(AtSpawn { state: State { caught, uncaught }, handlers });
     }
-    // A function without our personality has its handlers noted below its spawns, by the arguments
-    // of the call that threw.
-    let sp = won.frame.context().sp - if won.frame.is(HAS_CAUGHT) { HELPER } else { 0 };
-    let stack = won.fiber.stack.bounds();
-    let place = *won.fiber.stack.above(won.frame.context().fp).start();
-    let spawn = Spawn { slot: won.slot(), child: stack.start..sp, older: sp..=stack.end, place };
-    won.fiber.strand.exceptions.estimate(victim.exceptions(), &spawn)
+    won.fiber.strand.exceptions.at_spawn(victim.exceptions(), || {
+        // The function's own handlers are noted below its spawns, by the arguments of the call that threw.
+        let sp = won.frame.context().sp - if won.frame.is(HAS_CAUGHT) { HELPER } else { 0 };
+        let stack = won.fiber.stack.bounds();
+        stack.contains(&sp).then_some(sp..=stack.end)
+    })
 }
 
-fn start(thief: Worker, victim: Peer, won: Won, fiber: Owned<Fiber>) -> Next {
+fn start(thief: Worker, victim: Peer, won: Won, state: AtSpawn, fiber: Owned<Fiber>) -> Next {
     // Until `join`, the victim is held: read all that is needed of it.
     let (frame, saved) = (won.frame, won.frame.context());
     let region = victim.region().expect("a worker with an open deque is in a region");
-    let state = exceptions_at_spawn(victim, &won);
     let state = fiber.strand.exceptions.begin_stolen(state, fiber.stack.bounds().end);
     thief.log().begin_at(Activity::Stolen { victim: victim.tag() as u32 }, || frame.place());
     let spare = || thief.local().spares.full_frame().expect("a thief has a full frame in hand");

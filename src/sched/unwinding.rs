@@ -6,8 +6,6 @@ use super::worker::Worker;
 use super::{full_frame, region};
 use crate::abi::Frame;
 use crate::abi::layout::DETACHED;
-use crate::exception::Exception;
-use core::ops::RangeInclusive;
 
 impl Worker {
     /// Whether that function has been stolen since its last sync. Only the one that this fiber was
@@ -34,20 +32,6 @@ impl Worker {
         if !frame.is(DETACHED) {
             self.block().unlink(&self.fiber().header, frame);
         }
-    }
-
-    pub fn note_search(self, exception: Exception) {
-        self.fiber().strand.exceptions.note_search(exception);
-    }
-
-    pub fn note_cleanup(self, exception: Exception) {
-        let (tail, state) = (self.deque().tail(), self.exceptions().get());
-        self.fiber().strand.exceptions.note_cleanup(exception, tail, state);
-    }
-
-    /// The running stack from above that function's spawns.
-    pub fn stack_above(self, fp: usize) -> RangeInclusive<usize> {
-        self.fiber().stack.above(fp)
     }
 
     /// For a landing pad at `address` whose function has no frame just now.

@@ -7,7 +7,7 @@ pub use checkers::{declare_root, has_fake_frames, under_valgrind};
 use crate::sync::{AtomicBool, AtomicUsize, Cell, Relaxed, keeping_errno};
 use core::ffi::c_void;
 use core::num::NonZeroUsize;
-use core::ops::{Range, RangeInclusive};
+use core::ops::Range;
 use core::ptr::{self, NonNull};
 use nix::sys::mman::{MapFlags, MmapAdvise, ProtFlags, madvise, mmap_anonymous, mprotect, munmap};
 use nix::sys::resource::{Resource, getrlimit};
@@ -171,12 +171,6 @@ impl Stack {
 
     pub fn bounds(&self) -> &Range<usize> {
         &self.bounds
-    }
-
-    /// The part from a function's frame pointer up. One that was stolen or moved to this stack has that
-    /// on another, and is above everything here.
-    pub fn above(&self, fp: usize) -> RangeInclusive<usize> {
-        (if self.bounds.contains(&fp) { fp } else { self.bounds.end })..=self.bounds.end
     }
 
     /// Declares that the frames below `sp` on this stack, the running one, will never return.

@@ -8,6 +8,8 @@ pub enum Edge {
     TailAfterPush,
     /// An owner that finds its parent stolen sees what the thief left for it.
     TheftBeforeHead,
+    /// A thief has finished reading a frame that it gives back before anybody else has it.
+    ReadBeforeGivingBack,
     /// A thief that finds a deque open sees the tail that it was opened with.
     OpenAfterSetUp,
     /// A thief that sees the tail of the next fiber sees that its claim is gone.

@@ -25,7 +25,6 @@ use core::ptr;
 
 // From the Itanium C++ ABI, level I.
 const SEARCH_PHASE: c_int = 1;
-const HANDLER_FRAME: c_int = 4;
 const HANDLER_FOUND: c_int = 6;
 const INSTALL_CONTEXT: c_int = 7;
 const CONTINUE_UNWIND: c_int = 8;
@@ -52,7 +51,6 @@ pub fn personality(
     let fp = _Unwind_GetGR(context, arch::FRAME_POINTER_REGISTER);
 
     if actions & SEARCH_PHASE != 0 {
-        worker.note_search(exception);
         // An earlier strand may yet throw. This exception would then never have happened, so it must
         // not end the program for want of a handler.
         return if worker.is_unsynched(fp) { HANDLER_FOUND } else { delegate() };
@@ -61,10 +59,6 @@ pub fn personality(
         return interrupt(worker, exception, context);
     }
     let answer = delegate();
-    if actions & HANDLER_FRAME != 0 && answer == INSTALL_CONTEXT {
-        exception.stamp(worker.stack_above(fp));
-    }
-    worker.note_cleanup(exception);
     let frame = worker.linked_frame(_Unwind_GetCFA(context), fp);
     if answer == INSTALL_CONTEXT && frame.is_none() && lifecycle::tests_entry_flag() {
         worker.guard_pad(_Unwind_GetIP(context));

@@ -165,8 +165,7 @@ NOINLINE void catch_again() {
     }
 }
 
-// With `is_hidden`, a thief finds no proof that the inner handler is older than the spawn: a function
-// that cannot throw does not have our personality.
+// With `is_hidden`, a thief finds no proof that the inner handler is older than the spawn.
 static void leave_a_handler_early(bool late, bool is_hidden) noexcept {
     CILK_FRAME;
     try {
@@ -175,12 +174,16 @@ static void leave_a_handler_early(bool late, bool is_hidden) noexcept {
         try {
             raise_error(2);
         } catch (const Error &) {
-            if (is_hidden)
+            if (is_hidden) {
                 catch_again();
-            SPAWN_AND_BE_STOLEN(finish_late, late);
+                OFFER_STEAL;
+            } else {
+                SPAWN_AND_BE_STOLEN(finish_late, late);
+            }
+            CHECK_EQ(id_of_current(), 2);
         }
         CHECK_EQ(outer.id(), 1);
-        CHECK(is_hidden || id_of_current() == 1);
+        CHECK_EQ(id_of_current(), 1);
         FORCE_STEAL;
         maybe_linger(!late);
         CILK_SYNC;
@@ -201,7 +204,7 @@ CILK_TASK(stay_in_a_second_handler, (gate, g)) {
     try {
         throw;
     } catch (const Error &) {
-        await_gate(g);
+        linger_at_gate(g);
     }
 }
 
@@ -212,7 +215,7 @@ CILK_TASK(stay_in_a_third_handler, (gate, g)) {
         try {
             throw;
         } catch (const Error &) {
-            await_gate(g);
+            linger_at_gate(g);
         }
     }
 }
@@ -241,9 +244,9 @@ SCENARIO(a_child_catches_its_parents_exception_again) {
     expect_and_check_threads(-1, leave_a_handler_that_the_child_is_in);
 }
 
-//@ scenario: a_wrong_estimate_frees_nothing
+//@ scenario: a_handler_whose_exception_was_caught_again
 //@ beyond upstream: the caught exception stays with the thread that caught it
-SCENARIO(a_wrong_estimate_frees_nothing) {
+SCENARIO(a_handler_whose_exception_was_caught_again) {
     expect_and_check_threads(-1, [](bool late) { leave_a_handler_early(late, true); });
 }
 
@@ -285,24 +288,42 @@ static void unwind_through(void (*destructor)(), bool late) {
     CILK_LEAVE;
 }
 
-static void steal_twice() { CHECK_EQ(stolen_fib(9) + stolen_fib(3), 36); }
+static void offer_a_steal() {
+    CILK_FRAME;
+    OFFER_STEAL;
+    CHECK_EQ(fib(9), 34);
+    CILK_SYNC;
+    CILK_LEAVE;
+}
 
 //@ scenario: a_destructor_spawns_during_unwinding
 SCENARIO(a_destructor_spawns_during_unwinding) {
-    expect(1, [](bool late) { unwind_through(steal_twice, late); });
+    expect(1, [](bool late) { unwind_through(offer_a_steal, late); });
 }
 
-static void throw_and_catch() { CHECK_EQ(caught_from([] { throw_across_a_steal(5); }), 5); }
+static void throw_after_an_offer() {
+    CILK_FRAME;
+    OFFER_STEAL;
+    raise_error(5);
+    CILK_SYNC;
+    CILK_LEAVE;
+}
+
+static void throw_and_catch() { CHECK_EQ(caught_from(throw_after_an_offer), 5); }
 
 //@ scenario: a_destructor_catches_its_own_during_unwinding
 SCENARIO(a_destructor_catches_its_own_during_unwinding) {
     expect(1, [](bool late) { unwind_through(throw_and_catch, late); });
 }
 
-static void count_uncaught_across_a_steal() {
+// A region that the destructor opens itself is stolen from as any other is.
+template <bool is_root> static void count_uncaught() {
     CILK_FRAME;
     CHECK_EQ(std::uncaught_exceptions(), 1);
-    FORCE_STEAL;
+    if (is_root)
+        FORCE_STEAL;
+    else
+        OFFER_STEAL;
     CHECK_EQ(std::uncaught_exceptions(), 1);
     CILK_SYNC;
     CHECK_EQ(std::uncaught_exceptions(), 1);
@@ -313,8 +334,45 @@ static void count_uncaught_across_a_steal() {
 //@ beyond upstream: the count stays with the thread that threw
 SCENARIO(uncaught_exceptions_follows_the_strand) {
     expect_and_check_threads(1, [](bool late) {
-        AtExit outside{count_uncaught_across_a_steal};
-        unwind_through(count_uncaught_across_a_steal, late);
+        AtExit outside{count_uncaught<true>};
+        unwind_through(count_uncaught<false>, late);
+    });
+}
+
+NOINLINE void fail_past_a_guard() {
+    AtExit guard{count_uncaught<false>};
+    raise_error(1);
+}
+
+//@ scenario: a_guard_sees_an_exception_that_meets_no_spawning_function
+//@ beyond upstream: the count stays with the thread that threw
+SCENARIO(a_guard_sees_an_exception_that_meets_no_spawning_function) {
+    expect_and_check_threads(-1, [](bool) {
+        CILK_FRAME;
+        FORCE_STEAL;
+        CILK_SYNC;
+        CHECK_EQ(caught_from(fail_past_a_guard), 1);
+        CILK_LEAVE;
+    });
+}
+
+CILK_TASK(recover_and_wait, (gate, g)) {
+    try {
+        raise_error(1);
+    } catch (const Error &) {
+        linger();
+    }
+    await_gate(g);
+}
+
+//@ scenario: a_frame_that_was_declined_is_stolen_later
+SCENARIO(a_frame_that_was_declined_is_stolen_later) {
+    expect_and_check_threads(-1, [](bool) {
+        CILK_FRAME;
+        SPAWN_AND_BE_STOLEN(recover_and_wait);
+        check_thread_is_clean();
+        CILK_SYNC;
+        CILK_LEAVE;
     });
 }
 

@@ -11,7 +11,7 @@ static void spawn_in_the_handler() {
     try {
         raise_with_arguments(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20);
     } catch (const Error &) {
-        FORCE_STEAL;
+        OFFER_STEAL;
         CHECK(std::current_exception() != nullptr);
         CILK_SYNC;
     }
@@ -43,27 +43,26 @@ SCENARIO(the_parents_without_our_personality) {
     check_aftermath();
 }
 
-static int thief_is_busy, is_in_handler, was_stolen;
+static int thief_is_busy, is_in_handler;
 
 CILK_TASK(nothing) {}
 
 // This frame is the first below its parent's stack pointer.
-CILK_SPAWNING_TASK(catching_helper) {
+CILK_SPAWNING_TASK(catching_helper, (gate, g)) {
     CILK_SPAWN(nothing);
     CILK_SYNC;
     try {
         raise_error(1);
     } catch (const Error &) {
         count_up(&is_in_handler);
-        await_count(&was_stolen, 1);
+        linger_at_gate(g);
     }
 }
 
 NOINLINE void spawn_the_helper() {
     CILK_FRAME;
-    CILK_SPAWN(catching_helper);
+    SPAWN_AND_BE_STOLEN(catching_helper);
     CHECK(!std::current_exception());
-    count_up(&was_stolen);
     CILK_SYNC;
     CILK_LEAVE;
 }

@@ -1,27 +1,28 @@
-// A parent is stolen while its child is leaving a handler by `throw;`. That handler is the child's.
+// A thief comes for a parent while its child is leaving a handler by `throw;`. That handler is the child's.
 //@ forces steals
 //@ workers: 2
 //@ beyond upstream: exception state does not follow a strand
 #include "throwing.h"
 
-static int thief_is_busy, is_rethrowing, was_stolen;
+static int thief_is_busy, is_rethrowing;
 
-CILK_TASK(rethrow_task) {
+CILK_TASK(rethrow_task, (gate, g)) {
     try {
         raise_error(1);
     } catch (const Error &) {
         struct Pause {
-            ~Pause() { count_up(&is_rethrowing), await_count(&was_stolen, 1); }
-        } pause;
+            gate g;
+            ~Pause() { count_up(&is_rethrowing), linger_at_gate(g); }
+        } pause{g};
         throw;
     }
 }
 
 static void spawn_the_rethrower() {
     CILK_FRAME;
-    CILK_SPAWN(rethrow_task);
+    SPAWN_AND_BE_STOLEN(rethrow_task);
     CHECK(!std::current_exception());
-    count_up(&was_stolen);
+    CHECK_EQ(std::uncaught_exceptions(), 0);
     CILK_SYNC;
     CILK_LEAVE;
 }

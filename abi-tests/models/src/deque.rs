@@ -167,6 +167,24 @@ pub fn the_owner_sees_what_the_thief_left_in_the_slot() {
     });
 }
 
+/// The first thief reads the slot, which the owner or the second may then write.
+#[test]
+pub fn a_frame_that_is_given_back_is_still_popped_or_stolen_once() {
+    explore(2, &["ab|", "|a", "a|b"], || {
+        let worker = Worker::with_frames("a");
+        let theft = worker.stealer().claim(MIDDLE, 1).and_then(Claim::take).expect("it is alone");
+        let first = spawn(move || {
+            assert_eq!(worker.slots[theft.slot() / SLOT].get(), Slot::Frame('a'));
+            theft.give_back();
+        });
+        let second = spawn(|| worker.steal_at(MIDDLE, 2));
+        let a = worker.pop('a');
+        let b = a.and_then(|_| worker.spawn_child('b'));
+        first.join();
+        share_out(if a.is_some() { "ab" } else { "a" }, &[&[a, b], &[second.join()]])
+    });
+}
+
 #[test]
 fn two_thieves_never_share_a_frame() {
     explore(2, &["ba||", "b|a|", "b||a", "|a|b", "|b|a"], || {
@@ -219,7 +237,7 @@ pub fn a_stale_claim_takes_nothing_from_the_next_fiber() {
 
 /// The thief stops for good in the middle of its handshake, so an owner that waited would never end.
 #[test]
-fn the_owner_never_waits_for_a_thief_that_takes_nothing() {
+fn the_owner_never_waits_for_a_thief_that_has_won_nothing() {
     explore(4, &["claimed", "too late"], || {
         let worker = Worker::with_frames("a");
         let thief = spawn(|| worker.stealer().claim(MIDDLE, 1));

@@ -15,6 +15,9 @@ fn witness(edge: Edge) -> (fn(), &'static str) {
         Edge::ClaimBeforeTail => (deque::each_frame_is_popped_or_stolen_exactly_once, "ran twice"),
         Edge::TailAfterPush => (deque::a_thief_sees_the_frame_that_was_pushed, DATA_RACE),
         Edge::TheftBeforeHead => (deque::the_owner_sees_what_the_thief_left_in_the_slot, DATA_RACE),
+        Edge::ReadBeforeGivingBack => {
+            (deque::a_frame_that_is_given_back_is_still_popped_or_stolen_once, DATA_RACE)
+        }
         Edge::OpenAfterSetUp | Edge::TailAfterClose => {
             (deque::a_stale_claim_takes_nothing_from_the_next_fiber, DATA_RACE)
         }
@@ -53,6 +56,7 @@ needed! {
     claim_before_tail_is_needed: ClaimBeforeTail,
     tail_after_push_is_needed: TailAfterPush,
     theft_before_head_is_needed: TheftBeforeHead,
+    read_before_giving_back_is_needed: ReadBeforeGivingBack,
     open_after_set_up_is_needed: OpenAfterSetUp,
     tail_after_close_is_needed: TailAfterClose,
     unlock_is_needed: Unlock,

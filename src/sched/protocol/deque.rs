@@ -34,7 +34,12 @@
 //!
 //! A thief may read a `tail` that a deeper pop stored, so a pop's store is a release too.
 //!
-//! **The owner never waits for a thief that takes nothing**, since it can cancel any claim. It also
+//! A thief that has won a slot may *give it back* untouched, by storing `head` in place of `head + 1`.
+//! Until then nobody else can change `exc`, and the owner cannot pass its pop of that slot. So the
+//! deque is as it was before the claim, and an owner that has waited finds the frame kept. That store is
+//! a release too, since the thief has read the frame.
+//!
+//! **The owner never waits for a thief that has won nothing**, since it can cancel any claim. It also
 //! opens and closes with plain stores. It closes only when the deque is empty; a claim that stands
 //! then is one whose thief saw, or will see, an empty deque, or will fail its second swap.
 
@@ -237,6 +242,12 @@ pub struct Theft<'a> {
 impl Theft<'_> {
     pub fn slot(&self) -> usize {
         self.slot
+    }
+
+    pub fn give_back(self) {
+        step();
+        self.exc.store(self.slot | REST, edge(Edge::ReadBeforeGivingBack, Release));
+        core::mem::forget(self);
     }
 }
 
