@@ -222,14 +222,16 @@ CARACAL_INLINE void caracal_run_loop(struct caracal_loop loop, int64_t begin, in
     static inline void name##_caracal_reduce(void *caracal_left, void *caracal_right) {            \
         reduce((name##_caracal_value *)caracal_left, (name##_caracal_value *)caracal_right);       \
     }                                                                                              \
+    CARACAL_TRIAL(name##_caracal_trial, name##_caracal_identity, sizeof(struct name))              \
     CARACAL_INLINE void name##_open(struct name *caracal_key) {                                    \
         name##_caracal_identity(caracal_key);                                                      \
         __cilkrts_reducer_register_64(caracal_key, sizeof *caracal_key, name##_caracal_identity,   \
                                       name##_caracal_reduce);                                      \
     }                                                                                              \
     CARACAL_INLINE name##_caracal_value *name##_view(struct name *caracal_key) {                   \
-        return (name##_caracal_value *)caracal_view(                                               \
-            caracal_key, sizeof *caracal_key, name##_caracal_identity, name##_caracal_reduce);     \
+        return (name##_caracal_value *)caracal_tried_view(                                         \
+            name##_caracal_trial, caracal_key, sizeof *caracal_key, name##_caracal_identity,       \
+            name##_caracal_reduce);                                                                \
     }                                                                                              \
     CARACAL_INLINE name##_caracal_value *name##_close(struct name *caracal_key) {                  \
         caracal_v1_close(caracal_key);                                                             \

@@ -37,7 +37,8 @@ template <class Monoid> class reducer {
 
     value_type *operator->() {
         return static_cast<value_type *>(
-            caracal_view(std::addressof(leftmost_), sizeof leftmost_, identity, reduce));
+            caracal_tried_view((caracal_trial<identity, sizeof(value_type)>),
+                               std::addressof(leftmost_), sizeof leftmost_, identity, reduce));
     }
 
   private:

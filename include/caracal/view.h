@@ -6,6 +6,10 @@
  * key and of a *token*, a value that only such a call can change. The compiler then moves the
  * lookup out of a loop that makes no such call, and never across a spawn or a sync.
  *
+ * A miss calls the identity function, which is the program's own code. So it is presented as pure
+ * only if a *trial* shows the compiler that this function just stores constants in the view.
+ * Otherwise it is an ordinary call.
+ *
  * A `pure` function that spawns leaves the token alone. Its sync gives the strand the same views
  * back, but perhaps on another worker. And a miss, unseen by the compiler, may move the table. So
  * the way from the thread to the view is one piece of assembly, of which only the result is kept.
@@ -24,6 +28,12 @@ CARACAL_INLINE void *caracal_view(void *key, size_t size, __cilk_identity_fn ide
     return __cilkrts_reducer_lookup(key, size, (void *)identity, (void *)reduce);
 }
 
+#ifndef __cilksan__
+/* `caracal cc` moves a lookup only if the call names its identity function. */
+#define caracal_view(key, size, identity, reduce)                                                  \
+    __cilkrts_reducer_lookup(key, size, (void *)(identity), (void *)(reduce))
+#endif
+
 #else
 
 #include "steps.h"
@@ -32,7 +42,7 @@ CARACAL_INLINE void *caracal_view(void *key, size_t size, __cilk_identity_fn ide
 extern "C" {
 #endif
 
-CARACAL_IMPORT void *caracal_v1_view(void *key, size_t size, __cilk_identity_fn, __cilk_reduce_fn);
+CARACAL_FUNCTION void *caracal_v1_view(void *key, size_t size, __cilk_identity_fn, __cilk_reduce_fn);
 
 /* The token. Any variable of the library's would do, provided that no program stores to it or
  * branches on it: either would tell the compiler its value. */
@@ -60,20 +70,53 @@ CARACAL_INLINE void *caracal_probe(void *key, const void *token) {
     return view;
 }
 
+CARACAL_INLINE void *caracal_miss(void *key, size_t size, __cilk_identity_fn identity,
+                                  __cilk_reduce_fn reduce) {
+    /* Makes code that only looks views up check the version. */
+    __asm__("" : "+r"(key) : "r"(&caracal_v1_hide_from));
+    return caracal_v1_view(key, size, identity, reduce);
+}
+
 static __attribute__((const, noinline, nothrow, unused)) void *
 caracal_find_view(void *key, size_t size, __cilk_identity_fn identity, __cilk_reduce_fn reduce,
                   const void *token) {
     void *view = CARACAL_INLINE_LOOKUPS ? NULL : caracal_probe(key, token);
     if (CARACAL_UNLIKELY(!view)) {
-        /* Keeps the token a parameter, and makes code that only looks views up check the version. */
-        __asm__("" : "+r"(key) : "r"(token), "r"(&caracal_v1_hide_from));
-        view = caracal_v1_view(key, size, identity, reduce);
+        /* Keeps the token a parameter. */
+        __asm__("" : "+r"(key) : "r"(token));
+        view = caracal_miss(key, size, identity, reduce);
     }
     return view;
 }
 
 CARACAL_INLINE void *caracal_view(void *key, size_t size, __cilk_identity_fn identity,
                                   __cilk_reduce_fn reduce) {
+    void *view = caracal_probe(key, __pedigree_dprng_m_array);
+    return CARACAL_UNLIKELY(!view) ? caracal_miss(key, size, identity, reduce) : view;
+}
+
+/* Never defined, and never called. To the compiler, two calls agree if nothing is written between. */
+CARACAL_FUNCTION __attribute__((pure, weak)) long caracal_state_of_memory(void);
+
+/* Whether the compiler knows that `trial` writes nothing. The call never runs. */
+CARACAL_INLINE bool caracal_passes(void (*trial)(void)) {
+    bool passes = true;
+    long never;
+    __asm__("" : "=r"(never) : "0"(0L));
+    if (CARACAL_UNLIKELY(never)) {
+        long before = caracal_state_of_memory();
+        trial();
+        long change = before ^ caracal_state_of_memory();
+        passes = __builtin_constant_p(change);
+    }
+    return __builtin_constant_p(passes) && passes;
+}
+
+/* The same lookup, which can leave a loop if its identity function passes `trial`. */
+CARACAL_INLINE void *caracal_tried_view(void (*trial)(void), void *key, size_t size,
+                                        __cilk_identity_fn identity, __cilk_reduce_fn reduce) {
+    if (!caracal_passes(trial))
+        return caracal_view(key, size, identity, reduce);
     const void *token = __pedigree_dprng_m_array;
     void *view = CARACAL_INLINE_LOOKUPS ? caracal_probe(key, token) : NULL;
     return CARACAL_UNLIKELY(!view) ? caracal_find_view(key, size, identity, reduce, token) : view;
@@ -83,6 +126,40 @@ CARACAL_INLINE void *caracal_view(void *key, size_t size, __cilk_identity_fn ide
 }
 #endif
 
+#endif
+
+/* Compiles to nothing if all that `identity` does is to store constants in a small view. */
+CARACAL_INLINE void caracal_try_identity(__cilk_identity_fn identity, size_t size) {
+    uint64_t w[8];
+    if (size <= sizeof w) {
+        __attribute__((aligned(64))) unsigned char view[sizeof w] = {0};
+        identity(view);
+        __builtin_memcpy(w, view, sizeof w);
+        if (__builtin_constant_p(w[0]) && __builtin_constant_p(w[1]) && __builtin_constant_p(w[2]) &&
+            __builtin_constant_p(w[3]) && __builtin_constant_p(w[4]) && __builtin_constant_p(w[5]) &&
+            __builtin_constant_p(w[6]) && __builtin_constant_p(w[7]))
+            return;
+    }
+    __asm__ volatile("" : : : "memory");
+}
+
+/* A trial is a function of its own, in which nothing is known of what the variables hold. It has an
+ * inner one because clang 16 notes what a function writes before it simplifies that function. */
+#define CARACAL_TRIAL(name, identity, size)                                                        \
+    static inline void name##_inner(void) { caracal_try_identity(identity, size); }                \
+    static __attribute__((noinline, unused)) void name(void) { name##_inner(); }
+
+#ifdef __cplusplus
+template <void (*Identity)(void *), size_t Size> static __attribute__((noinline)) void caracal_trial() {
+    struct inner {
+        static void run() { caracal_try_identity(Identity, Size); }
+    };
+    inner::run();
+}
+#endif
+
+#if defined(__cilk) || defined(__cilksan__)
+#define caracal_tried_view(trial, ...) caracal_view(__VA_ARGS__)
 #endif
 
 #ifdef __cilksan__

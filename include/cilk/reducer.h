@@ -342,7 +342,8 @@ template <class Monoid> class reducer {
     }
 
     view_type *look_up() const {
-        void *found = caracal_view(&leftmost_, sizeof(slot), slot::identity, slot::reduce);
+        void *found = caracal_tried_view((caracal_trial<slot::identity, sizeof(slot)>), &leftmost_,
+                                         sizeof(slot), slot::identity, slot::reduce);
         return static_cast<slot *>(found)->filled(monoid_.get());
     }
 
