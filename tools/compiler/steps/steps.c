@@ -57,6 +57,9 @@ void __caracal_step_enter(struct frame *frame) { frame->own.state = 0; }
 void __caracal_step_pin(void *dynamic) { __asm__ volatile("" : : "r"(dynamic)); }
 
 bool __caracal_step_begin_spawn(struct frame *frame) {
+#ifdef CARACAL_SERIAL_STEPS
+    return false;
+#endif
 #ifdef CARACAL_CHECKS_RACES
     be_in_region(frame);
     return CARACAL_EXPOSES(&frame->own);
@@ -155,6 +158,9 @@ void __caracal_step_begin_loop(struct frame *frame, void *piece) {
 }
 
 int __caracal_step_needs_no_split(size_t count) {
+#ifdef CARACAL_SERIAL_STEPS
+    return true;
+#endif
 #ifdef CARACAL_CHECKS_RACES
     return count == 1 && !caracal_outside_region();
 #endif
@@ -205,8 +211,6 @@ size_t __caracal_step_grain(size_t count, long given) {
 }
 
 void *__caracal_step_view(void *key, size_t size, void *identity, void *reduce) {
-    /* Or the optimiser would find that the function reads less than it claims to. */
-    __asm__ volatile("" : : : "memory");
     return caracal_view(key, size, (__cilk_identity_fn)identity, (__cilk_reduce_fn)reduce);
 }
 

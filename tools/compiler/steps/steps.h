@@ -71,79 +71,21 @@ STEP size_t __caracal_step_trip_count(size_t distance, long step, int direction,
 
 /* ---- Reducers ---- */
 
-__attribute__((noinline, nothrow)) void *__caracal_step_view(void *key, size_t size, void *identity, void *reduce);
+STEP void *__caracal_step_view(void *key, size_t size, void *identity, void *reduce);
+
+/* The same, for where tools/compiler claims that it only reads. */
+__attribute__((noinline, nothrow)) void *__caracal_step_movable_view(void *key, size_t size, void *identity,
+                                                                     void *reduce) {
+    /* Or the optimiser would find that the function reads less than it claims to. */
+    __asm__ volatile("" : : : "memory");
+    return __caracal_step_view(key, size, identity, reduce);
+}
+
 STEP void __caracal_step_register(void *key, size_t size, void *identity, void *reduce);
 STEP void __caracal_step_unregister(void *key);
-
-/* ---- The arena that stands in for a frame's dynamic allocas ---- */
-
-struct chunk {
-    struct chunk *previous;
-    char *end;
-    char bytes[];
-};
-
-struct arena {
-    char *next, *end;
-    struct chunk *chunk;
-    _Alignas(16) char first[2048];
-};
 
 /* Keeps the types in the IR, where tools/compiler names them. */
 struct frame caracal_frame_shape;
 struct helper caracal_helper_shape;
-struct arena caracal_arena_shape;
 
-STEP void __caracal_step_open_arena(struct arena *arena) {
-    arena->next = arena->first;
-    arena->end = arena->first + sizeof arena->first;
-    arena->chunk = NULL;
-}
-
-static __attribute__((cold, noinline, nothrow)) void grow(struct arena *arena, size_t needed) {
-    size_t size = needed < 4000 ? 4000 : needed;
-    struct chunk *chunk = size < SIZE_MAX / 2 ? malloc(sizeof *chunk + size) : NULL;
-    if (!chunk) {
-        dprintf(2, "caracal: no memory for a local array of %zu bytes; make it smaller\n", needed);
-        abort();
-    }
-    chunk->previous = arena->chunk;
-    arena->end = chunk->end = chunk->bytes + size;
-    arena->next = chunk->bytes;
-    arena->chunk = chunk;
-}
-
-STEP void *__caracal_step_allocate(struct arena *arena, size_t size, size_t alignment) {
-    size_t needed = size > SIZE_MAX / 2 ? size : size + alignment;
-    if (__builtin_expect(needed > (size_t)(arena->end - arena->next), 0))
-        grow(arena, needed);
-    char *start = __builtin_align_up(arena->next, alignment);
-    arena->next = start + size;
-    return start;
-}
-
-STEP void *__caracal_step_mark_arena(struct arena *arena) { return arena->next; }
-
-/* Frees the chunks that came after `mark`, which may be null. */
-static __attribute__((noinline, nothrow)) void free_chunks(struct arena *arena, uintptr_t mark) {
-    struct chunk *chunk;
-    while ((chunk = arena->chunk) && (mark < (uintptr_t)chunk->bytes || mark > (uintptr_t)chunk->end)) {
-        arena->chunk = chunk->previous;
-        free(chunk);
-    }
-    arena->end = chunk ? chunk->end : arena->first + sizeof arena->first;
-}
-
-/* A child may still be using what it was given. That waits for a later release. */
-STEP void __caracal_step_release(struct arena *arena, char *mark, struct frame *frame) {
-    if (!is_synced(frame))
-        return;
-    if (__builtin_expect(arena->chunk != NULL, 0))
-        free_chunks(arena, (uintptr_t)mark);
-    arena->next = mark;
-}
-
-STEP void __caracal_step_close_arena(struct arena *arena) {
-    if (__builtin_expect(arena->chunk != NULL, 0))
-        free_chunks(arena, 0);
-}
+#include "arena.h"

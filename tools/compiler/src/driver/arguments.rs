@@ -14,6 +14,8 @@ pub enum Steps {
     Caracal,
     /// With the release, as 21 or 30.
     OpenCilk(u8),
+    /// Caracal's, with every spawn hidden and no loop split.
+    Serial,
 }
 
 pub struct Arguments {
@@ -23,6 +25,8 @@ pub struct Arguments {
     pub steps: Steps,
     pub tool: Option<Tool>,
     pub is_cilk_plus: bool,
+    /// What `-ftapir` names, if that is a runtime which we do not stand in for.
+    pub other_tapir_target: Option<String>,
     has_pedigrees: bool,
     has_static_runtime: bool,
     has_run_path: bool,
@@ -37,16 +41,19 @@ impl Arguments {
             steps: Steps::Caracal,
             tool: None,
             is_cilk_plus: false,
+            other_tapir_target: None,
             has_pedigrees: false,
             has_static_runtime: false,
             has_run_path: true,
             runtime: None,
         };
+        let mut tapir_target = String::new();
         let mut words = expand_response_files(given, 0)?.into_iter();
         while let Some(word) = words.next() {
             let text = word.to_string_lossy();
             match text.split_once('=').unwrap_or((&text, "")) {
-                ("-fopencilk" | "-ftapir" | "-lcilkrts" | "-shared-libopencilk", _) => {}
+                ("-fopencilk" | "-lcilkrts" | "-shared-libopencilk", _) => {}
+                ("-ftapir", name) => tapir_target = name.trim().to_lowercase(),
                 ("--opencilk-resource-dir" | "--opencilk-abi-bitcode", _) => {}
                 // Only files follow, and we have options to add after them.
                 ("--", "") => own.words.extend(words.by_ref().map(|it| match it.as_bytes() {
@@ -83,6 +90,11 @@ impl Arguments {
             own.tool != Some(Tool::WorkSpan) || own.steps == Steps::Caracal,
             "-fcilktool=cilkscale needs Caracal's own steps; leave -fcaracal-steps out"
         );
+        match &*tapir_target {
+            "" | "opencilk" | "cheetah" | "cilk" | "cilkplus" => {}
+            "serial" => own.steps = Steps::Serial,
+            _ => own.other_tapir_target = Some(tapir_target),
+        }
         Ok(own)
     }
 

@@ -1,8 +1,10 @@
 //! Finds a clang that is new enough, and remembers what has been learnt of it.
 
-use anyhow::{Context, Result, bail, ensure};
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Write;
+use super::cache::{self, digest};
+use super::job::Job;
+use anyhow::{Result, bail, ensure};
+use std::hash::Hash;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
@@ -62,8 +64,8 @@ impl Clang {
             }
         };
         let mut first_fault = None;
-        for clang in names.iter().flat_map(|it| search_path(it)).filter_map(Clang::at) {
-            let fault = match clang.major_version() {
+        for mut clang in names.iter().flat_map(|it| search_path(it)).filter_map(Clang::at) {
+            let fault = match clang.identify() {
                 Some(OLDEST..) => return Ok(clang),
                 Some(major) => format!("is clang {major}, which is too old"),
                 None => "is not clang".into(),
@@ -81,30 +83,28 @@ impl Clang {
     }
 
     fn at(path: PathBuf) -> Option<Clang> {
-        let mut hasher = DefaultHasher::new();
-        for file in [&path, &env::current_exe().ok()?] {
-            let about = fs::metadata(file).ok().filter(fs::Metadata::is_file)?;
-            (file, about.len(), about.modified().ok()).hash(&mut hasher);
-        }
-        Some(Clang { path, identity: hasher.finish() })
+        let identity = digest((stamp(&path)?, stamp(&env::current_exe().ok()?)?));
+        Some(Clang { path, identity })
     }
 
-    fn major_version(&self) -> Option<u32> {
-        let major = self.once("version", || {
-            let macros = self
-                .command()
-                .args(["--driver-mode=gcc", "-dM", "-E", "-x", "c", "/dev/null"])
-                .stderr(Stdio::null())
-                .output()?
-                .stdout;
-            let macros = String::from_utf8_lossy(&macros);
-            Ok(macros
-                .lines()
-                .find_map(|it| it.strip_prefix("#define __clang_major__ "))
-                .context("not clang")?
-                .into())
-        });
-        major.ok()?.parse().ok()
+    /// Gives its major version. A wrapper, such as a script or ccache, may run another clang from one day
+    /// to the next. So it is asked each time, and its answer is part of its identity.
+    fn identify(&mut self) -> Option<u32> {
+        if let Some(major) = cache::read(digest((self.identity, "version"))) {
+            return major.parse().ok();
+        }
+        let question = ["--driver-mode=gcc", "-dM", "-E", "-x", "c", "/dev/null"];
+        let answer = self.command().args(question).arg("-v").output().ok()?;
+        let macros = String::from_utf8_lossy(&answer.stdout);
+        let major = macros.lines().find_map(|it| it.strip_prefix("#define __clang_major__ "))?;
+        let (jobs, _) = Job::parse_all(&answer.stderr);
+        let real = jobs.first().and_then(|it| stamp(it.words[0].as_ref()));
+        if real == stamp(&self.path) {
+            cache::write(digest((self.identity, "version")), major);
+        } else {
+            self.identity = digest((self.identity, real, &macros));
+        }
+        major.parse().ok()
     }
 
     pub fn command(&self) -> Command {
@@ -116,25 +116,13 @@ impl Clang {
     /// What `make` gave last time for this clang and this key. With nowhere to keep that, it runs
     /// every time.
     pub fn once(&self, key: impl Hash, make: impl FnOnce() -> Result<String>) -> Result<String> {
-        let mut hasher = DefaultHasher::new();
-        (self.identity, key).hash(&mut hasher);
-        let given = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
-        let Some(folder) =
-            given.or(env::home_dir().map(|it| it.join(".cache"))).map(|it| it.join("caracal"))
-        else {
-            return make();
-        };
-        let path = folder.join(format!("{:016x}", hasher.finish()));
-        fs::read_to_string(&path).or_else(|_| {
-            let made = make()?;
-            let keep = || -> Result<_> {
-                fs::create_dir_all(&folder)?;
-                let mut file = tempfile::NamedTempFile::new_in(&folder)?;
-                file.write_all(made.as_bytes())?;
-                Ok(file.persist(&path)?)
-            };
-            _ = keep();
-            Ok(made)
-        })
+        let key = digest((self.identity, key));
+        cache::read(key).map_or_else(|| make().inspect(|made| cache::write(key, made)), Ok)
     }
+}
+
+/// What changes when a program is replaced.
+fn stamp(program: &Path) -> Option<(PathBuf, u64, i64, i64)> {
+    let about = fs::metadata(program).ok().filter(fs::Metadata::is_file)?;
+    Some((fs::canonicalize(program).ok()?, about.len(), about.ctime(), about.ctime_nsec()))
 }

@@ -3,9 +3,13 @@
 use super::job::{self, Job};
 use super::session::Session;
 use crate::source::lexer::Language;
-use anyhow::Result;
+use anyhow::{Context, Result};
+use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::process::Output;
+use std::sync::OnceLock;
+use std::{env, fs};
 
 pub struct File<'a> {
     pub session: &'a Session<'a>,
@@ -15,6 +19,8 @@ pub struct File<'a> {
     pub saved_input: Option<Vec<u8>>,
     /// How many runs of clang the next file needs, at least.
     pub later: usize,
+    /// The folder in which its stages are kept, once there is one.
+    pub stages: OnceLock<PathBuf>,
 }
 
 /// Passes on what a run wrote.
@@ -45,8 +51,36 @@ impl File<'_> {
         let language = if self.language == Language::Cxx { "c++-cpp-output" } else { "cpp-output" };
         let name = self.job.input().filter(|&it| it != "-" && !self.is_preprocessed());
         let name = Vec::from_iter(name.into_iter().flat_map(|it| ["-main-file-name".as_ref(), it]));
-        self.session.write("rewritten.i", text)?;
+        self.keep("rewritten.i", text)?;
         self.session.standby.run(&job.with(&name).reading_ours(language, "-"), text, 1)
+    }
+
+    /// Optimises it and makes the job's output.
+    pub fn run_on_ir(&self, text: &str, is_quiet: bool) -> Result<Output> {
+        // The verifier is the check on our edits.
+        let dropped = [("-disable-llvm-verifier", false), ("-discard-value-names", false)];
+        let job = self.job.clone().without(&dropped).reading_ours("ir", "-");
+        let job = if is_quiet { job } else { job.without(&[("-w", false)]) };
+        self.keep("edited.ll", text.as_bytes())?;
+        self.session.standby.run(&job, text.as_bytes(), self.later)
+    }
+
+    /// Each file gets a new folder within `CARACAL_STAGES`, so nothing there is ever replaced.
+    fn keep(&self, name: &str, text: &[u8]) -> Result<()> {
+        let parent = env::var_os("CARACAL_STAGES").filter(|it| !it.is_empty());
+        let Some(parent) = parent.filter(|_| self.session.keeps_stages) else { return Ok(()) };
+        let write = || -> io::Result<()> {
+            if self.stages.get().is_none() {
+                let source = self.job.input().filter(|&it| it != "-").map(Path::new);
+                let source = source.and_then(Path::file_name).unwrap_or("stdin".as_ref());
+                let prefix = OsString::from_iter([source, ".".as_ref()]);
+                fs::create_dir_all(&parent)?;
+                _ = self.stages.set(tempfile::TempDir::with_prefix_in(prefix, &parent)?.keep());
+            }
+            self.stages.get().map_or(Ok(()), |it| fs::write(it.join(name), text))
+        };
+        write()
+            .with_context(|| format!("cannot write in {}; change CARACAL_STAGES", parent.display()))
     }
 
     pub fn is_preprocessed(&self) -> bool {

@@ -59,7 +59,7 @@ impl File<'_> {
         if !made.status.success() {
             bail!("{}", String::from_utf8_lossy(&made.stderr).trim_end());
         }
-        Ok((rewritten, String::from_utf8(made.stdout)?))
+        Ok((rewritten, String::from_utf8_lossy(&made.stdout).into()))
     }
 
     /// Rewritten code would draw false warnings, so the true ones come from here.

@@ -41,7 +41,10 @@ pub fn response_file(words: &[OsString]) -> Vec<u8> {
     text
 }
 
-const ACTIONS: [&str; 7] = [
+const ACTIONS: [&str; 10] = [
+    "-emit-module-interface",
+    "-emit-reduced-module-interface",
+    "-emit-header-unit",
     "-emit-obj",
     "-emit-llvm-bc",
     "-emit-llvm",
@@ -110,6 +113,31 @@ impl Job {
         self.words.iter().any(|it| it.as_bytes().starts_with(prefix.as_bytes()))
     }
 
+    /// For an option such as `-fsanitize=thread`, whose value may be one of a list.
+    pub fn has_in_list(&self, option: &str) -> bool {
+        let Some((name, value)) = option.split_once('=') else { return self.has(option) };
+        let lists =
+            self.words.iter().filter_map(|it| it.to_str()?.strip_prefix(name)?.strip_prefix('='));
+        lists.flat_map(|it| it.split(',')).any(|it| it == value)
+    }
+
+    pub fn has_lto(&self) -> bool {
+        self.has_prefix("-flto=")
+    }
+
+    /// Whether Cilk code can run on its target.
+    pub fn has_runtime(&self) -> bool {
+        let triple = self.value_of("-triple").and_then(OsStr::to_str).unwrap_or_default();
+        ["x86_64-", "aarch64-", "arm64-"].iter().any(|it| triple.starts_with(it))
+            && triple.contains("-linux")
+            && !triple.ends_with("32")
+    }
+
+    /// Whether it compiles a module's interface, or a header unit.
+    pub fn makes_module(&self) -> bool {
+        ACTIONS.iter().any(|it| self.has(it) && (it.contains("-module-") || it.ends_with("-unit")))
+    }
+
     pub fn value_of(&self, option: &str) -> Option<&OsStr> {
         self.words.windows(2).rfind(|it| it[0] == option).map(|it| &*it[1])
     }
@@ -130,9 +158,12 @@ impl Job {
             .to_str()?
         {
             "c" => Some((Language::C, false)),
-            "c++" => Some((Language::Cxx, false)),
+            "c++" | "c++-module" => Some((Language::Cxx, false)),
             "cpp-output" => Some((Language::C, true)),
-            "c++-cpp-output" => Some((Language::Cxx, true)),
+            "c++-cpp-output" | "c++-module-cpp-output" => Some((Language::Cxx, true)),
+            unit if unit.contains("-header") && self.makes_module() => {
+                Some((Language::Cxx, unit.ends_with("-cpp-output")))
+            }
             _ => None,
         }
     }
@@ -174,6 +205,11 @@ impl Job {
         self.without(&ACTIONS.map(|it| (it, false)))
             .without(&[("-o", true), ("-emit-llvm-uselists", false)])
             .with(&[action, "-o", "-"])
+    }
+
+    /// Reads headers as text, and not as clang's modules. Keywords may be in them.
+    pub fn without_header_modules(self) -> Job {
+        self.without(&[("-fmodules", false), ("-fimplicit-module-maps", false)])
     }
 
     /// Leaves out what only one stage should do.

@@ -2,11 +2,13 @@
 //! every option means what it does to clang.
 
 mod arguments;
+mod cache;
 mod clang;
 mod file;
 mod front_end;
 mod job;
 mod libraries;
+mod plain;
 mod reducers;
 mod scratch;
 mod session;
@@ -14,6 +16,7 @@ mod stages;
 mod standby;
 mod steps;
 mod tool;
+mod unsupported;
 
 use crate::source::lexer::{Diagnostic, Language};
 use anyhow::{Context, Result, bail, ensure};
@@ -136,7 +139,8 @@ fn self_test(clang: &Clang, folder: &Path) -> Result<String> {
         program.clone().into(),
     ];
     let run = || {
-        let session = Session::new(clang, Arguments::parse(Language::C, words)?, folder)?;
+        let mut session = Session::new(clang, Arguments::parse(Language::C, words)?, folder)?;
+        session.keeps_stages = false;
         compile_and_link(&session, &|| Ok(()))?;
         let status =
             std::process::Command::new(&program).env_clear().env("CILK_NWORKERS", "2").status()?;

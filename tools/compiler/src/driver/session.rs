@@ -21,6 +21,8 @@ pub struct Session<'a> {
     /// The runtime's.
     pub folder: &'a Path,
     pub standby: Standby,
+    /// Whether `CARACAL_STAGES` applies, as it does to the user's own files.
+    pub keeps_stages: bool,
     scratch: tempfile::TempDir,
 }
 
@@ -38,14 +40,18 @@ impl<'a> Session<'a> {
             arguments,
             folder,
             standby: Standby::default(),
+            keeps_stages: true,
             scratch: scratch::new()?,
         })
     }
 
-    /// `CARACAL_STAGES` names a folder in which the files are to stay.
+    /// A path that lasts as long as the session.
+    pub fn temporary(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf> {
-        let kept = env::var_os("CARACAL_STAGES").filter(|it| !it.is_empty()).map(PathBuf::from);
-        let path = kept.as_deref().unwrap_or(self.scratch.path()).join(name);
+        let path = self.temporary(name);
         fs::create_dir_all(path.parent().unwrap_or(&path))?;
         fs::write(&path, contents).with_context(|| format!("cannot write {}", path.display()))?;
         Ok(path)

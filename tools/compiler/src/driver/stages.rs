@@ -1,10 +1,10 @@
 //! Takes one source file through the stages:
 //!
-//! 1. preprocess, and compile the file as it is if it has nothing of Cilk;
+//! 1. preprocess, and leave the file to plain.rs if it has nothing of Cilk;
 //! 2. rewrite its tokens, while clang checks the serial program for the user's mistakes;
 //! 3. make IR, with no optimisation;
 //! 4. edit it;
-//! 5. optimise it and generate code. With exceptions those are two runs, with an edit between.
+//! 5. optimise it and generate code.
 
 use super::file::{File, show};
 use super::front_end::elision;
@@ -17,6 +17,8 @@ use crate::source::grainsize;
 use crate::source::lexer::Source;
 use anyhow::{Context, Result};
 use std::io::{self, Read, Write};
+use std::process::Output;
+use std::sync::OnceLock;
 use std::{fs, thread};
 
 /// `is_last` if no source file follows.
@@ -37,7 +39,8 @@ pub fn run(
         );
     };
     let later = if is_last { 0 } else { 2 };
-    let mut file = File { session, job: job.clone(), language, saved_input: None, later };
+    let stages = OnceLock::new();
+    let mut file = File { session, job: job.clone(), language, saved_input: None, later, stages };
     // Several stages read the source, and a pipe can be read only once.
     if input == "-" || fs::metadata(input).is_ok_and(|it| !it.is_file()) {
         let mut text = vec![];
@@ -63,15 +66,17 @@ pub fn run(
     if precompiled.is_some() {
         return file.finish(file.job.clone().with(&elision(&tokens)));
     }
-    let count = |name| tokens.tokens.iter().filter(|it| it.text == name).count();
-    let has_keyword = (0..tokens.len()).any(|i| tokens.keyword(i).is_some());
-    // cilk_api.h declares the lookup. With LTO, any code may be inlined into a function that spawns.
-    let needs_edit = count("__cilkrts_reducer_lookup") > 1
-        || count("caracal_v1_save_and_call") > 0
-        || job.has_prefix("-flto=");
-    if !has_keyword && (!needs_edit || job.has("-fsyntax-only")) {
+    let keyword = (0..tokens.len()).find(|&i| tokens.keyword(i).is_some());
+    keyword.map_or(Ok(()), |it| file.check_support(&tokens, it))?;
+    if job.makes_module() {
         return file.finish(file.job.clone());
     }
+    // cilk_api.h declares the lookup.
+    let lookups = tokens.tokens.iter().filter(|it| it.text == "__cilkrts_reducer_lookup").count();
+    if keyword.is_none() && (lookups <= 1 || job.has("-fsyntax-only")) {
+        return file.compile_plain(&tokens);
+    }
+    file.job = file.job.without_header_modules();
     before_cilk()?;
     thread::scope(|scope| {
         let checker = scope.spawn(|| file.check_serial_program(&tokens));
@@ -83,7 +88,6 @@ pub fn run(
             Err(error) => return check().and(Err(error)),
         };
         let last = file.optimise(&unedited, &mut rewritten);
-        let last = last.and_then(|it| it.map(|job| file.run(job, later)).transpose());
         check()?;
         for warning in rewritten.warnings.iter().filter(|_| !job.has("-w")) {
             eprintln!("{}: warning: {}", warning.place, warning.message);
@@ -94,8 +98,8 @@ pub fn run(
 
 impl File<'_> {
     fn preprocess(&self) -> Result<Vec<u8>> {
-        let job = self.job.clone().without(&[("-P", false)]).doing("-E").with(&["-w"]);
-        let made = self.run(job, 1)?;
+        let job = self.job.clone().without_header_modules().without(&[("-P", false)]);
+        let made = self.run(job.doing("-E").with(&["-w"]), 1)?;
         if !made.status.success() {
             self.check_serial_program(&Source::without_brackets(&made.stdout, self.language))?;
         }
@@ -127,32 +131,20 @@ impl File<'_> {
         job::check(made.status)
     }
 
-    /// Gives the job that is left to make the output.
-    fn optimise(&self, unedited: &str, rewritten: &mut Rewritten) -> Result<Option<Job>> {
+    /// Gives the run that made the output, if there is to be one.
+    fn optimise(&self, unedited: &str, rewritten: &mut Rewritten) -> Result<Option<Output>> {
         let options = ir::Options {
             steps: &steps::ir(self.session, &self.job)?,
             sites: &rewritten.sites,
             language: self.language,
             has_exceptions: self.job.has("-fexceptions"),
+            has_lto: self.job.has_lto(),
         };
         let edited = ir::edit(unedited, &options)?;
         rewritten.warnings.extend(edited.warnings);
         if self.job.has("-fsyntax-only") {
             return Ok(None);
         }
-        // The verifier is the check on our edits.
-        let back_end = self
-            .job
-            .clone()
-            .without(&[("-disable-llvm-verifier", false), ("-discard-value-names", false)]);
-        let job =
-            back_end.clone().reading_ours("ir", self.session.write("edited.ll", edited.text)?);
-        if !edited.needs_personality {
-            return Ok(Some(job));
-        }
-        let optimised = String::from_utf8(self.output(job.doing("-emit-llvm"))?)?;
-        let path =
-            self.session.write("optimised.ll", ir::add_personality(&optimised, self.language)?)?;
-        Ok(Some(back_end.reading_ours("ir", path).with(&["-disable-llvm-passes"])))
+        self.run_on_ir(&edited.text, true).map(Some)
     }
 }

@@ -4,6 +4,8 @@ use super::arguments::Steps;
 use super::job::{self, Job};
 use super::session::Session;
 use anyhow::{Result, anyhow};
+use std::collections::BTreeSet;
+use std::fs;
 use std::process::Stdio;
 
 macro_rules! files {
@@ -12,8 +14,8 @@ macro_rules! files {
     };
 }
 
-const OWN: [(&str, &str); 3] =
-    files!("tools/compiler/steps/": "steps.h", "steps.c", "opencilk_steps.c");
+const OWN: [(&str, &str); 4] =
+    files!("tools/compiler/steps/": "steps.h", "steps.c", "opencilk_steps.c", "arena.h");
 const FROZEN: [(&str, &str); 6] = files!("abi-tests/":
     "lowering/api.h", "lowering/layout.h", "lowering/steps.h", "lowering/frozen.h", "lowering/x86_64.h", "lowering/aarch64.h");
 
@@ -23,26 +25,26 @@ pub fn ir(session: &Session, job: &Job) -> Result<String> {
         (session.arguments.steps, job.value_of("-triple"), job.value_of("-isysroot"));
     let headers = ["", "arch"].map(|it| session.folder.join("include/caracal").join(it).read_dir());
     let headers = headers.into_iter().flatten().flatten().flatten();
-    let last_change = headers.filter_map(|it| it.metadata().ok()?.modified().ok()).max();
+    let headers = BTreeSet::from_iter(headers.filter_map(|it| fs::read(it.path()).ok()));
     let tool = session.arguments.tool.map(|it| it.definition());
-    let mut sanitizers = job.words.iter().filter_map(|it| it.to_str()?.strip_prefix("-fsanitize="));
-    let checks_races = sanitizers.any(|list| list.split(',').any(|it| it == "thread"));
-    session.clang.once((steps, tool, triple, root, last_change, checks_races), || {
+    let checks_races = job.has_in_list("-fsanitize=thread");
+    session.clang.once((steps, tool, triple, root, headers, checks_races), || {
         let paths = OWN.iter().chain(&FROZEN).map(|(name, text)| session.write(name, text)).collect::<Result<Vec<_>>>()?;
         let mut clang = session.clang.command();
         clang.arg("--driver-mode=gcc");
         clang.args(["-O2", "-fPIC", "-fexceptions", "-fno-stack-protector", "-U_FORTIFY_SOURCE", "-S", "-emit-llvm", "-o", "-"]);
         clang.args(checks_races.then_some("-DCARACAL_CHECKS_RACES"));
+        clang.args((steps == Steps::Serial).then_some("-DCARACAL_SERIAL_STEPS"));
         clang.args(triple.into_iter().flat_map(|it| ["-target".as_ref(), it]));
         clang.args(root.into_iter().flat_map(|it| ["--sysroot".as_ref(), it]));
         match steps {
-            Steps::Caracal => clang.args(tool).arg("-I").arg(session.folder.join("include")).arg(&paths[1]),
+            Steps::Caracal | Steps::Serial => clang.args(tool).arg("-I").arg(session.folder.join("include")).arg(&paths[1]),
             Steps::OpenCilk(release) => clang.arg(format!("-DCILK_RELEASE={release}")).arg("-I").args(paths[2].parent()).arg(&paths[2]),
         };
         let made = clang.stderr(Stdio::inherit()).output()?;
         job::check(made.status).map_err(|_| {
             anyhow!("cannot compile the inline steps for {}; it must be x86-64 or aarch64 Linux, with the C library's headers installed", triple.unwrap_or_default().display())
         })?;
-        Ok(String::from_utf8(made.stdout)?)
+        Ok(String::from_utf8_lossy(&made.stdout).into())
     })
 }

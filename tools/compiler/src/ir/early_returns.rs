@@ -4,11 +4,13 @@
 //! leaves. So the blocks at its start that have no effect are copied into a function that is always
 //! inlined. Where the copy would leave them it calls the original, which starts again.
 
+use super::call_graph::{EXACT, VISIBILITY};
 use super::function::{Block, Function, alloca_count, is_debug_record, is_lifetime_marker};
+use super::inlining::redirect_calls;
 use super::instruction::{Instruction, rename, split, value};
 use super::module::Module;
 use anyhow::Result;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// Before optimisation, which leaves about a fifth of them.
 const MOST_INSTRUCTIONS: usize = 120;
@@ -18,9 +20,6 @@ const WITHOUT_EFFECT: &str = "br switch ret icmp fcmp select getelementptr extra
                               ashr and or xor trunc zext sext ptrtoint inttoptr";
 /// A function that has not spawned has nothing to wait for.
 const SYNCS: [&str; 3] = ["@__caracal_sync", "@__caracal_sync_guard", "@__caracal_end_scope"];
-/// With one of these, the definition is the one that runs.
-const EXACT: [&str; 3] = ["internal", "linkonce_odr", "weak_odr"];
-const VISIBILITY: [&str; 3] = ["dso_local", "hidden", "protected"];
 
 pub fn inline(module: &mut Module, spawners: &BTreeSet<usize>) -> Result<()> {
     // gcov counts the original's lines, and a sanitizer would check the copy by its caller's rules.
@@ -28,7 +27,7 @@ pub fn inline(module: &mut Module, spawners: &BTreeSet<usize>) -> Result<()> {
     if is_sanitized || module.globals.iter().any(|it| it.starts_with("!llvm.gcov")) {
         return Ok(());
     }
-    let (originals, mut copies) = (module.functions.len(), BTreeMap::new());
+    let (originals, mut copies) = (module.functions.len(), HashMap::new());
     for &index in spawners {
         let forbids = |it: &String| it == "noinline" || it.starts_with("\"instrument-function");
         let function = &module.functions[index];
@@ -38,14 +37,7 @@ pub fn inline(module: &mut Module, spawners: &BTreeSet<usize>) -> Result<()> {
         let attributes = module.attributes_with(index, &["alwaysinline"], &[]);
         module.define(&copy.to_string(), attributes)?;
     }
-    for function in module.functions[..originals].iter_mut().filter(|_| !copies.is_empty()) {
-        function.replace(|_, it| {
-            it.names().find(|&name| copies.contains_key(name) && !it.0.contains("musttail "))?;
-            let callee = it.call()?.callee;
-            let call = format!("{}(", copies.get(callee)?);
-            Some(vec![it.0.replacen(&format!("{callee}("), &call, 1).into()])
-        });
-    }
+    redirect_calls(&mut module.functions[..originals], &copies);
     Ok(())
 }
 
@@ -89,30 +81,33 @@ fn copy(function: &Function) -> Option<Function> {
 
 /// The blocks that can be reached with no effect and no loop. Any other is a jump to [`CALL`].
 fn start_without_effect(function: &Function) -> Option<Vec<Block>> {
-    let (mut kept, mut queue) = (BTreeMap::new(), vec![0]);
+    let allocas = function.instructions().filter(|it| it.1.opcode() == "alloca");
+    let locals = BTreeSet::from_iter(allocas.filter_map(|it| it.1.result()));
+    let (mut kept, mut queue, mut size) = (BTreeMap::new(), vec![0], 0);
     while let Some(index) = queue.pop() {
         if kept.contains_key(&index) {
             continue;
         }
         let block = &function.blocks[index];
         let is_loop = function.predecessors(index).iter().any(|&it| it >= index);
-        let copied = block.instructions.iter().map(|it| without_effect(function, it));
+        let copied = block.instructions.iter().map(|it| without_effect(&locals, it));
         let copied = Option::<Vec<_>>::from_iter(copied).filter(|_| !is_loop);
         queue.extend(copied.iter().flat_map(|_| function.successors(index)));
         let instructions = copied.map_or(vec![format!("br label {CALL}").into()], |it| it.concat());
+        size += instructions.iter().filter(|it| it.opcode() != "alloca").count();
+        if size > MOST_INSTRUCTIONS {
+            return None;
+        }
         kept.insert(index, Block { label: block.label.clone(), instructions });
     }
-    let all = || kept.values().flat_map(|it| &it.instructions).filter(|it| it.opcode() != "alloca");
-    let is_worth_it = all().any(|it| it.opcode() == "ret") && all().count() <= MOST_INSTRUCTIONS;
-    is_worth_it.then(|| kept.into_values().collect())
+    let returns = kept.values().flat_map(|it| &it.instructions).any(|it| it.opcode() == "ret");
+    returns.then(|| kept.into_values().collect())
 }
 
 /// What stands for an instruction in the copy, which has no debugging information.
-fn without_effect(function: &Function, it: &Instruction) -> Option<Vec<Instruction>> {
+fn without_effect(locals: &BTreeSet<&str>, it: &Instruction) -> Option<Vec<Instruction>> {
     let is_plain =
         || !["volatile ", "atomic "].iter().any(|word| it.operands()[0].starts_with(word));
-    let is_local =
-        |to: &str| function.definition(value(to)).is_some_and(|it| it.opcode() == "alloca");
     let is_harmless = match it.opcode() {
         _ if is_debug_record(it) || is_lifetime_marker(it) => return Some(vec![]),
         "call" | "invoke" if SYNCS.iter().any(|sync| it.calls(sync)) => {
@@ -122,7 +117,7 @@ fn without_effect(function: &Function, it: &Instruction) -> Option<Vec<Instructi
         "call" => it.call()?.callee.starts_with("@llvm.expect."),
         "alloca" => alloca_count(it).is_none(),
         "load" => is_plain(),
-        "store" => is_plain() && is_local(it.operands().get(1)?),
+        "store" => is_plain() && locals.contains(value(it.operands().get(1)?)),
         other => WITHOUT_EFFECT.split_whitespace().any(|it| it == other),
     };
     let parts =

@@ -1,17 +1,14 @@
 //! Gives each function that spawns its frame, and makes it safe to go on under another stack pointer.
 
-use super::function::{Block, Function, Position, alloca_count, is_lifetime_marker};
-use super::instruction::{Instruction, type_of};
+use super::arena;
+use super::function::{Block, Function, is_lifetime_marker};
+use super::instruction::{Instruction, rename, value};
 use super::module::Module;
 use super::tasks::FRAME;
 use anyhow::Result;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-/// An attribute by which a function with a frame is known after it has been optimised.
-const HAS_FRAME: &str = "\"caracal-frame\"";
-const ARENA: &str = "%caracal.arena";
-
-/// `personality` is the language's own, if there are exceptions.
+/// `personality` is Cilk's for the language, if there are exceptions. inlining.rs says what it keeps out.
 pub fn lower(
     module: &mut Module,
     spawners: &BTreeSet<usize>,
@@ -25,29 +22,46 @@ pub fn lower(
     }
     let is_measured = module.declarations.contains_key("@caracal_v1_measure_site");
     for &index in spawners {
+        let spawns = spawns_of(module, index);
+        let has_arena = arena::is_needed(&module.functions[index]);
+        if let Some(name) = personality {
+            // A spawn has to be inlined, so it too must keep out the pads of its hidden path.
+            spawns
+                .iter()
+                .chain([&index])
+                .for_each(|&it| module.functions[it].set_personality(name));
+            module.declare(&format!("declare i32 {name}(...)"));
+            // A measurement must hear of the sync that an exception makes.
+            if has_arena || is_measured {
+                give_every_call_a_pad(&mut module.functions[index]);
+            }
+        }
         let function = &mut module.functions[index];
-        move_allocas_to_arena(function, personality);
-        // A measurement must hear of the sync that an exception makes. An arena has brought pads.
-        let lacks_pads = is_measured && function.definition(ARENA).is_none();
-        personality.filter(|_| lacks_pads).inspect(|it| give_every_call_a_pad(function, it));
-        add_frame(function, personality.is_some());
+        add_exits(function, personality.is_some());
+        if has_arena {
+            arena::move_allocas(function);
+        }
+        add_entry(function, if has_arena { arena::TYPE } else { "%caracal.struct.frame" });
+        if has_arena {
+            spawns.into_iter().try_for_each(|it| arena::lend_to_child(module, it))?;
+        }
+        module.declare("declare void @llvm.localescape(...)");
         // The personality and the scheduler know a frame by its frame pointer.
         module.change_attributes(
             index,
-            &["noinline", "\"frame-pointer\"=\"all\"", HAS_FRAME],
+            &["noinline", "\"frame-pointer\"=\"all\""],
             &["alwaysinline", "inlinehint", "memory"],
         );
     }
     Ok(())
 }
 
-pub fn set_personality(module: &mut Module, name: &str) {
-    for index in 0..module.functions.len() {
-        if module.has_attribute(index, HAS_FRAME) {
-            module.functions[index].set_personality(name);
-            module.declarations.entry(name.into()).or_insert(format!("declare i32 {name}(...)"));
-        }
-    }
+/// The functions that tasks.rs made of a function's spawns. No others get its frame and have a body yet.
+fn spawns_of(module: &Module, spawner: usize) -> BTreeSet<usize> {
+    let users = module.functions[spawner].instructions().filter(|it| it.1.0.contains(FRAME));
+    let calls = users.filter_map(|it| it.1.call());
+    let spawns = calls.filter(|call| call.arguments.iter().any(|it| value(it) == FRAME));
+    spawns.filter_map(|it| module.find(it.callee)).collect()
 }
 
 fn lower_markers(function: &mut Function, has_frame: bool, may_throw: bool) {
@@ -71,70 +85,28 @@ fn lower_markers(function: &mut Function, has_frame: bool, may_throw: bool) {
     });
 }
 
-/// What a continuation put on a thief's stack would be gone at the sync, and `llvm.stackrestore`
-/// would go back to the victim's. So arrays of variable length and `alloca` use an arena.
-fn move_allocas_to_arena(function: &mut Function, personality: Option<&str>) {
-    let is_dynamic = |at: Position, it: &Instruction| {
-        it.opcode() == "alloca" && (at.0 > 0 || alloca_count(it).is_some())
-    };
-    if !function
-        .instructions()
-        .any(|(at, it)| is_dynamic(at, it) || it.0.contains("@llvm.stacksave"))
-    {
-        return;
-    }
-    if let Some(personality) = personality {
-        give_every_call_a_pad(function, personality);
-    }
-    function.replace(|at, it| {
-        let (result, place) = (it.result().unwrap_or_default(), it.location());
-        let callee = it.call().map_or("", |it| it.callee);
-        Some(if is_dynamic(at, it) {
-            let (operands, size) = (it.operands(), format!("%caracal.size.{}.{}", at.0, at.1));
-            let count = alloca_count(it).filter(|it| type_of(it).len() > 1).unwrap_or("i64 1");
-            let alignment = operands.iter().find_map(|it| it.strip_prefix("align ")).unwrap_or("16");
-            vec![
-                format!("{size}.end = getelementptr {}, ptr null, {count}", operands[0]).into(),
-                format!("{size} = ptrtoint ptr {size}.end to i64").into(),
-                format!("{result} = call ptr @__caracal_step_allocate(ptr {ARENA}, i64 {size}, i64 {alignment}){place}").into(),
-            ]
-        } else if callee.starts_with("@llvm.stacksave") {
-            vec![format!("{result} = call ptr @__caracal_step_mark_arena(ptr {ARENA}){place}").into()]
-        } else if callee.starts_with("@llvm.stackrestore") {
-            let mark = it.call()?.arguments.first()?.to_string();
-            vec![it.redirected(&format!("@__caracal_step_release(ptr {ARENA}, {mark}, ptr {FRAME})"))]
-        } else {
-            return None;
-        })
-    });
-    function.insert(
-        function.start(),
-        [
-            format!("{ARENA} = alloca %caracal.struct.arena, align 16"),
-            format!("call void @__caracal_step_open_arena(ptr {ARENA})"),
-        ],
-    );
-}
-
 /// So that every exception leaves by a `resume`.
-fn give_every_call_a_pad(function: &mut Function, personality: &str) {
-    let lacks_pad =
-        |it: &Instruction| it.opcode() == "call" && it.call().is_some_and(|it| !it.is_builtin());
-    let calls = Vec::from_iter(function.instructions().filter(|it| lacks_pad(it.1)).map(|it| it.0));
-    for (number, &(block, i)) in calls.iter().enumerate().rev() {
-        let next = format!("%caracal.returned.{number}");
-        function.split_block((block, i + 1), &next);
-        let call = function.at((block, i));
-        let result = call.result().map_or(String::new(), |it| format!("{it} = "));
-        let (operands, place) = (call.operands().join(", "), call.location());
-        // An invoke takes no fast-math flags.
-        let flags = ["fast ", "reassoc ", "nnan ", "ninf ", "nsz ", "arcp ", "contract ", "afn "];
-        let operands =
-            flags.iter().fold(&*operands, |rest, it| rest.strip_prefix(it).unwrap_or(rest));
-        let invoke =
-            format!("{result}invoke {operands} to label {next} unwind label %caracal.pad{place}");
-        function.blocks[block].instructions[i] = invoke.into();
+fn give_every_call_a_pad(function: &mut Function) {
+    // By a block's label, that of its last part.
+    let mut ends = HashMap::new();
+    for Block { label, instructions } in std::mem::take(&mut function.blocks) {
+        let mut part = Block { label: label.clone(), instructions: vec![] };
+        for it in instructions {
+            if it.opcode() != "call" || it.call().is_none_or(|it| it.is_builtin()) {
+                part.instructions.push(it);
+                continue;
+            }
+            let next = format!("%caracal.returned.{}", function.blocks.len());
+            part.instructions.push(as_invoke(&it, &next));
+            ends.insert(label.clone(), next.clone());
+            let next = Block { label: next, instructions: vec![] };
+            function.blocks.push(std::mem::replace(&mut part, next));
+        }
+        function.blocks.push(part);
     }
+    function.replace(|_, it| {
+        (it.opcode() == "phi").then(|| vec![rename(&it.0, |it| ends.get(it).cloned()).into()])
+    });
     let pad = [
         "%caracal.thrown = landingpad { ptr, i32 } cleanup",
         "resume { ptr, i32 } %caracal.thrown",
@@ -143,25 +115,24 @@ fn give_every_call_a_pad(function: &mut Function, personality: &str) {
         label: "%caracal.pad".into(),
         instructions: pad.map(Instruction::from).into(),
     });
-    if !function.has_personality() {
-        function.set_personality(personality);
-    }
 }
 
-fn add_frame(function: &mut Function, may_throw: bool) {
-    let has_arena = function.definition(ARENA).is_some();
+fn as_invoke(call: &Instruction, next: &str) -> Instruction {
+    let result = call.result().map_or(String::new(), |it| format!("{it} = "));
+    let (operands, place) = (call.operands().join(", "), call.location());
+    // An invoke takes no fast-math flags.
+    let flags = ["fast ", "reassoc ", "nnan ", "ninf ", "nsz ", "arcp ", "contract ", "afn "];
+    let operands = flags.iter().fold(&*operands, |rest, it| rest.strip_prefix(it).unwrap_or(rest));
+    format!("{result}invoke {operands} to label {next} unwind label %caracal.pad{place}").into()
+}
+
+fn add_exits(function: &mut Function, may_throw: bool) {
     function.replace(|(block, _), it| {
         let step = |call: String| {
             Instruction(format!("call void @__caracal_step_{call}{}", it.location()))
         };
-        let close_arena = has_arena.then(|| step(format!("close_arena(ptr {ARENA})")));
         Some(match it.opcode() {
-            "ret" => [step(format!("leave(ptr {FRAME}, i1 {may_throw})"))]
-                .into_iter()
-                .chain(close_arena)
-                .chain([it.clone()])
-                .collect(),
-            "resume" => vec![close_arena?, it.clone()],
+            "ret" => vec![step(format!("leave(ptr {FRAME}, i1 {may_throw})")), it.clone()],
             "landingpad" => {
                 let selector = format!("%caracal.selector.{block}");
                 let extract =
@@ -177,11 +148,16 @@ fn add_frame(function: &mut Function, may_throw: bool) {
             _ => return None,
         })
     });
+}
+
+fn add_entry(function: &mut Function, frame_type: &str) {
     // With a dynamic alloca, even one that never runs, locals are addressed from the frame pointer.
     let start = function.start();
     function.split_block(start, "%caracal.entered");
     function.insert(start, [
-        format!("{FRAME} = alloca %caracal.struct.frame, align 16"),
+        format!("{FRAME} = alloca {frame_type}, align 16"),
+        // It makes no code. LLVM cannot inline a function that has it, even where a call insists.
+        "call void (...) @llvm.localescape()".into(),
         format!("call void @__caracal_step_enter(ptr {FRAME})"),
         "callbr void asm sideeffect \"\", \"!i\"() to label %caracal.entered [label %caracal.never]".into(),
     ]);
@@ -195,24 +171,4 @@ fn add_frame(function: &mut Function, may_throw: bool) {
         label: "%caracal.never".into(),
         instructions: never.map(Instruction::from).into(),
     });
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_frame_has_no_dynamic_alloca_that_runs_and_frees_its_arena_on_every_way_out() {
-        let text = "define void @f(i64 %n) {\nentry:\n  %s = call ptr @llvm.stacksave.p0()\n  %a = alloca i32, i64 %n, align 16\n  \
-                    call void @g(ptr %a)\n  call void @llvm.stackrestore.p0(ptr %s)\n  ret void\n}";
-        let mut module = Module::parse(text).unwrap();
-        lower(&mut module, &BTreeSet::from([0]), Some("@p")).unwrap();
-        let text = module.to_string();
-        assert!(
-            !text.contains("@llvm.stack")
-                && !text.contains("alloca i32")
-                && text.contains("invoke void @g")
-        );
-        assert_eq!(text.matches("close_arena").count(), 2);
-    }
 }

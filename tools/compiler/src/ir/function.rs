@@ -167,10 +167,6 @@ impl Function {
         Some(&self.suffix[self.suffix.iter().position(|it| it == "!dbg")? + 1])
     }
 
-    pub fn has_personality(&self) -> bool {
-        self.suffix.iter().any(|it| it == "personality")
-    }
-
     pub fn set_personality(&mut self, name: &str) {
         let end =
             self.suffix.iter().position(|it| it.starts_with('!')).unwrap_or(self.suffix.len());

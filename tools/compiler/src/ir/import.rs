@@ -68,13 +68,11 @@ pub fn steps(module: &mut Module, steps: &Module) -> Result<()> {
         .filter(|it| needed.contains(it.0))
         .for_each(|it| module.declare(&translate(it.1)));
 
-    let is_protection =
-        |it: &&String| ["\"branch-", "\"sign-return-"].iter().any(|key| it.starts_with(key));
-    let protection = Vec::from_iter(module.attributes_of(0).iter().filter(is_protection).cloned());
+    let protection = module.branch_protection();
     for function in steps.functions.iter().filter(|it| needed.contains(&it.name)) {
         let index = module.define(&translate(&function.to_string()), vec![])?;
         let own = &mut module.functions[index];
-        let is_lookup = own.name == lookups::VIEW;
+        let is_lookup = own.name == lookups::MOVABLE_VIEW;
         if own.name.starts_with(STEP) {
             let linkage = if is_lookup { lookups::LINKAGE } else { "internal" };
             own.prefix = format!("{linkage} {}", own.prefix);

@@ -3,10 +3,19 @@
 //! LLVM hoists a call past stores only if it reads nothing but what its arguments point at. So the
 //! lookup claims to read its key, as a type that the program never stores. Any unknown call may still
 //! write there, and every spawn, sync and registration has one.
+//!
+//! A strand's first lookup calls the identity function. So the claim is made only where that function is
+//! known to touch nothing that the program can see, but the new view. Any other lookup is an inlined
+//! probe, with an ordinary call for a miss.
 
-use super::module::Module;
+use super::call_graph::{self, is_exact};
+use super::function::is_debug_record;
+use super::instruction::{names, split, value};
+use super::module::{Module, global_name};
+use std::collections::HashSet;
 
 pub const VIEW: &str = "@__caracal_step_view";
+pub const MOVABLE_VIEW: &str = "@__caracal_step_movable_view";
 pub const PROMISES: [&str; 4] = ["noinline", "nounwind", "willreturn", "memory(argmem: read)"];
 /// An internal function would lose its constant arguments, and with them the claim.
 pub const LINKAGE: &str = "linkonce_odr hidden";
@@ -14,15 +23,73 @@ pub const LINKAGE: &str = "linkonce_odr hidden";
 /// What our headers call under OpenCilk, which would inline its own lookup.
 pub const OPENCILK: &str = "@__cilkrts_reducer_lookup";
 
+/// What an identity function may call without our seeing its body. These work on their arguments, or
+/// allocate, or report a failure.
+const LIBRARY: &str = "@malloc @calloc @aligned_alloc @free @_Znwm @_Znam @_ZdlPv @_ZdaPv @_ZdlPvm @_ZdaPvm \
+                       @memset @memcpy @memmove @strlen @abort @__assert_fail";
+
 pub fn mark_calls(module: &mut Module) {
+    if ![VIEW, OPENCILK].iter().any(|&it| module.declarations.contains_key(it)) {
+        return;
+    }
+    let is_contained = touch_only_their_arguments(module);
+    let identities = module.functions.iter().zip(is_contained).filter(|it| it.1);
+    let identities = HashSet::<String>::from_iter(identities.map(|it| it.0.name.clone()));
     let tag = access_tag(module).map_or(String::new(), |it| format!(", !tbaa {it}"));
     for function in &mut module.functions {
         function.replace(|_, it| {
             let callee = [VIEW, OPENCILK].into_iter().find(|callee| it.calls(callee))?;
+            if !identities.contains(value(it.call()?.arguments.get(2)?)) {
+                return Some(vec![it.0.replacen(callee, VIEW, 1).into()]);
+            }
             let tag = if it.opcode() == "call" { &*tag } else { "" };
-            Some(vec![(it.0.replacen(callee, VIEW, 1) + tag).into()])
+            Some(vec![(it.0.replacen(callee, MOVABLE_VIEW, 1) + tag).into()])
         });
     }
+}
+
+/// For each function, whether it has no way to reach memory but by its arguments. A new view holds no
+/// pointers, so for an identity function that leaves the view and what it allocates.
+fn touch_only_their_arguments(module: &Module) -> Vec<bool> {
+    let constants = HashSet::<&str>::from_iter(
+        module.globals.iter().filter(|it| leads_nowhere(it)).filter_map(|it| global_name(it)),
+    );
+    let is_harmless = |name: &str| {
+        // A table of virtual functions is of use only to an indirect call.
+        let starts = ["@llvm.", "@_ZTV"].iter().any(|it| name.starts_with(it));
+        let is_failure = name.starts_with("@_ZSt") && name.contains("__throw_");
+        starts || is_failure || constants.contains(name)
+    };
+    let is_library = |name: &str| LIBRARY.split(' ').any(|it| it == name);
+    call_graph::all_pass(module, |index| {
+        let function = &module.functions[index];
+        if function.name == "@__clang_call_terminate" {
+            return Some(vec![]);
+        }
+        let mut callees = is_exact(function).then(Vec::new)?;
+        for (_, it) in function.instructions().filter(|it| !is_debug_record(it.1)) {
+            let is_call = matches!(it.opcode(), "call" | "invoke" | "callbr");
+            if is_call && !it.call()?.callee.starts_with('@') || it.0.contains("inttoptr ") {
+                return None;
+            }
+            for name in it.names().filter(|it| it.starts_with('@') && !is_harmless(it)) {
+                match module.find(name) {
+                    Some(callee) => callees.push(callee),
+                    None if is_library(name) => {}
+                    None => return None,
+                }
+            }
+        }
+        Some(callees)
+    })
+}
+
+/// Whether a line defines a constant that points at nothing.
+fn leads_nowhere(line: &str) -> bool {
+    let words = split(line, b' ');
+    words.contains(&"constant")
+        && !words.contains(&"external")
+        && names(line).filter(|it| line[it.clone()].starts_with('@')).count() == 1
 }
 
 /// None without strict aliasing.

@@ -2,13 +2,15 @@
 //!
 //! Markers are declared and never defined, so one that is left behind cannot link.
 
+mod arena;
+mod call_graph;
 mod captures;
-mod catchers;
 mod debug;
 mod early_returns;
 mod frame;
 mod function;
 mod import;
+mod inlining;
 mod instruction;
 mod light_loops;
 mod lookups;
@@ -21,6 +23,7 @@ mod unbuilt;
 use crate::source::lexer::{Diagnostic, Language};
 use anyhow::Result;
 use module::Module;
+pub use thread_locals::PER_THREAD;
 
 pub struct Options<'a> {
     /// The IR of steps/steps.c, or of opencilk_steps.c.
@@ -29,46 +32,37 @@ pub struct Options<'a> {
     pub sites: &'a [String],
     pub language: Language,
     pub has_exceptions: bool,
+    pub has_lto: bool,
 }
 
 pub struct Edited {
     pub text: String,
-    /// [`add_personality`] has work to do.
-    pub needs_personality: bool,
     pub warnings: Vec<Diagnostic>,
 }
 
 pub fn edit(text: &str, options: &Options) -> Result<Edited> {
     let mut module = Module::parse(text)?;
-    thread_locals::protect(&mut module)?;
-    let standard = if options.language == Language::Cxx {
-        "@__gxx_personality_v0"
-    } else {
-        "@__gcc_personality_v0"
+    thread_locals::protect(&mut module, options.has_lto)?;
+    let (standard, cilk) = match options.language {
+        Language::C => ("@__gcc_personality_v0", "@__cilk_personality_c_v0"),
+        Language::Cxx => ("@__gxx_personality_v0", "@__cilk_personality_cpp_v0"),
     };
     let personality = options.has_exceptions.then_some(standard);
     let mut warnings = vec![];
     let spawners = tasks::lower(&mut module, options.sites, personality, &mut warnings)?;
+    inlining::keep_inline_definitions(&mut module, &spawners);
     early_returns::inline(&mut module, &spawners)?;
-    frame::lower(&mut module, &spawners, personality)?;
-    let needs_personality = options.has_exceptions && !spawners.is_empty();
-    if needs_personality {
+    frame::lower(&mut module, &spawners, options.has_exceptions.then_some(cilk))?;
+    if options.has_exceptions && !spawners.is_empty() {
         module.declare(&format!("declare i32 {standard}(...)"));
-        catchers::keep_out_of_frames(&mut module);
+        inlining::drop_dead_pads(&mut module, standard);
     }
     import::steps(&mut module, &Module::parse(options.steps)?)?;
-    Ok(Edited { text: module.to_string(), needs_personality, warnings })
+    Ok(Edited { text: module.to_string(), warnings })
 }
 
-/// For optimised IR. Earlier, the personality would stop any function with a landing pad from being
-/// inlined into one with a frame.
-pub fn add_personality(text: &str, language: Language) -> Result<String> {
+/// For a file with nothing of Cilk, whose callees may still spawn. `None` if it needs no edit.
+pub fn edit_plain(text: &str, has_lto: bool) -> Result<Option<String>> {
     let mut module = Module::parse(text)?;
-    let name = if language == Language::Cxx {
-        "@__cilk_personality_cpp_v0"
-    } else {
-        "@__cilk_personality_c_v0"
-    };
-    frame::set_personality(&mut module, name);
-    Ok(module.to_string())
+    Ok(thread_locals::protect(&mut module, has_lto)?.then(|| module.to_string()))
 }

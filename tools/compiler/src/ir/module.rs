@@ -3,19 +3,31 @@
 use super::function::Function;
 use super::instruction::{names, split};
 use anyhow::{Context, Result};
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 #[derive(Default)]
 pub struct Module {
     /// Types, variables, assembly and whatever else comes before the functions.
     pub globals: Vec<String>,
+    /// Only [`Module::rename_function`] may change a name.
     pub functions: Vec<Function>,
     /// By name.
     pub declarations: BTreeMap<String, String>,
     pub attributes: BTreeMap<usize, Vec<String>>,
     /// The numbered nodes.
     pub metadata: BTreeMap<usize, String>,
+    index: RefCell<Index>,
+    /// The attribute groups that have been added.
+    added_groups: HashMap<Vec<String>, usize>,
+}
+
+/// Where each of the first `count` functions is.
+#[derive(Default)]
+struct Index {
+    by_name: HashMap<String, usize>,
+    count: usize,
 }
 
 /// Reads `N = rest`.
@@ -69,11 +81,22 @@ impl Module {
     }
 
     pub fn find(&self, name: &str) -> Option<usize> {
-        self.functions.iter().position(|it| it.name == name)
+        let Index { by_name, count } = &mut *self.index.borrow_mut();
+        let has_moved = |&at: &usize| self.functions.get(at).is_none_or(|it| it.name != name);
+        if *count > self.functions.len() || by_name.get(name).is_some_and(has_moved) {
+            (*by_name, *count) = Default::default();
+        }
+        let added = self.functions.iter().enumerate().skip(*count);
+        by_name.extend(added.map(|(at, it)| (it.name.clone(), at)));
+        *count = self.functions.len();
+        by_name.get(name).copied()
     }
 
     /// Changes the function's name in the addresses of its labels too, but not in calls.
     pub fn rename_function(&mut self, function: usize, name: String) {
+        let by_name = &mut self.index.get_mut().by_name;
+        by_name.remove(&self.functions[function].name);
+        by_name.insert(name.clone(), function);
         let function = &mut self.functions[function];
         let [old, new] = [&function.name, &name].map(|it| format!("blockaddress({it},"));
         function.name = name;
@@ -101,11 +124,19 @@ impl Module {
     }
 
     /// The `#N` for these attributes.
-    fn group(&mut self, attributes: Vec<String>) -> String {
-        let known = self.attributes.iter().find(|(_, it)| **it == attributes).map(|it| *it.0);
-        let number = known.unwrap_or(next_number(&self.attributes));
-        self.attributes.insert(number, attributes);
+    pub fn group(&mut self, attributes: Vec<String>) -> String {
+        let number = self.added_groups.entry(attributes).or_insert_with_key(|attributes| {
+            let number = next_number(&self.attributes);
+            self.attributes.insert(number, attributes.clone());
+            number
+        });
         format!("#{number}")
+    }
+
+    /// Those of a call or a declaration.
+    pub fn attributes_in(&self, line: &str) -> &[String] {
+        let number = names(line).find_map(|it| line[it].strip_prefix('#')?.parse().ok());
+        number.and_then(|it| self.attributes.get(&it)).map_or(&[], |it| it)
     }
 
     pub fn attributes_of(&self, function: usize) -> &[String] {
@@ -114,6 +145,13 @@ impl Module {
             .iter()
             .find_map(|it| it.strip_prefix('#')?.parse().ok());
         number.and_then(|it| self.attributes.get(&it)).map_or(&[], |it| it)
+    }
+
+    /// The attributes that a function which is added needs, to guard its branches as the others do.
+    pub fn branch_protection(&self) -> Vec<String> {
+        let is_protection =
+            |it: &&String| ["\"branch-", "\"sign-return-"].iter().any(|key| it.starts_with(key));
+        self.attributes_of(0).iter().filter(is_protection).cloned().collect()
     }
 
     pub fn has_attribute(&self, function: usize, name: &str) -> bool {

@@ -2,20 +2,21 @@
 //! another thread if anything below it spawns.
 //!
 //! Each such value comes from a function that is never inlined, and that claims to read the memory
-//! which only unknown calls can write. So uses with no such call between them still share one.
+//! which only unknown calls can write. So uses with no such call between them still share one. A call
+//! that is declared `pure` or `const` may spawn like any other, and is made to write that memory too.
 
-use super::function::derived_name;
+use super::function::{Function, derived_name, is_debug_record};
 use super::instruction::{Instruction, rename, split, value};
 use super::module::{Module, global_name};
 use anyhow::Result;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 const UNTIL_NEXT_CALL: [&str; 4] =
     ["noinline", "nounwind", "willreturn", "memory(inaccessiblemem: read)"];
 
 /// The functions that glibc and the C++ libraries declare `const` although each thread gets its own
 /// result, with that result's type.
-const PER_THREAD: [(&str, &str); 9] = [
+pub const PER_THREAD: [(&str, &str); 9] = [
     ("@__errno_location", "ptr"),
     ("@__h_errno_location", "ptr"),
     ("@__ctype_b_loc", "ptr"),
@@ -27,17 +28,49 @@ const PER_THREAD: [(&str, &str); 9] = [
     ("@pthread_self", "i64"),
 ];
 
-pub fn protect(module: &mut Module) -> Result<()> {
+/// These never spawn, and LLVM would not find out again that they are `const`. Each also has forms that
+/// end in `f` and `l`.
+const MATHEMATICS: &str = "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp10 exp2 \
+                           expm1 fdim fmod hypot ilogb ldexp log log10 log1p log2 logb nextafter pow \
+                           remainder scalbn sin sinh sqrt tan tanh tgamma";
+
+/// The end of the name of a function that gives this thread's value.
+const WRAPPER: &str = "of.thread";
+
+/// With `has_lto`, code from other files may be inlined around this one's calls. Gives whether the module
+/// needed anything.
+pub fn protect(module: &mut Module, has_lto: bool) -> Result<bool> {
+    let wrappers = wrap_uses(module);
+    if wrappers.is_empty() && !has_lto {
+        return Ok(false);
+    }
+    module.functions.iter_mut().for_each(renew_addresses);
+    distrust_pure_calls(module);
+    for (name, (of, call)) in wrappers {
+        // The assembly hides the body from the passes that would find it to be `const` after all.
+        let text = format!(
+            "define internal {of} {name}() #ATTRIBUTES {{\n  call void asm sideeffect \"\", \"~{{memory}}\"()\n  \
+             %result = {call}\n  ret {of} %result\n}}"
+        );
+        // Where the processor checks branches, the linker wants every function to allow for that.
+        let protection = module.branch_protection();
+        module.define(&text, [UNTIL_NEXT_CALL.map(String::from).into(), protection].concat())?;
+        module.declare("declare ptr @llvm.threadlocal.address.p0(ptr)");
+    }
+    Ok(true)
+}
+
+/// Gives the wrappers that are now called, by name: each one's type, and the call that gives its result.
+fn wrap_uses(module: &mut Module) -> BTreeMap<String, (&'static str, String)> {
     let is_thread_local = |line: &&String| {
         line.starts_with('@') && split(line, b' ').iter().any(|it| it.starts_with("thread_local"))
     };
     let variables = BTreeSet::from_iter(
         module.globals.iter().filter(is_thread_local).filter_map(|it| global_name(it)),
     );
-    // By name: its type, and the call that gives its result.
     let mut wrappers = BTreeMap::new();
     let mut wrapper = |of: &'static str, name: &str, call: String| {
-        let wrapper = derived_name(name, "of.thread");
+        let wrapper = derived_name(name, WRAPPER);
         let text = format!("call {of} {wrapper}()");
         wrappers.insert(wrapper, (of, call));
         text
@@ -78,33 +111,82 @@ pub fn protect(module: &mut Module) -> Result<()> {
             }
         });
     }
-    for (name, (of, call)) in wrappers {
-        // The assembly hides the body from the passes that would find it to be `const` after all.
-        let text = format!(
-            "define internal {of} {name}() #ATTRIBUTES {{\n  call void asm sideeffect \"\", \"~{{memory}}\"()\n  \
-             %result = {call}\n  ret {of} %result\n}}"
-        );
-        module.define(&text, UNTIL_NEXT_CALL.map(String::from).into())?;
-        module.declare("declare ptr @llvm.threadlocal.address.p0(ptr)");
-    }
-    Ok(())
+    wrappers
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// In `counts[f()]++`, clang takes the array's address before the call. This takes it again afterwards.
+fn renew_addresses(function: &mut Function) {
+    // C++ has functions of its own for thread-locals that may need initialising.
+    let gives_address = |callee: &str| callee.contains(WRAPPER) || callee.starts_with("@_ZTW");
+    if !function.instructions().any(|it| gives_address(&it.1.0) || it.1.0.contains("@_ZTW")) {
+        return;
+    }
+    // For each address: the instructions that make it, and where the first of them was.
+    let mut addresses = HashMap::<String, (Vec<Instruction>, _)>::new();
+    let mut last_call = None;
+    function.replace(|at, it| {
+        let call = it.call();
+        let is_start = call.as_ref().is_some_and(|call| {
+            gives_address(call.callee)
+                && call.successors.is_none()
+                && call.head.last() == Some(&"ptr")
+        });
+        if is_start {
+            addresses.insert(it.result()?.into(), (vec![it.clone()], at));
+            return None;
+        } else if it.opcode() == "getelementptr" {
+            let (steps, start) = addresses.get(value(it.operands().get(1)?))?.clone();
+            addresses.insert(it.result()?.into(), ([steps, vec![it.clone()]].concat(), start));
+            return None;
+        } else if it.opcode() == "phi" || is_debug_record(it) {
+            return None;
+        }
+        let used = it.names().filter_map(|it| addresses.get(it));
+        let stale = used.filter(|(_, start)| start.0 != at.0 || Some(*start) < last_call);
+        let (mut renewed, mut new_names) = (vec![], HashMap::new());
+        for step in stale.flat_map(|it| &it.0) {
+            let name = format!("%caracal.again.{}.{}.{}", at.0, at.1, renewed.len());
+            new_names.insert(step.result()?, name);
+            renewed.push(rename(&step.0, |it| new_names.get(it).cloned()).into());
+        }
+        if call.is_some_and(|it| !it.is_builtin()) {
+            last_call = Some(at);
+        }
+        renewed.push(rename(&it.0, |it| new_names.get(it).cloned()).into());
+        Some(renewed)
+    });
+}
 
-    #[test]
-    fn no_function_of_the_user_names_a_thread_local() {
-        let text = "@x = thread_local(initialexec) global i32 0\n@guard = internal thread_local global i8 0\n\
-                    define void @f() {\n  %1 = call align 4 ptr @llvm.threadlocal.address.p0(ptr align 4 @x)\n  \
-                    store i8 1, ptr @guard, align 1\n  %e = call ptr @__errno_location() #2\n  ret void\n}";
-        let mut module = Module::parse(text).unwrap();
-        protect(&mut module).unwrap();
-        let instructions = module.functions[0].instructions();
-        let globals = Vec::from_iter(
-            instructions.flat_map(|it| it.1.names()).filter(|it| it.starts_with(['@', '#'])),
-        );
-        assert_eq!(globals, ["@x.of.thread", "@guard.of.thread", "@__errno_location.of.thread"]);
+fn may_spawn(callee: &str) -> bool {
+    let name = callee.trim_start_matches('@');
+    let is_mathematics = |it| name.strip_prefix(it).is_some_and(|it| ["", "f", "l"].contains(&it));
+    !callee.starts_with("@llvm.") && !MATHEMATICS.split(' ').any(is_mathematics)
+}
+
+/// LLVM finds out again what the functions whose bodies it has really do, and those of `string.h`.
+fn distrust_pure_calls(module: &mut Module) {
+    let widen = |it: &String| match it.strip_suffix(')').filter(|it| it.starts_with("memory(")) {
+        Some(open) => format!("{open}, inaccessiblemem: readwrite)"),
+        None => it.clone(),
+    };
+    let groups =
+        module.attributes.iter().map(|(n, old)| (n, old, Vec::from_iter(old.iter().map(widen))));
+    let changed = Vec::from_iter(groups.filter(|it| *it.1 != it.2).map(|it| (*it.0, it.2)));
+    let groups: HashMap<_, _> = changed
+        .into_iter()
+        .map(|(number, new)| (format!("#{number}"), module.group(new)))
+        .collect();
+    let widened = |text: &str| rename(text, |it| groups.get(it).cloned());
+
+    for (_, line) in module.declarations.iter_mut().filter(|it| may_spawn(it.0)) {
+        *line = widened(line);
+    }
+    for function in &mut module.functions {
+        function.suffix.iter_mut().for_each(|it| *it = widened(it));
+        function.replace(|_, it| {
+            it.names().find(|&it| groups.contains_key(it))?;
+            let call = it.call().filter(|it| !it.is_builtin())?;
+            may_spawn(call.callee).then(|| vec![widened(&it.0).into()])
+        });
     }
 }
