@@ -19,8 +19,10 @@ pub fn line(message: Arguments) {
     let errno = Errno::last_raw();
     // There is nowhere to report a failure.
     let _ = without_write_signals(|| {
-        // SAFETY: the buffer holds `end + 1` bytes.
-        let count = unsafe { libc::write(libc::STDERR_FILENO, buffer.as_ptr().cast(), end + 1) };
+        // SAFETY: the buffer holds `end + 1` bytes. glibc's `write` is a cancellation point.
+        let count = unsafe {
+            libc::syscall(libc::SYS_write, libc::STDERR_FILENO, buffer.as_ptr(), end + 1)
+        };
         Ok(Errno::result(count).map(drop)?)
     });
     Errno::set_raw(errno);

@@ -1,16 +1,16 @@
 //! The lists behind `__cilkrts_atinit` and `__cilkrts_atexit`.
 
-use crate::sync::Locked;
+use crate::sync::ForkLocked;
 
 /// The limit that `cilk_api.h` documents.
 const CAPACITY: usize = 32;
 
 pub type Callback = unsafe extern "C" fn();
 
-pub struct Callbacks(pub(super) Locked<Vec<Callback>>);
+pub struct Callbacks(pub(super) ForkLocked<Vec<Callback>>);
 
-pub static AT_INIT: Callbacks = Callbacks(Locked::new(Vec::new()));
-pub static AT_EXIT: Callbacks = Callbacks(Locked::new(Vec::new()));
+pub static AT_INIT: Callbacks = Callbacks(ForkLocked::new(Vec::new()));
+pub static AT_EXIT: Callbacks = Callbacks(ForkLocked::new(Vec::new()));
 
 impl Callbacks {
     /// False if the list is full.

@@ -14,7 +14,9 @@ pub use survey::tests_entry_flag;
 
 use crate::abi::{WorkerBlock, objects};
 use crate::sched::{Worker, callers, external, pool, process, races};
-use crate::sync::{Acquire, Alone, AtomicBool, Locked, Relaxed, Release, SpinLock, keeping_errno};
+use crate::sync::{
+    Acquire, Alone, AtomicBool, ForkLock, Relaxed, Release, keeping_errno, unnoticed,
+};
 use crate::{observe, os, reducer, report, settings, stack};
 use std::sync::Once;
 
@@ -43,7 +45,7 @@ pub extern "C" fn start() {
     if is_started() {
         return;
     }
-    keeping_errno(|| {
+    unnoticed(|| {
         START.call_once(|| {
             // A program without Cilk code is none of our business, whatever its environment says.
             let has_cilk_code = survey::run();
@@ -65,6 +67,7 @@ pub extern "C" fn start() {
 
 /// For an object that is about to run its constructors, perhaps before ours.
 pub fn object_loaded() {
+    keeping_errno(os::affinity::note_load);
     keeping_errno(survey::run);
 }
 
@@ -77,19 +80,19 @@ pub fn unknown_code_popped() {
     }
 }
 
+/// A signal handler may call `fork`, so these neither allocate nor wait for their own thread.
 fn watch_forks() {
-    /// The map of reducers' types may come to be during the `fork`, so what was locked is kept.
-    static HELD: Locked<Vec<&SpinLock>> = Locked::new(Vec::new());
+    fn locks() -> impl Iterator<Item = &'static ForkLock> {
+        let own = [process::set_up_lock(), &AT_INIT.0.lock, &AT_EXIT.0.lock];
+        own.into_iter().chain(reducer::types::locks())
+    }
 
     extern "C" fn before() {
-        let mut locks = vec![process::set_up_lock(), AT_INIT.0.raw(), AT_EXIT.0.raw()];
-        locks.extend(reducer::types::locks());
-        locks.iter().copied().for_each(SpinLock::lock);
-        HELD.with(|held| *held = locks);
+        locks().for_each(ForkLock::before_fork);
     }
 
     extern "C" fn in_parent() {
-        HELD.with(core::mem::take).into_iter().rev().for_each(SpinLock::unlock);
+        locks().for_each(ForkLock::after_fork);
     }
 
     extern "C" fn in_child() {
@@ -140,7 +143,7 @@ pub extern "C" fn shut_down() {
     }
     AT_EXIT.run_newest_first();
     os::tsan::get().inspect(|&tsan| races::end_fibers(tsan, process::is_any_region_open));
-    keeping_errno(reports::at_exit);
+    unnoticed(reports::at_exit);
 }
 
 /// The stack that a new thread needs beyond what it asked for, in case it enters unannounced. None under a limit
@@ -154,9 +157,9 @@ pub fn room_for_threads() -> Option<usize> {
 pub fn register_thread() -> Option<Worker> {
     static FIRST_USE: Once = Once::new();
     start();
-    keeping_errno(|| {
+    unnoticed(|| {
         if !FIRST_USE.is_completed() {
-            process::set_up_lock().with(|| FIRST_USE.call_once(first_use));
+            process::set_up(|| FIRST_USE.call_once(first_use));
         }
         trace_thread::start();
         external::reset();

@@ -8,7 +8,9 @@ use crate::os::signal;
 use crate::os::thread::{self, ExitHook};
 use crate::sched::process;
 use crate::settings;
-use crate::sync::{AtomicBool, AtomicU32, Locked, Relaxed, SeqCst, futex_wait, futex_wake};
+use crate::sync::{
+    AtomicBool, AtomicU32, Locked, Relaxed, SeqCst, futex_wait, futex_wake, unnoticed,
+};
 use core::ffi::c_void;
 use core::ptr;
 use std::sync::OnceLock;
@@ -80,7 +82,7 @@ pub fn forget() {
 fn dismiss(thread: libc::pthread_t) {
     if change(WAITING, ABSENT) {
         // SAFETY: the thread is ours, and is joined once.
-        unsafe { libc::pthread_join(thread, ptr::null_mut()) };
+        unnoticed(|| unsafe { libc::pthread_join(thread, ptr::null_mut()) });
     }
 }
 

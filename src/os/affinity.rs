@@ -1,15 +1,34 @@
 //! The processors that pool workers may use.
 
+use super::openmp;
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::unistd::Pid;
 use std::sync::OnceLock;
 
 static AT_LOAD: OnceLock<CpuSet> = OnceLock::new();
+/// The program's mask, if OpenMP is to bind the main thread.
+static BEFORE_OPENMP: OnceLock<CpuSet> = OnceLock::new();
 
+const CALLING_THREAD: Pid = Pid::from_raw(0);
+
+/// The first call counts, and usually comes before any library's constructor.
 pub fn note_load() {
-    if let Ok(mask) = sched_getaffinity(Pid::this()) {
+    if AT_LOAD.get().is_none()
+        && let Ok(mask) = sched_getaffinity(Pid::this())
+    {
         AT_LOAD.get_or_init(|| mask);
     }
+}
+
+/// If we came by `dlopen`, OpenMP may have bound the main thread before `note_load`.
+pub fn note_openmp() {
+    let Some(mut mask) = AT_LOAD.get().copied().filter(|_| openmp::is_told_to_bind()) else {
+        return;
+    };
+    for processor in openmp::processors().unwrap_or_default() {
+        let _ = mask.set(processor as usize);
+    }
+    BEFORE_OPENMP.get_or_init(|| mask);
 }
 
 fn count(mask: &CpuSet) -> u32 {
@@ -17,21 +36,26 @@ fn count(mask: &CpuSet) -> u32 {
 }
 
 /// The main thread's mask stands for the program's, unless that thread has since been pinned to one
-/// processor, as OpenMP and many programs do with each of their threads.
+/// processor, as many programs do with each of their threads.
 fn choose(main: CpuSet, at_load: Option<&CpuSet>) -> CpuSet {
     at_load.filter(|_| count(&main) == 1).copied().unwrap_or(main)
 }
 
 fn mask() -> Option<CpuSet> {
-    Some(choose(sched_getaffinity(Pid::this()).ok()?, AT_LOAD.get()))
+    let chosen = || Some(choose(sched_getaffinity(Pid::this()).ok()?, AT_LOAD.get()));
+    BEFORE_OPENMP.get().copied().or_else(chosen)
 }
 
 /// How many threads the pool can keep running. The standard library gives the lesser of the cgroup's
-/// quota and the calling thread's own mask.
+/// quota and the calling thread's own mask, so that thread has the pool's while it asks.
 pub fn processors() -> Option<u32> {
-    let own = count(&sched_getaffinity(Pid::from_raw(0)).ok()?);
-    let quota = std::thread::available_parallelism().ok().map(|it| it.get() as u32);
-    Some(count(&mask()?).min(quota.filter(|&it| it < own).unwrap_or(u32::MAX)))
+    let (own, pools) = (sched_getaffinity(CALLING_THREAD).ok(), mask());
+    let widened = own.zip(pools).filter(|(own, pools)| {
+        count(own) < count(pools) && sched_setaffinity(CALLING_THREAD, pools).is_ok()
+    });
+    let available = std::thread::available_parallelism();
+    widened.inspect(|(own, _)| _ = sched_setaffinity(CALLING_THREAD, own));
+    Some((available.ok()?.get() as u32).min(pools.as_ref().map_or(u32::MAX, count)))
 }
 
 /// Where the calling thread is running. It makes no system call on x86-64.
@@ -47,7 +71,7 @@ pub fn node_and_processor() -> (u32, u32) {
 /// For a pool worker's thread, whose creator may be pinned more narrowly than the program is.
 pub fn apply() {
     if let Some(mask) = mask() {
-        let _ = sched_setaffinity(Pid::from_raw(0), &mask);
+        let _ = sched_setaffinity(CALLING_THREAD, &mask);
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod affinity;
 pub mod clock;
 pub mod malloc;
+mod openmp;
 pub mod signal;
 pub mod thread;
 pub mod tsan;

@@ -71,14 +71,19 @@ weak_symbols! {
     fn single_threaded() -> ["__libc_single_threaded"]
 }
 
+/// False if glibc cannot tell.
+pub fn is_single_threaded() -> bool {
+    // SAFETY: it is a `char`, which is written only while there is one thread.
+    unsafe { (single_threaded()[0] as *const u8).as_ref() }.is_some_and(|&it| it != 0)
+}
+
 /// Clears glibc's `__libc_single_threaded`, which only the start of a thread may do.
 pub fn stop_being_single_threaded() {
     extern "C" fn nothing(argument: *mut c_void) -> *mut c_void {
         argument
     }
 
-    // SAFETY: it is a `char`, which is written only while there is one thread.
-    if unsafe { (single_threaded()[0] as *const u8).as_ref() }.is_none_or(|&it| it == 0) {
+    if !is_single_threaded() {
         return;
     }
     let run = || {

@@ -4,10 +4,9 @@
 //! reducers on their own stacks seldom share a lock.
 
 use super::view::{Identity, Reduce};
-use crate::sync::{Locked, Padded, SpinLock};
+use crate::sync::{ForkLock, ForkLocked, Padded};
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
-use std::sync::OnceLock;
 
 const SHARDS: usize = 64;
 /// A shard with more room than this shrinks as it empties.
@@ -43,25 +42,26 @@ impl Hasher for KeyHasher {
     }
 }
 
-type Shard = Padded<Locked<HashMap<usize, Type, BuildHasherDefault<KeyHasher>>>>;
+type Map = HashMap<usize, Type, BuildHasherDefault<KeyHasher>>;
 
-static MAP: OnceLock<Box<[Shard]>> = OnceLock::new();
+/// All zeroes, which cost nothing in the file.
+static MAP: [Padded<ForkLocked<Option<Map>>>; SHARDS] =
+    [const { Padded(ForkLocked::new(None)) }; _];
 
-fn shard(key: usize) -> &'static Shard {
-    let new = || (0..SHARDS).map(|_| Padded(Locked::new(HashMap::default()))).collect();
-    &MAP.get_or_init(new)[(hash(key) >> 48) as usize % SHARDS]
+fn with_shard<R>(key: usize, work: impl FnOnce(&mut Map) -> R) -> R {
+    MAP[(hash(key) >> 48) as usize % SHARDS].with(|map| work(map.get_or_insert_default()))
 }
 
 pub fn insert(key: usize, entry: Type) {
-    shard(key).with(|map| map.insert(key, entry));
+    with_shard(key, |map| map.insert(key, entry));
 }
 
 pub fn get(key: usize) -> Option<Type> {
-    shard(key).with(|map| map.get(&key).copied())
+    with_shard(key, |map| map.get(&key).copied())
 }
 
 pub fn remove(key: usize) {
-    shard(key).with(|map| {
+    with_shard(key, |map| {
         map.remove(&key);
         if map.capacity() > KEPT && map.len() < map.capacity() / 8 {
             map.shrink_to_fit();
@@ -70,6 +70,6 @@ pub fn remove(key: usize) {
 }
 
 /// To be held across a `fork`.
-pub fn locks() -> Vec<&'static SpinLock> {
-    MAP.get().into_iter().flatten().map(|shard| shard.raw()).collect()
+pub fn locks() -> impl Iterator<Item = &'static ForkLock> {
+    MAP.iter().map(|shard| &shard.lock)
 }

@@ -21,6 +21,7 @@ const NOT_FORCING: u32 = u32::MAX;
 pub struct PadGuard {
     /// Its count of uncaught exceptions when it forced the flag. Changed under the flag's lock.
     uncaught: AtomicU32,
+    /// The pad, or 0 before there has been one.
     address: AtomicUsize,
     entries: AtomicU32,
 }
@@ -46,15 +47,18 @@ impl PadGuard {
     /// For a pad at `address` whose function has no frame just now.
     pub fn guard(&self, address: usize, thread: ThreadState, regions: &OpenRegions) {
         self.address.store(address, Relaxed);
+        let uncaught = thread.get().uncaught;
         if regions.can_force() {
-            let uncaught = thread.get().uncaught;
             regions.force(|| self.set(uncaught));
         }
     }
 
-    /// Whether a fault at this instruction is the store of a pad that could not be guarded.
-    pub fn is_unguarded(&self, ip: usize, regions: &OpenRegions) -> bool {
-        !regions.can_force() && ip.wrapping_sub(self.address.load(Relaxed)) < PAD_START
+    /// Whether a fault at this instruction is the store of a pad that could not be guarded. That comes
+    /// before the pad catches its exception.
+    pub fn is_unguarded(&self, ip: usize, thread: ThreadState, regions: &OpenRegions) -> bool {
+        let pad = self.address.load(Relaxed);
+        let is_in_pad = pad != 0 && ip.wrapping_sub(pad) < PAD_START;
+        is_in_pad && thread.peek().uncaught != 0 && !regions.can_force()
     }
 
     /// For a thread that is in the library, and so past any pad.

@@ -8,7 +8,7 @@ use super::{group, loops, races};
 use crate::arch::Next;
 use crate::observe::Activity;
 use crate::os::{affinity, signal, thread, tsan};
-use crate::sync::{AtomicBool, Relaxed, keeping_errno, orphan};
+use crate::sync::{AtomicBool, Relaxed, orphan, unnoticed};
 use core::time::Duration;
 
 static IS_CONFINED: AtomicBool = AtomicBool::new(false);
@@ -89,7 +89,7 @@ fn join(dismissed: Vec<Running>) {
     for running in dismissed {
         let worker = running.join(|| {
             wake_all();
-            keeping_errno(|| std::thread::sleep(Duration::from_micros(20)));
+            unnoticed(|| std::thread::sleep(Duration::from_micros(20)));
         });
         SHARED.threads.with(|threads| threads.unbound.push(worker));
     }
@@ -100,7 +100,7 @@ fn join(dismissed: Vec<Running>) {
 pub fn ensure_started() {
     if SHARED.config.started.load(Relaxed) != SHARED.config.size.load(Relaxed) && !orphan::is_set()
     {
-        keeping_errno(|| SHARED.threads.with(start_threads));
+        unnoticed(|| SHARED.threads.with(start_threads));
     }
 }
 

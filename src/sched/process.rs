@@ -6,16 +6,19 @@ use super::{callers, group, pool, races};
 use crate::observe::{PoolFacts, Track};
 use crate::os::affinity;
 use crate::settings::{self, Settings};
-use crate::sync::{Alone, Relaxed, SpinLock, orphan};
+use crate::sync::{Alone, ForkLock, Relaxed, orphan};
 
 /// Called once. Starts no thread, and gives the number of workers.
 pub fn configure(settings: &Settings, has_cilk_code: bool) -> u32 {
+    affinity::note_load();
+    if has_cilk_code {
+        affinity::note_openmp();
+    }
     let (config, workers) = (&SHARED.config, settings::default_workers());
     if has_cilk_code {
         // Usually this is the main thread, which keeps the pool between other threads' calls.
         SHARED.threads.with(|_| callers::count_as_user());
     }
-    affinity::note_load();
     // The statistics name them even if no thread starts.
     if let Some(processors) = settings.stats.then(affinity::processors).flatten() {
         config.processors.store(processors, Relaxed);
@@ -81,9 +84,14 @@ pub fn pool_facts() -> PoolFacts {
     }
 }
 
-/// Held for all set-up that a `fork` must not catch half done, and so held across each `fork`.
-pub fn set_up_lock() -> &'static SpinLock {
-    SHARED.threads.raw()
+/// Runs set-up that a `fork` must not catch half done.
+pub fn set_up(work: impl FnOnce()) {
+    SHARED.threads.with(|_| work());
+}
+
+/// To be held across a `fork`.
+pub fn set_up_lock() -> &'static ForkLock {
+    &SHARED.threads.lock
 }
 
 /// Starts over in the child of a `fork`, where only the calling thread exists. What the others held

@@ -10,7 +10,7 @@ use super::worker::{Running, Unbound};
 use crate::abi::vars::caracal_v1_hide_from;
 use crate::os::thread::ExitHook;
 use crate::stack::{Mapping, Share};
-use crate::sync::{AtomicPtr, AtomicU32, AtomicUsize, Locked, Padded, Relaxed};
+use crate::sync::{AtomicPtr, AtomicU32, AtomicUsize, ForkLocked, Padded, Relaxed};
 use core::ffi::c_void;
 use std::sync::OnceLock;
 
@@ -25,7 +25,7 @@ pub struct Shared {
     /// Written by a worker whose own spares have run out or over.
     pub spares: Padded<GlobalSpares>,
     /// Written when a thread comes or goes. A `fork` holds the lock, so as to catch none half done.
-    pub threads: Padded<Locked<Threads>>,
+    pub threads: Padded<ForkLocked<Threads>>,
 }
 
 pub struct Config {
@@ -82,7 +82,7 @@ pub static SHARED: Shared = Shared {
     regions: Padded(OpenRegions::new()),
     mask_epoch: Padded(Epoch::new(0)),
     spares: Padded(GlobalSpares::new()),
-    threads: Padded(Locked::new(Threads { pool: Vec::new(), unbound: Vec::new() })),
+    threads: Padded(ForkLocked::new(Threads { pool: Vec::new(), unbound: Vec::new() })),
 };
 
 /// Written under the lock of `SHARED.threads`. It stands apart because it is large and all zeroes,

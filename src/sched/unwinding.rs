@@ -40,7 +40,7 @@ impl Worker {
     }
 
     pub fn is_unguarded_pad(self, ip: usize) -> bool {
-        self.pad_guard().is_unguarded(ip, &SHARED.regions)
+        self.pad_guard().is_unguarded(ip, self.exceptions(), &SHARED.regions)
     }
 
     /// Whether a fault on this worker's thread means that its stack is full.

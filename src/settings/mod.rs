@@ -4,6 +4,7 @@ mod parse;
 
 pub use parse::{Quantity, tidy};
 
+use crate::os::affinity;
 use crate::sync::{AtomicUsize, Relaxed};
 use nix::sys::resource::{Resource, getrlimit};
 use parse::edit_distance;
@@ -217,10 +218,7 @@ pub fn raise_stack_size(size: usize) -> bool {
 
 /// `CILK_NWORKERS`, or else the processors that the affinity mask and the cgroup's quota allow.
 pub fn default_workers() -> u32 {
-    get().workers.unwrap_or_else(|| {
-        let allowed = std::thread::available_parallelism().map_or(1, usize::from);
-        allowed.min(MAX_WORKERS as usize) as u32
-    })
+    get().workers.unwrap_or_else(|| affinity::processors().unwrap_or(1).min(MAX_WORKERS))
 }
 
 #[cfg(test)]

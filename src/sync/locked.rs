@@ -1,4 +1,4 @@
-//! A value behind a lock that can be held across a `fork`, or reset after one.
+//! A value behind a lock that can be reset after a `fork`.
 
 use super::lock::SpinLock;
 use core::cell::UnsafeCell;
@@ -34,7 +34,7 @@ impl<T> Locked<T> {
         self.lock.with(|| work(unsafe { &mut *self.value.get() }))
     }
 
-    /// For the handlers of a `fork`, which lock in one call and unlock in another.
+    /// For the child of a `fork`, to unlock.
     pub fn raw(&self) -> &SpinLock {
         &self.lock
     }

@@ -6,6 +6,7 @@
 #[cfg(feature = "chaos")]
 pub mod chaos;
 mod edge;
+mod fork_locked;
 mod lock;
 mod locked;
 pub mod orphan;
@@ -16,6 +17,7 @@ pub use core::sync::atomic::{
     AtomicBool, AtomicIsize, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, fence,
 };
 pub use edge::Edge;
+pub use fork_locked::{ForkLock, ForkLocked};
 pub use lock::SpinLock;
 pub use locked::{Alone, Locked};
 
@@ -70,7 +72,7 @@ impl Backoff {
     pub fn wait_long(&mut self) {
         self.wait();
         if self.0 >= Self::SPINS {
-            keeping_errno(|| std::thread::sleep(Duration::from_micros(20)));
+            unnoticed(|| std::thread::sleep(Duration::from_micros(20)));
         }
     }
 }
@@ -100,6 +102,21 @@ pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
     let saved = nix::errno::Errno::last_raw();
     let result = work();
     nix::errno::Errno::set_raw(saved);
+    result
+}
+
+/// The same, for code that may also reach a cancellation point, such as `read` or `nanosleep`. A pending
+/// `pthread_cancel` would unwind the library's frames there, where the program expects no such point.
+pub fn unnoticed<T>(work: impl FnOnce() -> T) -> T {
+    unsafe extern "C" {
+        safe fn pthread_setcancelstate(state: i32, old: &mut i32) -> i32;
+    }
+    const DISABLE: i32 = 1;
+
+    let mut old = 0;
+    pthread_setcancelstate(DISABLE, &mut old);
+    let result = keeping_errno(work);
+    pthread_setcancelstate(old, &mut 0);
     result
 }
 

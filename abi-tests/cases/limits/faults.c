@@ -132,6 +132,18 @@ SCENARIO(overflow_is_explained_through_a_later_handler_that_passes_it_on) {
 //@ signal: SIGSEGV
 SCENARIO(another_fault_is_fatal_and_not_called_an_overflow) { on_a_thief(fault); }
 
+static void zero(void *view) { *(long *)view = 0; }
+static void add(void *left, void *right) { *(long *)left += *(long *)right; }
+
+//@ scenario: a_null_call_is_not_blamed_on_an_exception
+//@ signal: SIGSEGV
+SCENARIO(a_null_call_is_not_blamed_on_an_exception) {
+    static long sum;
+    static volatile routine unset;
+    CILK_REGISTER(&sum, zero, add);
+    on_the_caller(unset);
+}
+
 //@ scenario: overflow_outside_cilk_code_is_not_blamed_on_it
 //@ signal: SIGSEGV
 SCENARIO(overflow_outside_cilk_code_is_not_blamed_on_it) {
