@@ -20,6 +20,7 @@ const NESTED: &str = "CARACAL_INSIDE_COMPILER";
 
 pub struct Clang {
     pub path: PathBuf,
+    pub major_version: u32,
     /// Differs for each pair of a clang and a build of this command.
     identity: u64,
 }
@@ -66,7 +67,7 @@ impl Clang {
         let mut first_fault = None;
         for mut clang in names.iter().flat_map(|it| search_path(it)).filter_map(Clang::at) {
             let fault = match clang.identify() {
-                Some(OLDEST..) => return Ok(clang),
+                Some(major_version @ OLDEST..) => return Ok(Clang { major_version, ..clang }),
                 Some(major) => format!("is clang {major}, which is too old"),
                 None => "is not clang".into(),
             };
@@ -84,7 +85,7 @@ impl Clang {
 
     fn at(path: PathBuf) -> Option<Clang> {
         let identity = digest((stamp(&path)?, stamp(&env::current_exe().ok()?)?));
-        Some(Clang { path, identity })
+        Some(Clang { path, major_version: 0, identity })
     }
 
     /// Gives its major version. A wrapper, such as a script or ccache, may run another clang from one day

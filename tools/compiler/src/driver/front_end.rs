@@ -38,13 +38,13 @@ pub fn elision(tokens: &Source) -> Vec<String> {
         Keyword::For => format!("-D{name}=for"),
         Keyword::Sync => format!("-D{name}=(void)0"),
         Keyword::Spawn | Keyword::Scope => format!("-D{name}="),
-        Keyword::Reducer => format!("-D{name}(...)="),
+        Keyword::Reducer => super::reducers::definition(tokens, name),
     }));
     if tokens.directives.iter().any(|it| grainsize::of(it).is_some()) {
         options.extend(["-Wno-unknown-pragmas", "-Wno-unused-macros"].map(String::from));
     }
     if reducers::any(tokens) {
-        options.extend(["-Wno-unused-function", "-Wno-unused-but-set-variable"].map(String::from));
+        options.extend(super::reducers::elision(tokens));
     }
     options
 }
@@ -81,8 +81,7 @@ impl File<'_> {
             if grainsize::may_use_macros(tokens) { self.expand_grainsizes()? } else { vec![] };
         grainsize::substitute(&mut source, &grains);
 
-        let has_reducers = reducers::any(&source);
-        let text = if has_reducers {
+        let text = if reducers::any(&source) {
             self.rewrite_reducers(&source)?
         } else {
             Edits::default().apply(&source).0
@@ -90,10 +89,7 @@ impl File<'_> {
         // The first line names the main file.
         let (first, rest) =
             text.split_at(text.iter().position(|&c| c == b'\n').map_or(0, |it| it + 1));
-        let mut prelude = prelude(language);
-        if has_reducers {
-            prelude += &super::reducers::prelude(language);
-        }
+        let prelude = prelude(language);
         let whole = [first, prelude.as_bytes(), first, rest].concat();
         Ok(control::rewrite(&Source::new(&whole, language)?, self.session.arguments.is_cilk_plus)?)
     }

@@ -1,66 +1,102 @@
-//! Finds a file's reducers, with clang's help, and rewrites their uses.
+//! Gives the rewriter of reducers the chosen clang's own library, and the file's options.
 
 use super::arguments::Steps;
 use super::file::File;
+use crate::libclang::Libclang;
 use crate::source::lexer::{Keyword, Language, Source};
-use crate::source::reducers;
-use anyhow::{Context, Result};
-use serde::Deserialize;
+use crate::source::reducers::{self, Options};
+use anyhow::Result;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
-const OPERATORS: [(&str, &str); 3] = [
-    ("PREFIX_OPERATOR", "++ -- + - ~ ! *"),
-    ("POSTFIX_OPERATOR", "++ --"),
-    ("BINARY_OPERATOR", "+ - * / % ^ & | << >> += -= *= /= %= ^= &= |= <<= >>= == != < > <= >="),
-];
+/// For the keyword in one spelling, whether some use has callbacks and whether some has none.
+fn forms(tokens: &Source, name: &str) -> (bool, bool) {
+    let mut uses = (0..tokens.len()).filter(|&i| tokens.at(i) == name);
+    (uses.clone().any(|i| tokens.at(i + 1) == "("), uses.any(|i| tokens.at(i + 1) != "("))
+}
 
-/// What follows the common prelude in a file that has reducers.
-pub fn prelude(language: Language) -> String {
-    if language == Language::C {
-        return concat!(
-            "\n# 1 \"<caracal>/reducer.h\" 3\n",
-            include_str!("../../prelude/reducer.h")
-        )
-        .into();
+/// The option that takes the keyword out of the serial program. No macro can take optional
+/// arguments, so a file with both forms uses a word that clang ignores where it is left standing.
+pub fn definition(tokens: &Source, name: &str) -> String {
+    match forms(tokens, name) {
+        (true, true) => format!("-D{name}=__pascal"),
+        (true, false) => format!("-D{name}(...)="),
+        (false, _) => format!("-D{name}="),
     }
-    let text =
-        concat!("\n# 1 \"<caracal>/reducer.hpp\" 3\n", include_str!("../../prelude/reducer.hpp"));
-    let for_each_operator = |line: &str| match OPERATORS.iter().find(|it| line.contains(it.0)) {
-        Some((name, all)) => {
-            String::from_iter(all.split(' ').map(|it| line.replace(name, &format!(" {it} "))))
-                + "\n"
-        }
-        None => format!("{line}\n"),
+}
+
+/// What else the serial program of a file with reducers needs.
+pub fn elision(tokens: &Source) -> Vec<String> {
+    let mut options = vec!["-Wno-unused-function", "-Wno-unused-but-set-variable"];
+    if ["cilk_reducer", "_Hyperobject"].into_iter().any(|it| forms(tokens, it) == (true, true)) {
+        options.extend(["-D__pascal(...)=", "-Wno-ignored-attributes", "-Wno-keyword-macro"]);
+    }
+    Vec::from_iter(options.into_iter().map(String::from))
+}
+
+/// Those that were installed with this program, and then the one that the loader may know.
+fn libraries(clang: &Path, major: u32) -> Vec<PathBuf> {
+    let clang = clang.canonicalize().unwrap_or(clang.into());
+    let folders = ["../lib", "../lib64"].map(|it| clang.with_file_name(it));
+    let files = folders.iter().flat_map(fs::read_dir).flatten().flatten();
+    let is_library = |it: &fs::DirEntry| {
+        let name = it.file_name().to_string_lossy().into_owned();
+        name.starts_with("libclang.so") || name.starts_with(&format!("libclang-{major}.so"))
     };
-    String::from_iter(text.lines().map(for_each_operator))
+    let debian = format!("libclang-{major}.so.1").into();
+    files.filter(is_library).map(|it| it.path()).chain([debian]).collect()
 }
 
 impl File<'_> {
     pub fn rewrite_reducers(&self, source: &Source) -> Result<Vec<u8>> {
-        let split = reducers::split_declarations(source);
-        let again = split.as_ref().map(|text| Source::new(text, self.language)).transpose()?;
-        let source = again.as_ref().unwrap_or(source);
-        let must_register = self.session.arguments.steps != Steps::Caracal;
-        if self.language == Language::Cxx {
-            let is_old = |it| self.job.has(&format!("-std={it}"));
-            if ["c++98", "c++03", "gnu++98", "gnu++03"].into_iter().any(is_old) {
-                let first =
-                    (0..source.len()).find(|&i| source.keyword(i) == Some(Keyword::Reducer));
-                let message = "a reducer needs C++11 or later; raise the -std option";
-                return Err(source.diagnose(first.unwrap_or(0), message).into());
-            }
-            return Ok(reducers::cxx::rewrite(source, must_register)?);
+        let first = (0..source.len()).find(|&i| source.keyword(i) == Some(Keyword::Reducer));
+        let refuse = |message: String| source.diagnose(first.unwrap_or(0), message);
+        let is_old = |it| self.job.has(&format!("-std={it}"));
+        if ["c++98", "c++03", "gnu++98", "gnu++03"].into_iter().any(is_old) {
+            let message = "a reducer is not supported before C++11; raise the -std option";
+            return Err(refuse(message.into()).into());
         }
-        let probe = reducers::c::probe(source)?;
-        let dumped = self.run_on_source(self.job.clone().doing("-ast-dump=json"), &probe.text)?;
-        let mut reader = serde_json::Deserializer::from_slice(&dumped.stdout);
-        reader.disable_recursion_limit();
-        let tree = serde_json::Value::deserialize(&mut reader)
-            .context("cannot read clang's syntax tree")?;
-        anyhow::ensure!(
-            dumped.status.success(),
-            "clang refuses the reducers' types:\n{}",
-            String::from_utf8_lossy(&dumped.stderr)
-        );
-        Ok(reducers::c::rewrite(source, &probe, &tree, must_register)?)
+        let major = self.session.clang.major_version;
+        let library = self.libclang(major).ok_or_else(|| {
+            refuse(format!(
+                "a reducer needs libclang {major}, which was not found; install it (on Debian or \
+                 Ubuntu, `apt install libclang1-{major}`), or name its file in CARACAL_LIBCLANG"
+            ))
+        })?;
+        let options = Options {
+            library: &library,
+            for_clang: self.options_for_libclang(),
+            registers_statics: self.session.arguments.steps != Steps::Caracal,
+        };
+        reducers::rewrite(source, &options)
+    }
+
+    /// A job names the true clang, even if a script was run to get it.
+    fn libclang(&self, major: u32) -> Option<Libclang> {
+        let paths = match env::var_os("CARACAL_LIBCLANG").filter(|it| !it.is_empty()) {
+            Some(path) => vec![path.into()],
+            None => libraries(self.job.words[0].as_ref(), major),
+        };
+        let mut loaded = paths.iter().filter_map(|it| Libclang::open(it.as_os_str()).ok());
+        loaded.find(|it| it.major_version() == Some(major))
+    }
+
+    /// libclang takes the options of clang's driver, and the job has those of its front end. The
+    /// first few stop the driver from adding any that the job's could not undo.
+    fn options_for_libclang(&self) -> Vec<OsString> {
+        let language = if self.language == Language::Cxx { "c++-cpp-output" } else { "cpp-output" };
+        let job = self.job.clone().doing("-fsyntax-only").reading_ours(language, "-");
+        let job =
+            job.without(&[("-o", true), ("-main-file-name", true), ("-x", true), ("-", false)]);
+        let target = job.value_of("-triple").unwrap_or_default();
+        let neutral = ["-fsigned-char", "-fno-exceptions", "-x", language, "-target"];
+        let mut options = Vec::from_iter(neutral.map(OsString::from));
+        options.push(target.into());
+        let job = job
+            .without(&[("-Wfatal-errors", false), ("-disable-free", false)])
+            .with(&["-ferror-limit", "0"]);
+        options.extend(job.words.into_iter().skip(2).flat_map(|it| ["-Xclang".into(), it]));
+        options
     }
 }

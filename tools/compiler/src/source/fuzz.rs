@@ -1,10 +1,9 @@
 //! Any input gives output or an error, and never a panic or a hang. The inputs are pieces of the
 //! language's test cases, damaged at random. `FUZZ_SEEDS=10000..900000` tries others.
 
-use super::lexer::{KEYWORDS, Keyword, Language, Result, Source};
+use super::lexer::{KEYWORDS, Language, Result, Source};
 use super::{control, grainsize, reducers};
 use fastrand::Rng;
-use serde_json::{Value, json};
 use std::ops::Range;
 use std::sync::mpsc;
 use std::time::Duration;
@@ -105,38 +104,10 @@ fn damaged(rng: &mut Rng, corpus: &[String]) -> Vec<u8> {
     bytes
 }
 
-/// Stands for clang's tree: the word after each reducer's type is a variable, and its repeats are uses.
-fn syntax_tree(source: &Source, probe: &[u8]) -> Value {
-    let reducers = (0..source.len()).filter(|&i| source.keyword(i) == Some(Keyword::Reducer));
-    let mut names = Vec::from_iter(reducers.map(|i| (source.at(source.after(i + 1)), false)));
-    let tokens = Source::without_brackets(probe, Language::C);
-    let nodes = (0..tokens.len()).filter(|&i| tokens.is_word(i)).filter_map(|i| {
-        let (name, is_declared) = names.iter_mut().find(|it| it.0 == tokens.at(i))?;
-        let place =
-            json!({"offset": tokens.tokens[i].bytes.as_ptr().addr() - probe.as_ptr().addr()});
-        let kind = if std::mem::replace(is_declared, true) { "DeclRefExpr" } else { "VarDecl" };
-        Some(json!({
-            "kind": kind, "id": name, "referencedDecl": {"id": name},
-            "loc": place, "range": {"begin": place, "end": place},
-            "type": {"qualType": "long __attribute__((btf_type_tag(\"caracal 0\")))"},
-        }))
-    });
-    json!({"inner": Vec::from_iter(nodes)})
-}
-
 /// The passes, in the driver's order.
 fn rewrite(text: &[u8], language: Language, option: bool) -> Result<()> {
     grainsize::query(&Source::without_brackets(text, language));
-    let split = reducers::split_declarations(&Source::new(text, language)?);
-    let source = Source::new(split.as_deref().unwrap_or(text), language)?;
-    let text = match language {
-        _ if !reducers::any(&source) => text.into(),
-        Language::Cxx => reducers::cxx::rewrite(&source, option)?,
-        Language::C => {
-            let probe = reducers::c::probe(&source)?;
-            reducers::c::rewrite(&source, &probe, &syntax_tree(&source, &probe.text), option)?
-        }
-    };
+    let text = reducers::rewrite_types(text, language)?;
     control::rewrite(&Source::new(&text, language)?, option).map(drop)
 }
 

@@ -68,25 +68,6 @@ pub fn after_template_arguments(source: &Source, open: usize) -> Option<usize> {
     None
 }
 
-/// The `<` that goes with a `>` or `>>`.
-pub fn start_of_template_arguments(source: &Source, close: usize) -> Option<usize> {
-    let (mut i, mut depth) = (close, 0);
-    for _ in 0..LONGEST_GUESS {
-        match source.at(i) {
-            ">" => depth += 1,
-            ">>" => depth += 2,
-            "<" if source.is_word(i.wrapping_sub(1)) => depth -= 1,
-            "" | ";" | "(" | "[" | "{" => return None,
-            _ => {}
-        }
-        if depth <= 0 {
-            return Some(i).filter(|&open| open < close);
-        }
-        i = source.partner(i).checked_sub(1)?;
-    }
-    None
-}
-
 /// The tokens of an expression that are outside brackets and template arguments. Each of those is
 /// represented by its first token.
 pub fn top_level(source: &Source, range: Range<usize>) -> Vec<usize> {
@@ -250,29 +231,6 @@ pub fn holds_statements(source: &Source, open: usize) -> bool {
     let mut head = head.take_while(|&it| !matches!(it, ";" | "{" | "}" | "=" | "namespace"));
     let decisive = head.find(|it| matches!(*it, ")" | "]" | "struct" | "class" | "union"));
     matches!(decisive, Some(")" | "]"))
-}
-
-/// The statement or member declaration around a token, without its `;`.
-pub fn statement_around(source: &Source, i: usize) -> Range<usize> {
-    let (mut start, mut end) = (i, i);
-    while !matches!(source.before(start), "" | ";" | "{" | "(" | "[" | ":") {
-        let previous = source.partner(start - 1);
-        let is_block = source.at(previous) == "{" && holds_statements(source, previous);
-        if is_block || source.before(start) == "}" && !source.is_punctuator(start) && start < i {
-            break;
-        }
-        start = previous;
-    }
-    while !matches!(source.at(end), "" | ";" | "}" | ")" | "]") {
-        if source.at(end) == "{"
-            && holds_statements(source, end)
-            && source.at(source.after(end)) != "("
-        {
-            break;
-        }
-        end = source.after(end);
-    }
-    start..end
 }
 
 #[cfg(test)]

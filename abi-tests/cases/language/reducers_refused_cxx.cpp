@@ -1,0 +1,66 @@
+// What cannot be done with a reducer in C++. Each scenario turns one mistake on, at a line of its own number.
+
+//@ keywords: cc19
+//@ compile only: -fsyntax-only
+//@ scenario: NO_MISTAKE
+
+void zero(void *), add(void *, void *);
+using Sum = long cilk_reducer(zero, add);
+Sum sum;
+
+#line 1 "user.cpp"
+//@ scenario: A_REDUCER_BASE
+//@ refused: user.cpp:10: error: OpenCilk 4.0's reducer of a class derived from 'reducer_base' is not supported
+#ifdef A_REDUCER_BASE
+struct reducer_base {};
+struct Bins : reducer_base {};
+#line 10
+Bins cilk_reducer bins;
+#endif
+//@ scenario: A_PARAMETER
+//@ refused: user.cpp:20: error: a parameter that is a reducer is not supported
+#ifdef A_PARAMETER
+#line 20
+void takes(Sum copy);
+#endif
+//@ scenario: A_QUALIFIED_VIEW
+//@ refused: user.cpp:30: error: a reducer of a const or volatile type is not supported
+#ifdef A_QUALIFIED_VIEW
+#line 30
+template <class T> struct Holder { T cilk_reducer(zero, add) member{}; }; Holder<const long> holder;
+#endif
+//@ scenario: BY_VALUE_TO_C
+//@ refused: user.cpp:40: error: passing a struct that holds a reducer by value is not supported
+#ifdef BY_VALUE_TO_C
+struct Tally { Sum count; };
+#line 40
+extern "C" long total(Tally);
+#endif
+//@ scenario: BOUND_AND_COPIED_IN_ONE_PLACE
+//@ refused: user.cpp:50: error: a template that passes a reducer on in one instantiation and copies it
+#ifdef BOUND_AND_COPIED_IN_ONE_PLACE
+#line 50
+template <class F> void call(F f) { f(sum); }
+void both() { call([](Sum &) {}), call([](auto) {}); }
+#endif
+//@ scenario: A_SPAWNING_TEMPLATE_WITH_A_RIVAL
+//@ refused: user.cpp:60: error: passing a reducer to a template that has an overload for its view
+#ifdef A_SPAWNING_TEMPLATE_WITH_A_RIVAL
+template <class T> void count(T &total) { cilk_for (int i = 0; i < 9; i++) total++; }
+void count(long &);
+#line 60
+void rivals() { count(sum); }
+#endif
+//@ scenario: A_SPAWNING_TEMPLATE_THAT_TAKES_ONLY_THE_VIEW
+//@ refused: user.cpp:70: error: this use of a reducer is not supported
+#ifdef A_SPAWNING_TEMPLATE_THAT_TAKES_ONLY_THE_VIEW
+template <class T> void count(T &total, T step) { cilk_for (int i = 0; i < 9; i++) total += step; }
+#line 70
+void conflicts() { count(sum, 1L); }
+#endif
+//@ scenario: A_TYPE_IN_PARENTHESES
+//@ refused: user.cpp:80: error: the reducer keyword is not supported after this type
+#ifdef A_TYPE_IN_PARENTHESES
+#line 80
+void (*cilk_reducer(zero, add) pointer)();
+#endif

@@ -1,0 +1,227 @@
+//! A node of clang's syntax tree.
+
+use super::api::{self, Api};
+use super::{Type, ask};
+use std::ffi::c_int;
+use std::ops::Range;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Kind {
+    /// A structured binding or a variable template's instance, among others.
+    OtherDeclaration,
+    Union,
+    Field,
+    Function,
+    Variable,
+    Parameter,
+    Typedef,
+    Method,
+    Constructor,
+    Destructor,
+    Conversion,
+    FunctionTemplate,
+    TypeName,
+    /// An implicit conversion, or what is left of an expression with an error, among others.
+    OtherExpression,
+    Name,
+    Member,
+    /// Of a constructor or an overloaded operator too.
+    Call,
+    Parentheses,
+    Unary,
+    Subscript,
+    Binary,
+    Conditional,
+    Cast,
+    CompoundLiteral,
+    Braces,
+    StatementExpression,
+    Generic,
+    New,
+    Lambda,
+    Requires,
+    Block,
+    Case,
+    Switch,
+    For,
+    Goto,
+    Return,
+    Assembly,
+    RangeFor,
+    Other,
+}
+
+#[derive(Clone, Copy)]
+pub struct Cursor<'u> {
+    pub(super) api: &'u Api,
+    pub(super) raw: api::Cursor,
+}
+
+impl<'u> Cursor<'u> {
+    /// The numbers are those of `CXCursorKind`.
+    pub fn kind(self) -> Kind {
+        match self.raw.kind {
+            1 => Kind::OtherDeclaration,
+            3 => Kind::Union,
+            6 => Kind::Field,
+            8 => Kind::Function,
+            9 => Kind::Variable,
+            10 => Kind::Parameter,
+            20 | 36 => Kind::Typedef,
+            21 => Kind::Method,
+            24 => Kind::Constructor,
+            25 => Kind::Destructor,
+            26 => Kind::Conversion,
+            30 => Kind::FunctionTemplate,
+            43 => Kind::TypeName,
+            100 => Kind::OtherExpression,
+            101 => Kind::Name,
+            102 => Kind::Member,
+            103 => Kind::Call,
+            111 => Kind::Parentheses,
+            112 => Kind::Unary,
+            113 => Kind::Subscript,
+            114 | 115 => Kind::Binary,
+            116 => Kind::Conditional,
+            117 | 124..=128 => Kind::Cast,
+            118 => Kind::CompoundLiteral,
+            119 | 155 => Kind::Braces,
+            121 => Kind::StatementExpression,
+            122 => Kind::Generic,
+            134 => Kind::New,
+            144 => Kind::Lambda,
+            154 => Kind::Requires,
+            202 => Kind::Block,
+            203 | 204 => Kind::Case,
+            206 => Kind::Switch,
+            209 => Kind::For,
+            210 => Kind::Goto,
+            214 => Kind::Return,
+            215 => Kind::Assembly,
+            225 => Kind::RangeFor,
+            _ => Kind::Other,
+        }
+    }
+
+    pub fn is_expression(self) -> bool {
+        // SAFETY: it only compares the number.
+        unsafe { (self.api.isExpression)(self.raw.kind) != 0 }
+    }
+
+    pub fn is_declaration(self) -> bool {
+        // SAFETY: it only compares the number.
+        unsafe { (self.api.isDeclaration)(self.raw.kind) != 0 }
+    }
+
+    pub fn is_function(self) -> bool {
+        use Kind::*;
+        matches!(
+            self.kind(),
+            Function | Method | Constructor | Destructor | Conversion | FunctionTemplate
+        )
+    }
+
+    fn to(self, raw: api::Cursor) -> Cursor<'u> {
+        Cursor { raw, ..self }
+    }
+
+    pub fn children(self) -> Vec<Cursor<'u>> {
+        extern "C" fn add(child: api::Cursor, _: api::Cursor, all: &mut Vec<api::Cursor>) -> c_int {
+            all.push(child);
+            api::CONTINUE_VISIT
+        }
+        let mut all = vec![];
+        ask!(self.visitChildren(add, &mut all));
+        Vec::from_iter(all.into_iter().map(|it| self.to(it)))
+    }
+
+    /// The children that are expressions.
+    pub fn operands(self) -> Vec<Cursor<'u>> {
+        Vec::from_iter(self.children().into_iter().filter(|it| it.is_expression()))
+    }
+
+    /// A call's, with the object of an operator and without that of another member function.
+    pub fn arguments(self) -> Vec<Cursor<'u>> {
+        let count = ask!(self.Cursor_getNumArguments()).max(0) as u32;
+        Vec::from_iter((0..count).map(|i| self.to(ask!(self.Cursor_getArgument(i)))))
+    }
+
+    /// A function's, or a function template's.
+    pub fn parameters(self) -> Vec<Cursor<'u>> {
+        Vec::from_iter(self.children().into_iter().filter(|it| it.kind() == Kind::Parameter))
+    }
+
+    /// The same for all declarations of one thing, and for all cursors of one expression.
+    pub fn id(self) -> usize {
+        if self.is_declaration() {
+            ask!(self.getCanonicalCursor()).data[0]
+        } else {
+            self.raw.data[1]
+        }
+    }
+
+    /// For a declaration, that of its name.
+    pub fn offset(self) -> Option<usize> {
+        self.api.offset(ask!(self.getCursorLocation()))
+    }
+
+    pub fn extent(self) -> Option<Range<usize>> {
+        let extent = ask!(self.getCursorExtent());
+        // SAFETY: these only take the extent apart.
+        let (start, end) =
+            unsafe { ((self.api.getRangeStart)(extent), (self.api.getRangeEnd)(extent)) };
+        Some(self.api.offset(start)?..self.api.offset(end)?)
+    }
+
+    pub fn name(self) -> String {
+        self.api.string(ask!(self.getCursorSpelling()))
+    }
+
+    pub fn symbol(self) -> String {
+        self.api.string(ask!(self.Cursor_getMangling()))
+    }
+
+    /// For a typedef, what it stands for.
+    pub fn ty(self) -> Type<'u> {
+        let raw = match self.kind() {
+            Kind::Typedef => ask!(self.getTypedefDeclUnderlyingType()),
+            _ => ask!(self.getCursorType()),
+        };
+        Type { api: self.api, raw }
+    }
+
+    /// What a name stands for, or what a call calls.
+    pub fn referenced(self) -> Cursor<'u> {
+        self.to(ask!(self.getCursorReferenced()))
+    }
+
+    /// What a name may stand for, where clang has not chosen.
+    pub fn overloads(self) -> Vec<Cursor<'u>> {
+        let set = self.referenced();
+        let count = ask!(set.getNumOverloadedDecls());
+        Vec::from_iter((0..count).map(|i| self.to(ask!(set.getOverloadedDecl(i)))))
+    }
+
+    /// The class, namespace or function that declares it.
+    pub fn owner(self) -> Cursor<'u> {
+        self.to(ask!(self.getCursorSemanticParent()))
+    }
+
+    /// What it was instantiated from.
+    pub fn template(self) -> Option<Cursor<'u>> {
+        Some(self.to(ask!(self.getSpecializedCursorTemplate()))).filter(|it| it.is_declaration())
+    }
+
+    /// In bytes, from the start of the field's own struct.
+    pub fn field_offset(self) -> i64 {
+        ask!(self.Cursor_getOffsetOfField()) / 8
+    }
+
+    pub fn has_static_storage(self) -> bool {
+        ask!(self.Cursor_hasVarDeclGlobalStorage()) == 1
+    }
+
+    pub fn is_extern(self) -> bool {
+        ask!(self.Cursor_hasVarDeclExternalStorage()) == 1
+    }
+}

@@ -1,0 +1,137 @@
+//! Asks clang about names and types. The library is loaded when a file first needs it, and no other
+//! part of the compiler calls it.
+
+mod api;
+mod cursor;
+mod types;
+
+pub use cursor::{Cursor, Kind};
+pub use types::{Type, TypeKind};
+
+use anyhow::{Context, Result, ensure};
+use api::{Api, Handle};
+use libloading::Library;
+use std::ffi::{CStr, CString, OsStr, OsString, c_int};
+use std::os::unix::ffi::OsStrExt;
+use std::ptr::null_mut;
+
+pub struct Libclang(Api);
+
+impl Libclang {
+    /// The library is never unloaded, since it leaves handlers for signals and for exit.
+    pub fn open(path: &OsStr) -> Result<Libclang> {
+        // SAFETY: libclang's initialisers ask nothing of the program that loads it.
+        let library = unsafe { Library::new(path) }?;
+        Ok(Libclang(Api::new(Box::leak(Box::new(library)))?))
+    }
+
+    pub fn major_version(&self) -> Option<u32> {
+        // SAFETY: it takes nothing.
+        let text = self.0.string(unsafe { (self.0.getClangVersion)() });
+        text.split_once("version ")?.1.split('.').next()?.parse().ok()
+    }
+
+    /// `options` are those of clang's driver, and must name the language.
+    pub fn parse(&self, options: &[OsString], text: &[u8]) -> Result<Unit<'_>> {
+        let options = options.iter().map(|it| CString::new(it.as_bytes()));
+        let options = options.collect::<Result<Vec<_>, _>>()?;
+        let pointers = Vec::from_iter(options.iter().map(|it| it.as_ptr()));
+        let count = c_int::try_from(pointers.len()).context("there are too many options")?;
+        let name = c"/caracal-probe".as_ptr();
+        let file = api::UnsavedFile { name, contents: text.as_ptr(), length: text.len() as _ };
+        let (api, flags) = (&self.0, api::INCLUDE_ATTRIBUTED_TYPES);
+        // SAFETY: the counts are those of the arrays, and libclang copies what it keeps.
+        let unit = unsafe {
+            // Only with the first option are instantiated functions children of the unit.
+            let index = (api.createIndex)(1, 0);
+            let handle =
+                (api.parseTranslationUnit)(index, name, pointers.as_ptr(), count, &file, 1, flags);
+            Unit { api, index, handle }
+        };
+        ensure!(!unit.handle.is_null(), "libclang fails on this file, or refuses its options");
+        Ok(unit)
+    }
+}
+
+impl Api {
+    /// Takes a string that libclang has just given.
+    fn string(&self, text: api::Text) -> String {
+        // SAFETY: the characters, which may be null, last until the one disposal.
+        unsafe {
+            let characters = (self.getCString)(text).as_ref();
+            let copy = characters.map(|it| CStr::from_ptr(it).to_string_lossy().into_owned());
+            (self.disposeString)(text);
+            copy.unwrap_or_default()
+        }
+    }
+
+    /// None for what is in no file. The location is of a unit that still exists.
+    fn offset(&self, location: api::Location) -> Option<usize> {
+        let (mut file, mut offset) = (null_mut(), 0);
+        // SAFETY: a null pointer asks for nothing.
+        unsafe { (self.getFileLocation)(location, &mut file, null_mut(), null_mut(), &mut offset) };
+        (!file.is_null()).then_some(offset as usize)
+    }
+}
+
+/// A parsed text.
+pub struct Unit<'l> {
+    api: &'l Api,
+    index: Handle,
+    handle: Handle,
+}
+
+pub struct Error {
+    pub message: String,
+    /// Where it is, and then where its notes are.
+    pub offsets: Vec<usize>,
+}
+
+impl Unit<'_> {
+    /// What is at file scope, and each function that was instantiated.
+    pub fn declarations(&self) -> Vec<Cursor<'_>> {
+        // SAFETY: the handle is valid until the drop.
+        let raw = unsafe { (self.api.getTranslationUnitCursor)(self.handle) };
+        Cursor { api: self.api, raw }.children()
+    }
+
+    pub fn errors(&self) -> Vec<Error> {
+        let api = self.api;
+        // SAFETY: the unit owns its sets and their diagnostics, and a null set is an empty one.
+        unsafe {
+            let members = |set| {
+                (0..(api.getNumDiagnosticsInSet)(set))
+                    .map(move |i| (api.getDiagnosticInSet)(set, i))
+            };
+            let all = members((api.getDiagnosticSetFromTU)(self.handle));
+            let errors =
+                all.filter(|&it| (api.getDiagnosticSeverity)(it) >= api::SEVERITY_OF_ERROR);
+            Vec::from_iter(errors.map(|error| {
+                let parts = [error].into_iter().chain(members((api.getChildDiagnostics)(error)));
+                let offsets = parts.filter_map(|it| api.offset((api.getDiagnosticLocation)(it)));
+                let message = api.string((api.getDiagnosticSpelling)(error));
+                Error { message, offsets: offsets.collect() }
+            }))
+        }
+    }
+}
+
+impl Drop for Unit<'_> {
+    fn drop(&mut self) {
+        // SAFETY: every cursor and type borrows the unit, so none is left. A null unit is ignored.
+        unsafe {
+            (self.api.disposeTranslationUnit)(self.handle);
+            (self.api.disposeIndex)(self.index);
+        }
+    }
+}
+
+/// Calls a function on a cursor or a type.
+macro_rules! ask {
+    ($of:ident.$function:ident($($argument:expr),*)) => {{
+        // SAFETY: it borrows its unit, and libclang answers a question that does not apply with
+        // an invalid value.
+        unsafe { ($of.api.$function)($of.raw $(, $argument)*) }
+    }};
+}
+use ask;

@@ -1,0 +1,225 @@
+//! Decides from what takes a reducer whether it stays one.
+
+use super::types;
+use super::uses::{Argument, Fate};
+use super::walk::Walk;
+use crate::libclang::{Cursor, Kind, TypeKind};
+use std::ops::Range;
+
+impl<'u> Walk<'u> {
+    /// A conversion or a copy is a node of its own, so `taker` has the reducer itself. None if
+    /// the fate is decided elsewhere.
+    pub fn fate(
+        &mut self,
+        node: Cursor<'u>,
+        taker: Cursor<'u>,
+        place: &Range<usize>,
+    ) -> Option<Fate> {
+        let ty = taker.ty();
+        Some(match taker.kind() {
+            Kind::Call => return self.fate_of_argument(node, taker, place),
+            Kind::OtherExpression if types::is_unknown(ty) || taker.operands().len() > 1 => {
+                self.unresolved_argument(node, taker)
+            }
+            Kind::Member if self.probe.source.at(place.end + 1) == "~" => Fate::Kept,
+            Kind::Variable | Kind::Parameter | Kind::Field | Kind::OtherDeclaration => {
+                let is_binding =
+                    self.probe.token(taker).is_some_and(|it| self.probe.source.at(it) == "[");
+                match () {
+                    _ if is_binding => Fate::Deduced,
+                    _ if self.types.refers_to_reducer(ty) => Fate::Bound,
+                    _ if self.types.is_reducer(ty) => self.fate_of_copy(taker, place),
+                    _ if ty.behind(TypeKind::Reference).is_some() => Fate::Kept,
+                    _ => Fate::Unresolved,
+                }
+            }
+            Kind::Cast if self.types.is_reducer(ty) => Fate::Kept,
+            // `&S::member`, and a template's argument.
+            Kind::Unary if ty.canonical().kind() == TypeKind::MemberPointer => Fate::Kept,
+            Kind::Name => Fate::Kept,
+            Kind::Return | Kind::Constructor | Kind::Lambda => Fate::Kept,
+            Kind::Braces if types::has_part(ty, &|it| self.types.refers_to_reducer(it)) => {
+                Fate::Kept
+            }
+            Kind::Braces if self.types.holds_reducer(ty) => Fate::Deduced,
+            Kind::Braces | Kind::Other if types::is_unknown(ty) || ty.spelling() == "void" => {
+                Fate::Unresolved
+            }
+            Kind::Conditional | Kind::Parentheses | Kind::Cast | Kind::Binary | Kind::New
+                if types::is_unknown(ty) =>
+            {
+                Fate::Unresolved
+            }
+            _ => Fate::Viewed,
+        })
+    }
+
+    /// A copy is a plain value, unless its type is spelled out.
+    pub fn fate_of_copy(&self, taker: Cursor<'u>, place: &Range<usize>) -> Fate {
+        let source = self.probe.source;
+        let head = match taker.kind() {
+            Kind::Return => self.context.function,
+            Kind::Variable | Kind::New | Kind::Field | Kind::Parameter => Some(taker),
+            Kind::Constructor | Kind::Braces => return Fate::Viewed,
+            Kind::Lambda => return Fate::Kept,
+            _ => return Fate::Deduced,
+        };
+        let start = head.and_then(|it| self.probe.tokens(it)).map_or(place.start, |it| it.start);
+        let words = std::iter::successors(Some(start), |&i| Some(source.after(i)));
+        let is_exact = |i| source.at(i) == "decltype" && source.at(i + 2) == "auto";
+        let is_spelled = head.is_some_and(|it| taker.kind() != Kind::Return && !has_auto(it));
+        match words.take_while(|&i| i < place.start).any(is_exact) {
+            // It would become a reference to the view.
+            true => Fate::Kept,
+            false if is_spelled => Fate::Viewed,
+            false => Fate::Deduced,
+        }
+    }
+
+    fn fate_of_argument(
+        &mut self,
+        node: Cursor<'u>,
+        call: Cursor<'u>,
+        place: &Range<usize>,
+    ) -> Option<Fate> {
+        let (probe, callee, arguments) = (self.probe, call.referenced(), call.arguments());
+        let name = callee.name();
+        let Some(index) = arguments.iter().position(|it| it.id() == node.id()) else {
+            return Some(Fate::Viewed);
+        };
+        if name == "__builtin_addressof" {
+            return Some(Fate::Bound);
+        } else if types::is_unknown(call.ty()) {
+            return Some(self.unresolved_argument(node, call));
+        } else if !callee.is_function() {
+            return Some(Fate::Bound);
+        }
+        let is_operator = name
+            .strip_prefix("operator")
+            .is_some_and(|it| !it.starts_with(|c: char| c.is_alphanumeric() || c == '_'));
+        let is_operand = is_operator && (name != "operator()" || index == 0);
+        if probe.is_in_prelude(callee) {
+            return match () {
+                _ if name == "operator," => None,
+                _ if is_operand => Some(Fate::Viewed),
+                _ => Some(Fate::Unresolved),
+            };
+        } else if name.starts_with("__builtin") || name.starts_with("__atomic") {
+            return Some(Fate::Viewed);
+        }
+        let Some(template) = callee.template() else { return Some(Fate::Bound) };
+        let is_system = probe.is_in_system_header(callee);
+        if is_system && matches!(&*name, "move" | "forward" | "as_const" | "move_if_noexcept") {
+            // What takes the result decides.
+            self.uses.note(place.clone(), Fate::Bound);
+            return None;
+        }
+        let has_object = is_operator && callee.kind() == Kind::Method;
+        let position = index.saturating_sub(has_object.into());
+        let parameters = template.parameters();
+        let parameter = parameters.get(position).or(parameters.last());
+        let is_deduced = template.kind() == Kind::FunctionTemplate
+            && parameter.is_some_and(|it| types::deduced_reference(it.ty()).is_some());
+        if is_operand && is_deduced {
+            return Some(Fate::Deduced);
+        }
+        // The class's arguments may have been deduced from it.
+        let is_stored = callee.kind() == Kind::Constructor
+            && node.ty().is_const()
+            && self.types.holds_reducer(call.ty());
+        if !is_deduced && !is_stored && !is_system {
+            return Some(Fate::Bound);
+        }
+        self.uses.callers.entry(callee.id()).or_default().extend(self.context.instance);
+        let is_free = is_deduced && !self.has_other_reducers(call, callee) || is_stored;
+        if is_free && !probe.source.file(place.start).is_system {
+            self.uses.arguments.push(Argument { place: place.clone(), callee: callee.id() });
+            self.passed.push((callee, position, node));
+        } else {
+            self.uses.note(place.clone(), Fate::Bound);
+        }
+        None
+    }
+
+    /// Whether the callee's template arguments may have a reducer from anywhere but the arguments
+    /// that are reducers.
+    fn has_other_reducers(&self, call: Cursor<'u>, callee: Cursor<'u>) -> bool {
+        let name = call.operands().first().and_then(|&it| self.probe.tokens(it));
+        let is_explicit = callee.kind() != Kind::Constructor
+            && name.is_some_and(|it| matches!(self.probe.source.before(it.end), ">" | ">>"));
+        let mut parameters = callee.ty().parameters().into_iter();
+        is_explicit
+            || parameters.any(|it| !self.types.refers_to_reducer(it) && types::mentions_reducer(it))
+    }
+
+    /// The view may resolve the call. It is not tried where some candidate would then share it
+    /// between strands, or might be meant to take this one as a reducer.
+    fn unresolved_argument(&self, node: Cursor<'u>, call: Cursor<'u>) -> Fate {
+        let operands = call.operands();
+        let position = operands.iter().position(|it| it.id() == node.id());
+        let Some(position) = position.and_then(|it| it.checked_sub(1)) else {
+            return Fate::Unresolved;
+        };
+        let is_alone = operands.iter().filter(|it| self.types.is_reducer(it.ty())).count() == 1;
+        let source = self.probe.source;
+        let captures = |function: Cursor| {
+            self.probe
+                .tokens(function)
+                .into_iter()
+                .flatten()
+                .any(|i| source.at(i) == "[" && source.at(i + 1) == "&")
+        };
+        let may_take_it = |candidate: Cursor| {
+            let parameters = candidate.parameters();
+            let Some(ty) = parameters.get(position).or(parameters.last()).map(|it| it.ty()) else {
+                return false;
+            };
+            let is_written = types::deduced_reference(ty).is_some_and(|it| it.is_empty());
+            self.types.refers_to_reducer(ty) && !is_alone
+                || is_written
+                    && (self.has_keyword(candidate)
+                        || captures(candidate)
+                        || !is_alone && !self.probe.is_in_system_header(candidate))
+        };
+        if operands[0].overloads().into_iter().any(may_take_it) {
+            Fate::Kept
+        } else {
+            Fate::Unresolved
+        }
+    }
+
+    /// To OpenCilk a view is as good a match as the reducer, so a function that takes it beats a
+    /// template.
+    pub fn check_rivals(&mut self) {
+        for &(callee, position, argument) in &self.passed {
+            let view = argument.ty().canonical().first_template_argument().canonical();
+            let takes_view = |rival: &Cursor| {
+                let parameters = rival.ty().parameters();
+                let is_member = callee.kind() != Kind::Function;
+                let parameter = parameters
+                    .get(position)
+                    .map(|&it| it.behind(TypeKind::Reference).unwrap_or(it));
+                (!is_member || rival.owner().id() == callee.owner().id())
+                    && parameters.len() == callee.ty().parameters().len()
+                    && parameter.is_some_and(|it| {
+                        it.canonical().spelling().trim_start_matches("const ") == view.spelling()
+                    })
+            };
+            let rivals = self.functions.get(&callee.name());
+            if self.uses.is_needed_by(callee.id())
+                && rivals.is_some_and(|it| it.iter().any(takes_view))
+            {
+                let message = "passing a reducer to a template that has an overload for its view is not \
+                               supported; write '*&r' for the view, or rename the template";
+                self.uses.refusals.push(self.probe.refuse(argument, message));
+            }
+        }
+    }
+}
+
+/// Whether a variable's or a `new`'s type is deduced.
+fn has_auto(node: Cursor) -> bool {
+    let ty = node.ty();
+    let ty = if node.kind() == Kind::New { ty.inner().unwrap_or(ty) } else { ty };
+    ty.kind() == TypeKind::Auto
+}

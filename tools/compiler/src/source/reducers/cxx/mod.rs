@@ -1,0 +1,121 @@
+//! In C++ a reducer is a class that prelude/reducer.hpp defines, because a template has one text
+//! and many types. Each expression of that class is wrapped in a lookup, unless a reference to a
+//! reducer is bound to it.
+//!
+//! A wrap does nothing to any other type, so one too many is harmless. A use that the walk misses
+//! cannot name a member of the view, and its conversions and operators still make the lookup.
+
+mod declarations;
+mod fates;
+mod prelude;
+mod types;
+mod uses;
+mod walk;
+mod written_type;
+
+pub use written_type::classes;
+
+use super::keyword::{self, Use};
+use super::probe::{self, Error, Probe};
+use super::{CALLBACKS, NESTED, Options, QUALIFIED};
+use crate::libclang::Kind;
+use crate::source::lexer::{Diagnostic, Source};
+use anyhow::ensure;
+use std::collections::BTreeSet;
+use std::ops::Range;
+use uses::{Edit, Uses, Wrap};
+use walk::Walk;
+
+pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
+    let keywords = keyword::uses(source);
+    let edited = |wraps: &BTreeSet<Edit>| {
+        let mut edits = classes(source, &keywords)?;
+        uses::write(source, wraps, &mut edits);
+        anyhow::Ok(edits)
+    };
+    let prelude = prelude::text(true, options.registers_statics);
+    // Wraps that mend an error or change a type go into the next probe. Most files need only one.
+    let mut settled = BTreeSet::new();
+    loop {
+        let probe = Probe::new(source, &prelude, edited(&settled)?, options)?;
+        let errors = probe.errors();
+        let (mut found, has_templates) = walk(&probe, &keywords, &errors, options)?;
+        let count = settled.len();
+        settled.append(&mut found.changes);
+        for at in errors.iter().flat_map(|it| &it.tokens) {
+            let near = between_semicolons(source, *at);
+            settled.extend(found.edits.iter().filter(|it| near.contains(&it.start)).cloned());
+            settled.extend(designated_initializer(source, *at));
+        }
+        // Without templates of the user's, a changed type can only leave needless wraps.
+        let is_stale = has_templates || !errors.is_empty() || !found.refusals.is_empty();
+        if settled.len() > count && is_stale {
+            continue;
+        }
+        let error = errors.first().map(|it| explain(source, &keywords, it));
+        if let Some(refusal) = found.refusals.into_iter().next().or(error) {
+            return Err(refusal.into());
+        }
+        settled.append(&mut found.edits);
+        let prelude = prelude::text(false, options.registers_statics);
+        return Ok(probe::with_prelude(source, &prelude, &edited(&settled)?));
+    }
+}
+
+/// Also gives whether any template of the user's was instantiated.
+fn walk(
+    probe: &Probe,
+    keywords: &[Use],
+    errors: &[Error],
+    options: &Options,
+) -> anyhow::Result<(Uses, bool)> {
+    let errors = BTreeSet::from_iter(errors.iter().flat_map(|it| it.tokens.first()).copied());
+    let mut walk = Walk::new(probe, errors, options.registers_statics);
+    let first = keywords.first().map_or(0, |it| it.span.start);
+    let (mut has_canary, mut has_templates) = (false, false);
+    for declaration in probe.unit.declarations() {
+        let Some(tokens) = probe.tokens(declaration) else {
+            has_canary |=
+                declaration.kind() == Kind::Destructor && declaration.name().contains("canary");
+            continue;
+        };
+        let is_system = probe.source.file(tokens.start).is_system;
+        let is_instance = declaration.is_function() && declaration.template().is_some();
+        has_templates |= is_instance && !is_system;
+        if is_instance || !is_system || tokens.end > first {
+            walk.declaration(declaration);
+        }
+    }
+    ensure!(
+        has_canary,
+        "this libclang does not list the functions that it instantiates, so it cannot find the \
+         uses of reducers; name another clang in CARACAL_CLANG"
+    );
+    Ok((walk.finish(), has_templates))
+}
+
+fn between_semicolons(source: &Source, at: usize) -> Range<usize> {
+    let is_end = |&i: &usize| matches!(source.at(i), ";" | "");
+    (0..at).rfind(is_end).unwrap_or(0)..(at..).find(is_end).unwrap_or(at)
+}
+
+/// The class is no aggregate, but it takes a `T` in braces.
+fn designated_initializer(source: &Source, error: usize) -> Option<Edit> {
+    let open = (error..error + 3).find(|&i| source.at(i) == "{" && source.at(i + 1) == ".")?;
+    Some(Edit::new(open..source.after(open), Wrap::Braces))
+}
+
+/// For an error that no wrap mends. If the serial program has one too, only that is shown.
+fn explain(source: &Source, keywords: &[Use], error: &Error) -> Diagnostic {
+    let at = error.place(source);
+    let message = if error.message.contains("__caracal qualified") {
+        QUALIFIED
+    } else if error.message.contains("__caracal nested") {
+        NESTED
+    } else if keywords.iter().any(|it| it.span.contains(&at)) {
+        CALLBACKS
+    } else {
+        "this use of a reducer is not supported; write '*&r' for the view of a reducer 'r'"
+    };
+    error.report(source, message)
+}
