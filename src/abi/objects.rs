@@ -183,7 +183,8 @@ impl Object<'_> {
         self.has_string(b"__cilkrts_") && !self.names("__cilk_personality_internal")
     }
 
-    fn has_string(&self, wanted: &[u8]) -> bool {
+    /// Whether this is part of any name in its dynamic section.
+    pub fn has_string(&self, wanted: &[u8]) -> bool {
         let strings = self.strings().unwrap_or_default();
         let (haystack, needle) = (strings.as_ptr().cast(), wanted.as_ptr().cast());
         // SAFETY: both are valid for their lengths.

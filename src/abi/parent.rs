@@ -1,4 +1,5 @@
-//! Finds the frame whose child is making the present call of `Cilk_exception_handler`.
+//! Finds the frames of a thread that entered unannounced: above all, the one whose child is making the
+//! present call of `Cilk_exception_handler`.
 //!
 //! External threads share one list of frames and one deque, and race on both, so neither says which
 //! frame such a thread has just popped. Its stack does. The unwinder gives the registers of the function that
@@ -6,11 +7,13 @@
 //! there looks like such a frame, that is the one.
 
 use super::frame::Frame;
-use super::layout::StackFrame;
+use super::layout::{FiberHeader, StackFrame};
 use super::unwinder::*;
-use crate::arch::FRAME_POINTER_REGISTER;
+use crate::arch::{self, FRAME_POINTER_REGISTER};
+use crate::sync::{AtomicBool, AtomicPtr, Relaxed};
 use core::ffi::c_int;
 use core::ops::Range;
+use core::ptr;
 
 /// A function with more locals than this is not searched.
 const LARGEST: usize = 1 << 20;
@@ -69,4 +72,51 @@ pub fn external_frames(part: Range<usize>) -> impl Iterator<Item = Frame> {
     places
         .filter_map(|place| unsafe { Frame::new(place as *mut _) })
         .filter(|it| it.seems_external())
+}
+
+/// Lets any thread tell whether a caller that has no region open is in Cilk code all the same. Only that
+/// caller changes it, and it must not end while another thread looks.
+#[derive(Default)]
+pub struct Watch {
+    /// Of the caller's own fiber, which lists the frames that it has entered since it was registered.
+    header: AtomicPtr<FiberHeader>,
+    /// The outermost of those that it entered before, while that lives.
+    external: AtomicPtr<StackFrame>,
+    must_search: AtomicBool,
+}
+
+impl Watch {
+    /// For a thread that has just been registered.
+    pub fn begin(&self, may_have_frames: bool) {
+        self.external.store(ptr::null_mut(), Relaxed);
+        self.must_search.store(may_have_frames, Relaxed);
+    }
+
+    /// For the caller, on its own `stack`. Says whether it is in Cilk code.
+    pub fn update(&self, header: &FiberHeader, stack: &Range<usize>) -> bool {
+        let sp = arch::stack_pointer() & !7;
+        let outermost = if self.must_search.load(Relaxed) && stack.contains(&sp) {
+            self.must_search.store(false, Relaxed);
+            external_frames(sp..stack.end).last()
+        } else {
+            self.live_external().filter(|frame| frame.address() > sp)
+        };
+        self.external.store(outermost.map_or(ptr::null_mut(), Frame::as_ptr), Relaxed);
+        self.header.store(ptr::from_ref(header).cast_mut(), Relaxed);
+        self.sees_frames()
+    }
+
+    /// Only after an `update`.
+    pub fn sees_frames(&self) -> bool {
+        // SAFETY: the header lasts as long as the thread, and linked frames are only compared.
+        let innermost = unsafe {
+            Frame::linked((*self.header.load(Relaxed)).current_stack_frame.load(Relaxed))
+        };
+        innermost.is_some() || self.live_external().is_some()
+    }
+
+    fn live_external(&self) -> Option<Frame> {
+        // SAFETY: the place is on the thread's stack, and is only read.
+        unsafe { Frame::new(self.external.load(Relaxed)) }.filter(|frame| frame.seems_external())
+    }
 }

@@ -1,9 +1,9 @@
 //! `cilk_api.h`, `caracal/runtime.h`, and what Cilksan and Cilkscale import.
 
+use crate::abi::choice;
 use crate::abi::vars::__cilkrts_nproc;
-use crate::abi::{WorkerBlock, choice};
 use crate::lifecycle::{self, AT_EXIT, AT_INIT};
-use crate::sched::{Worker, loops, pool, process};
+use crate::sched::{Worker, loops, numbering, pool, process};
 use crate::settings::{self, MAX_WORKERS};
 use crate::sync::Relaxed;
 use core::ffi::{c_char, c_int, c_uint};
@@ -37,7 +37,13 @@ pub(super) extern "C" fn __cilkrts_get_nworkers() -> c_uint {
 
 #[unsafe(no_mangle)]
 extern "C" fn __cilkrts_get_worker_number() -> c_uint {
-    WorkerBlock::current().number()
+    #[cold]
+    fn register_if_unannounced() -> Option<Worker> {
+        let may_be = lifecycle::tests_entry_flag() && process::has_had_a_region();
+        may_be.then(lifecycle::register_thread).flatten()
+    }
+
+    Worker::current().or_else(register_if_unannounced).map_or(0, numbering::ask)
 }
 
 #[unsafe(no_mangle)]

@@ -14,6 +14,9 @@ use std::sync::OnceLock;
 
 static TESTS_ENTRY_FLAG: AtomicBool = AtomicBool::new(false);
 
+/// Whether such an object reads worker numbers without a call.
+static READS_NUMBERS: AtomicBool = AtomicBool::new(false);
+
 /// What `objects::loads` gave at the latest survey.
 static SURVEYED: AtomicU64 = AtomicU64::new(0);
 
@@ -62,6 +65,9 @@ fn survey(loads: Option<u64>, added: u64) {
             look_at(&object);
         }
     });
+    if READS_NUMBERS.load(Relaxed) && can_start_threads() {
+        process::number_every_strand();
+    }
     match FIRST.get() {
         // Its older threads use the external deque before any region has opened.
         Some((Release::V2_0, _)) if choice::choose_2_0() => external::reset(),
@@ -73,18 +79,42 @@ fn survey(loads: Option<u64>, added: u64) {
 }
 
 fn look_at(object: &Object) {
-    if object.names("__cilkrts_insert_new_view") {
+    let has_lookups = object.names("__cilkrts_insert_new_view");
+    if has_lookups {
         process::expect_reducers();
     }
     // Code that only looks a reducer up has a layout too, and one file can have two kinds of code.
     let tests_flag = object.names("__cilkrts_need_to_cilkify");
+    let is_recompiled = object.names("caracal_v1_hide_from");
     let releases = [
         Release::of(|name| object.names(name)),
         tests_flag.then_some(Release::V2_1Or3_0),
-        object.names("caracal_v1_hide_from").then_some(Release::Recompiled),
+        is_recompiled.then_some(Release::Recompiled),
     ];
     releases.into_iter().flatten().for_each(|release| admit(object, release));
     TESTS_ENTRY_FLAG.fetch_or(tests_flag, Relaxed);
+    // OpenCilk's steps need the thread's worker only for a lookup, or for its number.
+    if tests_flag && !has_lookups && !is_recompiled && object.names("__cilkrts_tls_worker") {
+        READS_NUMBERS.store(true, Relaxed);
+    }
+}
+
+/// Whether the program may have a second caller. The languages' libraries start threads only for others,
+/// and an allocator's run no Cilk code.
+fn can_start_threads() -> bool {
+    const STARTERS: [&str; 3] = ["pthread_create", "thrd_create", "_M_start_thread"];
+    const PASSED_OVER: [&str; 7] =
+        ["libc.so", "libpthread.so", "libgcc_s.", "libstdc++.", "libc++.", "libopencilk", "malloc"];
+
+    let mut can_start = false;
+    objects::for_each(|object| {
+        let file = object.path().to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+        let is = |name: &&str| file.windows(name.len()).any(|part| part == name.as_bytes());
+        can_start |= !object.is_ours()
+            && !PASSED_OVER.iter().any(is)
+            && STARTERS.iter().any(|name| object.has_string(name.as_bytes()));
+    });
+    can_start
 }
 
 fn admit(object: &Object, release: Release) {

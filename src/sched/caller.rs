@@ -83,8 +83,6 @@ pub struct Caller {
     /// A stack for root frames when the thread's own has too little room.
     larger: Cell<Option<Ref<Fiber>>>,
     pub leftmost: Leftmost,
-    /// Which of the reserved worker numbers the thread has.
-    pub index: Cell<Option<u32>>,
     /// Whether the process was forked from inside this region.
     pub is_orphan: Cell<bool>,
     /// Whether it is in a loop that may have opened no region.
@@ -100,7 +98,6 @@ impl Caller {
             roomy: Cell::new((0, 0)),
             larger: Cell::new(None),
             leftmost: Leftmost::new(),
-            index: Cell::new(None),
             is_orphan: Cell::new(false),
             is_in_loop: Cell::new(false),
             credit: Cell::new(0),

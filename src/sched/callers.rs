@@ -2,7 +2,7 @@
 
 use super::shared::SHARED;
 use super::worker::Worker;
-use super::{extension, pool};
+use super::{extension, numbering, pool};
 use crate::os::thread::{self, ExitHook};
 use crate::reducer::Views;
 use crate::report;
@@ -29,6 +29,7 @@ pub fn register() -> Option<Worker> {
         let own = &caller.local().caller;
         Views::leftmost(&own.leftmost).install(caller.block());
         caller.attach(own.native(), own.native().first_slot());
+        caller.holding().watch.begin(SHARED.regions.has_had_any());
         extension::start_at_root(caller);
         count_as_user();
         Some(caller)
@@ -66,6 +67,7 @@ extern "C" fn at_thread_exit(_: *mut c_void) {
 }
 
 fn release(caller: Worker) {
+    numbering::give_back(caller);
     let local = caller.local();
     local.spares.trim();
     local.caller.trim(&local.spares, false);

@@ -8,7 +8,7 @@ use super::protocol::deque::Popped;
 use super::search::search;
 use super::shared::{REGISTRY, SHARED};
 use super::worker::{Departure, Scheduler, Worker};
-use super::{group, pool, races, region, strand};
+use super::{group, numbering, pool, races, region, strand};
 use crate::abi::Frame;
 use crate::abi::layout::EXCEPTION_PENDING;
 use crate::arch::{Context, Next};
@@ -44,7 +44,10 @@ pub fn leave(worker: Worker, unwinding: Option<Interrupted>) -> Next {
 pub fn earn_credit(worker: Worker) {
     // A closed deque only seems deep, and a countdown would outlast the reduce function.
     if !worker.deque().is_closed() {
-        worker.block().ration(|credit| worker.local().ration.earn(credit, group::of(*worker)));
+        worker.block().ration(|credit| match numbering::is_wanted() {
+            true => (1, 0),
+            false => worker.local().ration.earn(credit, group::of(*worker)),
+        });
     }
 }
 
@@ -149,6 +152,7 @@ impl Scheduler for BetweenStrands {
             }
             Departure::HandBack(region) => region.latch.set(),
         }
+        numbering::give_back(worker);
         if orphan::is_set() {
             orphan::give_up();
         }
@@ -177,8 +181,10 @@ fn region_opened(caller: Worker) {
     }
 }
 
-/// The program is spawning, and either its caller or a worker in a timed park has asked to know.
+/// The program is spawning, and its caller, a worker in a timed park or one that wants a number has asked
+/// to know.
 fn answer_request(worker: Worker) {
+    numbering::give_way(worker);
     let group = group::of(*worker);
     let wake = group.wake_history.popped(&worker.local().deferred_wake, group);
     if wake == Wake::Later {

@@ -1,9 +1,9 @@
 //! Carries out `policy::pacing`. A loop's probe, and the whole of a short loop, run with no region opened.
 
 use super::policy::pacing::Pace;
-use super::region;
 use super::shared::SHARED;
 use super::worker::Worker;
+use super::{numbering, region};
 use crate::arch;
 use crate::observe;
 use crate::sync::Relaxed;
@@ -18,11 +18,11 @@ pub struct Run {
 /// The size of `struct caracal_pace`.
 const _: () = assert!(size_of::<Run>() <= 64);
 
-/// Whether an iteration can do without a region, which gives it a number and the promised stack. After an
+/// Whether an iteration can do without a region, which gives it an eager number and the promised stack. After an
 /// unannounced entry, only a region would keep the number of workers from changing.
 #[inline]
 fn needs_no_region(worker: Worker) -> bool {
-    !SHARED.config.numbers.are_reserved()
+    !SHARED.config.numbers.are_eager()
         && worker.local().caller.has_room_below(arch::stack_pointer())
         && !region::is_in_cilk_code(worker)
 }
@@ -63,6 +63,7 @@ pub fn end(run: &Run) {
     local.loops.end(&run.pace, SHARED.config.size.load(Relaxed), arch::rough_nanoseconds());
     if run.is_outermost {
         local.caller.is_in_loop.set(false);
+        numbering::give_back(worker);
         worker.log().end_loop();
     }
 }

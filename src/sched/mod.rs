@@ -7,7 +7,7 @@
 //! | What the rest of the library calls | `entry`, `unwinding`, `process`, `callers` |
 //! | Between strands | `pool`, `search`, `loops` |
 //! | The steps of a strand and of a region | `region`, `pinning`, `steal`, `strand`, `extension`, `external` |
-//! | What ThreadSanitizer is told | `races` |
+//! | What ThreadSanitizer is told, and what strands are | `races`, `numbering` |
 //! | All that is shared | `group`, `shared`, `registry` |
 //! | A worker and its handles | `worker` |
 //! | A worker's parts | `caller`, `spares`, `signals`, `pads`, `numbers`, `open_regions` |
@@ -29,6 +29,7 @@ mod fiber;
 mod full_frame;
 mod group;
 pub mod loops;
+pub mod numbering;
 mod numbers;
 mod open_regions;
 mod pads;

@@ -63,6 +63,11 @@ impl OpenRegions {
         self.events.load(Relaxed)
     }
 
+    /// Whether an entry can ever have been unannounced.
+    pub fn has_had_any(&self) -> bool {
+        self.events() != 0
+    }
+
     /// Runs a few instructions while no region is open, or gives `None` if one is.
     pub fn between<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
         self.lock.with(|| (!self.any()).then(work))

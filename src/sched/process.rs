@@ -2,7 +2,7 @@
 
 use super::shared::{REGISTRY, SHARED, Threads};
 use super::worker::Worker;
-use super::{callers, group, pool, races};
+use super::{callers, group, numbers, pool, races};
 use crate::observe::{PoolFacts, Track};
 use crate::os::affinity;
 use crate::settings::{self, Settings};
@@ -24,13 +24,24 @@ pub fn configure(settings: &Settings, has_cilk_code: bool) -> u32 {
         config.processors.store(processors, Relaxed);
     }
     config.numbers.reserve(settings.callers());
-    // An unannounced entry would get no number.
-    SHARED.regions.force(|| config.numbers.are_reserved().into());
+    if settings.callers() > 1 {
+        number_every_strand();
+    }
     pool::resize(workers, true);
     if settings.eager {
         config.hiding.forbid();
     }
     workers
+}
+
+/// For code that reads its worker number without a call.
+pub fn number_every_strand() {
+    // An unannounced entry would get no number.
+    SHARED.regions.force(|| SHARED.config.numbers.make_eager().into());
+}
+
+pub fn has_had_a_region() -> bool {
+    SHARED.regions.has_had_any()
 }
 
 /// The workers in a region, as programs were last told, less the numbers reserved for callers.
@@ -103,7 +114,7 @@ pub fn reset_after_fork(alone: &Alone) {
     config.users.store(is_user.into(), Relaxed);
     REGISTRY.reset_after_fork(survivor.as_deref().copied());
     config.started.store(1, Relaxed);
-    config.numbers.reset_after_fork(survivor.and_then(|worker| worker.local().caller.index.get()));
+    numbers::reset_after_fork(survivor.map(|worker| worker.tag()));
     group::reset_after_fork();
     races::reset_after_fork(alone);
     SHARED.spares.reset_after_fork(alone);
@@ -112,6 +123,6 @@ pub fn reset_after_fork(alone: &Alone) {
     let is_forcing = survivor.is_some_and(|worker| worker.pad_guard().is_forcing());
     orphan::set(is_in_region);
     survivor.inspect(|worker| worker.local().caller.is_orphan.set(is_in_region));
-    let forces = u32::from(config.numbers.are_reserved()) + u32::from(is_forcing);
+    let forces = u32::from(config.numbers.are_eager()) + u32::from(is_forcing);
     SHARED.regions.reset_after_fork(is_in_region, forces);
 }

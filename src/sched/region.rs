@@ -14,7 +14,7 @@ use super::full_frame::Interrupted;
 use super::protocol::deque::SLOT;
 use super::shared::SHARED;
 use super::worker::{Departure, Worker};
-use super::{extension, strand};
+use super::{extension, numbering, strand};
 use crate::abi::layout::{DETACHED, LAST};
 use crate::abi::{Frame, parent};
 use crate::arch::{Context, FloatMode, Jump, Next};
@@ -105,7 +105,7 @@ pub fn open_late(caller: Worker, end: usize) -> bool {
 }
 
 fn open_unannounced(caller: Worker, frame: Frame, slot: usize) {
-    SHARED.config.numbers.note_unannounced_entry();
+    numbering::note_unannounced_entry();
     // Thieves must know where the state is. How much of it is older than the root, nobody knows.
     caller.exceptions().get();
     open(caller, root_at(frame, slot), State::default());
@@ -129,12 +129,7 @@ fn open(caller: Worker, root: Root, state: State) {
 
     // Neither the number of workers nor the use of pedigrees can change now.
     let config = &SHARED.config;
-    if let Some((index, number)) =
-        config.numbers.are_reserved().then(|| config.numbers.take()).flatten()
-    {
-        local.caller.index.set(Some(index));
-        caller.block().set_number(number);
-    }
+    numbering::take_if_eager(caller);
     if root.is_announced {
         extension::start_at_root(caller);
     }
@@ -205,10 +200,7 @@ fn close(caller: Worker) {
     caller.block().leave_region(|| caller.own_region().root().is_announced || is_outermost(caller));
     caller.set_region(None);
     caller.log().begin(Activity::Away);
-    if let Some(index) = local.caller.index.take() {
-        caller.block().set_number(0);
-        SHARED.config.numbers.give_back(index);
-    }
+    numbering::give_back(caller);
     SHARED.regions.count(-1);
     if local.caller.is_orphan.take() {
         orphan::set(false);

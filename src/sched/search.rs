@@ -4,7 +4,7 @@ use super::policy::idle::{Decision, Event, Idle, Release};
 use super::policy::wake::Wake;
 use super::shared::{REGISTRY, SHARED};
 use super::worker::Worker;
-use super::{group, pinning, region, steal};
+use super::{group, numbering, pinning, region, steal};
 use crate::arch::Next;
 use crate::observe::Activity;
 
@@ -42,6 +42,7 @@ pub fn search(worker: Worker, mut event: Event) -> Next {
         if !worker.is_tied() {
             worker.local().signal_mask.adopt(&region.signal_mask);
         }
+        numbering::take_if_eager(worker);
     }
     jump
 }

@@ -11,6 +11,7 @@
 
 use super::caller::{Caller, Region};
 use super::full_frame::{Ending, Fiber, Finished, Interrupted, Won};
+use super::numbers::Holding;
 use super::pads::PadGuard;
 use super::pins::NO_MARK;
 use super::policy::hiding::Ration;
@@ -57,6 +58,7 @@ struct State {
     group: AtomicUsize,
     is_retiring: AtomicBool,
     pad_guard: Padded<PadGuard>,
+    holding: Padded<Holding>,
     log: Padded<Log>,
     own_region: Padded<Region>,
     local: Padded<Local>,
@@ -171,6 +173,11 @@ impl Peer {
     #[inline]
     pub fn pad_guard(self) -> &'static PadGuard {
         &self.0.pad_guard
+    }
+
+    #[inline]
+    pub fn holding(self) -> &'static Holding {
+        &self.0.holding
     }
 
     #[inline]
@@ -437,6 +444,7 @@ impl Unbound {
             group: AtomicUsize::new(0),
             is_retiring: AtomicBool::new(false),
             pad_guard: Padded(PadGuard::new()),
+            holding: Padded::default(),
             log: Padded::default(),
             own_region: Padded::default(),
             local: Padded(local),

@@ -1,44 +1,108 @@
-// CARACAL_CALLERS gives each concurrent caller a worker number of its own.
+// No two running strands have one worker number, whichever threads called them.
 //@ beyond upstream: it has one caller
 //@ workers: 1 3
-//@ env: CARACAL_CALLERS=6
-#include "start.h"
+#include "numbers.h"
 
-static int occupants[16], arrived, crowd;
+#include "callers.h"
 
-// No spawn has ended yet, so the library has had only the entry call in which to give a number.
-CILK_TASK(occupy, (bool, is_own)) {
-    unsigned number = __cilkrts_get_worker_number();
-    CHECK(number < __cilkrts_get_nworkers());
-    CHECK(ADD(occupants[number], 1) == 1 || !is_own);
-    int everyone = (ADD(arrived, 1) + crowd - 1) / crowd * crowd;
-    wake_waiters(&arrived);
-    await_count(&arrived, everyone);
-    ADD(occupants[number], -1);
+static unsigned own_number(void) { return __cilkrts_get_worker_number(); }
+
+//@ scenario: more_callers_than_workers
+SCENARIO(more_callers_than_workers) {
+    in_a_crowd(loop_over_own_slots);
+    pthread_t holder = open_other_region();
+    in_a_crowd(loop_over_own_slots);
+    close_other_region(holder);
 }
 
-static void call_in(void) {
+static void meet_thrice(void) {
+    for (int round = 0; round < 3; round++)
+        meet_in_a_first_child();
+}
+
+//@ scenario: callers_that_wait_for_each_other_borrow
+//@ workers: 6
+SCENARIO(callers_that_wait_for_each_other_borrow) {
+    callers_that_meet = CROWD;
+    in_a_crowd(meet_thrice);
+    CHECK_EQ(own_number(), 0);
+}
+
+//@ scenario: reserved_numbers_are_counted
+//@ env: CARACAL_CALLERS=6
+SCENARIO(reserved_numbers_are_counted) {
+    CHECK_EQ(__cilkrts_get_nworkers(), atoi(getenv("CILK_NWORKERS")) + CROWD - 1);
+    callers_that_meet = CROWD;
+    in_a_crowd(meet_thrice);
+}
+
+static int has_asked, may_end;
+
+// It calls the library for its number, and for nothing else if it has entered unannounced.
+NOINLINE void ask_without_spawning(void) {
     CILK_FRAME;
-    CILK_SPAWN(occupy, crowd <= CROWD);
-    CILK_SYNC;
+    move_out(move_in());
     CILK_LEAVE;
 }
 
-//@ scenario: each_has_its_own_and_gives_it_back
-SCENARIO(each_has_its_own_and_gives_it_back) {
-    CHECK_EQ(__cilkrts_get_nworkers(), atoi(getenv("CILK_NWORKERS")) + CROWD - 1);
-    crowd = CROWD;
-    for (int round = 0; round < 3; round++)
-        in_a_crowd(call_in);
+static void ask_and_stay(void) {
+    ask_without_spawning();
+    ask_without_spawning();
+    count_up(&has_asked);
+    await_count(&may_end, 1);
 }
 
-//@ scenario: one_too_many_is_reported
-//@ stderr contains: CARACAL_CALLERS reserves 6
-SCENARIO(one_too_many_is_reported) {
-    crowd = CROWD + 1;
-    pthread_t extra = start_thread(call_in);
-    in_a_crowd(call_in);
-    join_thread(extra);
+static void ask_once_and_stay(void) {
+    ask_without_spawning();
+    count_up(&has_asked);
+    await_count(&may_end, 1);
+}
+
+//@ scenario: a_thread_that_has_left_keeps_none
+//@ workers: 1
+SCENARIO(a_thread_that_has_left_keeps_none) {
+    pthread_t holder = open_other_region(), first = start_thread(ask_once_and_stay);
+    await_count(&has_asked, 1);
+    pthread_t second = start_thread(ask_and_stay);
+    await_count(&has_asked, 2);
+    loop_over_own_slots();
+    count_up(&may_end);
+    join_thread(first);
+    join_thread(second);
+    close_other_region(holder);
+}
+
+static void ask_and_tell(void) {
+    await_count(&has_asked, 1);
+    ask_without_spawning();
+    count_up(&may_end);
+}
+
+//@ scenario: a_holder_that_spawns_gives_way
+//@ workers: 1
+SCENARIO(a_holder_that_spawns_gives_way) {
+    CILK_FRAME;
+    pthread_t other = start_thread(ask_and_tell);
+    while (!LOAD(may_end)) {
+        move_out(move_in());
+        count_up(&has_asked);
+        CILK_SPAWN(empty_task);
+        CILK_SYNC;
+    }
+    join_thread(other);
+    CILK_LEAVE;
+}
+
+// Only that holder's number is shared, and the waiters still take turns.
+//@ scenario: a_holder_that_waits_for_the_waiter_is_reported
+//@ releases: 3.0
+//@ workers: 1
+//@ stderr once: set CARACAL_CALLERS
+SCENARIO(a_holder_that_waits_for_the_waiter_is_reported) {
+    CILK_FRAME;
+    CHECK_EQ(own_number(), 0);
+    in_a_crowd(loop_over_own_slots);
+    CILK_LEAVE;
 }
 
 SCENARIO_MAIN

@@ -187,6 +187,11 @@ impl Latch {
     const PARKED: u32 = 1;
     const SET: u32 = 2;
 
+    #[cfg(not(loom))]
+    pub const fn new() -> Latch {
+        Latch(AtomicU32::new(Self::CLEAR))
+    }
+
     pub fn set(&self) {
         step();
         // Pairs with the load in `take`.
