@@ -2,6 +2,10 @@
  *
  * A frame opens a region at its first spawn, and not on entry, so that a call which returns early
  * never meets the library. */
+#ifdef CARACAL_INTEL_SYNTAX
+__asm__(".att_syntax");
+#endif
+
 #include <caracal/pacing.h>
 #include <caracal/view.h>
 
@@ -31,6 +35,10 @@ CARACAL_IMPORT void __cilkrts_check_exception_raise(struct caracal_shared_frame 
 /* caracal_v1_save_and_call, under a name that does not promise to throw nothing. */
 __attribute__((visibility("hidden"))) int caracal_v1_save_and_spawn(struct frame *, void *, child_function *, uint32_t);
 CARACAL_DEFINE_SAVE_AND_CALL(caracal_v1_save_and_spawn, ".Lcaracal_v1_spawn_defined");
+
+#ifdef CARACAL_INTEL_SYNTAX
+__asm__(".intel_syntax noprefix");
+#endif
 
 /* One copy in a file, and not one for each spawn, which would double the time to compile it. */
 #ifdef CARACAL_CHECKS_RACES

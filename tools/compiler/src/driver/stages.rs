@@ -76,7 +76,7 @@ pub fn run(
     if keyword.is_none() && (lookups <= 1 || job.has("-fsyntax-only")) {
         return file.compile_plain(&tokens);
     }
-    file.job = file.job.without_header_modules();
+    file.job = file.adapted_job()?;
     before_cilk()?;
     thread::scope(|scope| {
         let checker = scope.spawn(|| file.check_serial_program(&tokens));

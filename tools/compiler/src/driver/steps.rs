@@ -27,14 +27,20 @@ pub fn ir(session: &Session, job: &Job) -> Result<String> {
     let headers = headers.into_iter().flatten().flatten().flatten();
     let headers = BTreeSet::from_iter(headers.filter_map(|it| fs::read(it.path()).ok()));
     let tool = session.arguments.tool.map(|it| it.definition());
-    let checks_races = job.has_in_list("-fsanitize=thread");
-    session.clang.once((steps, tool, triple, root, headers, checks_races), || {
+    let definitions = [
+        (job.has_in_list("-fsanitize=thread"), "-DCARACAL_CHECKS_RACES"),
+        (steps == Steps::Serial, "-DCARACAL_SERIAL_STEPS"),
+        (job.has("-x86-asm-syntax=intel"), "-DCARACAL_INTEL_SYNTAX"),
+        // A hardened return takes a register that this convention promises to keep.
+        (job.has("+lvi-cfi"), "-Dpreserve_most=unused"),
+    ];
+    let definitions = Vec::from_iter(definitions.iter().filter(|it| it.0).map(|it| it.1));
+    session.clang.once((steps, tool, triple, root, headers, &definitions), || {
         let paths = OWN.iter().chain(&FROZEN).map(|(name, text)| session.write(name, text)).collect::<Result<Vec<_>>>()?;
         let mut clang = session.clang.command();
         clang.arg("--driver-mode=gcc");
         clang.args(["-O2", "-fPIC", "-fexceptions", "-fno-stack-protector", "-U_FORTIFY_SOURCE", "-S", "-emit-llvm", "-o", "-"]);
-        clang.args(checks_races.then_some("-DCARACAL_CHECKS_RACES"));
-        clang.args((steps == Steps::Serial).then_some("-DCARACAL_SERIAL_STEPS"));
+        clang.args(&definitions);
         clang.args(triple.into_iter().flat_map(|it| ["-target".as_ref(), it]));
         clang.args(root.into_iter().flat_map(|it| ["--sysroot".as_ref(), it]));
         match steps {

@@ -5,9 +5,10 @@
 //! inlined. Where the copy would leave them it calls the original, which starts again.
 
 use super::call_graph::{EXACT, VISIBILITY};
-use super::function::{Block, Function, alloca_count, is_debug_record, is_lifetime_marker};
+use super::effects::Locals;
+use super::function::{Block, Function, is_debug_record, is_lifetime_marker};
 use super::inlining::redirect_calls;
-use super::instruction::{Instruction, rename, split, value};
+use super::instruction::{Instruction, rename, split};
 use super::module::Module;
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -16,8 +17,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 const MOST_INSTRUCTIONS: usize = 120;
 const CALL: &str = "%caracal.call";
 
-const WITHOUT_EFFECT: &str = "br switch ret icmp fcmp select getelementptr extractvalue add sub mul shl lshr \
-                              ashr and or xor trunc zext sext ptrtoint inttoptr";
 /// A function that has not spawned has nothing to wait for.
 const SYNCS: [&str; 3] = ["@__caracal_sync", "@__caracal_sync_guard", "@__caracal_end_scope"];
 
@@ -81,8 +80,7 @@ fn copy(function: &Function) -> Option<Function> {
 
 /// The blocks that can be reached with no effect and no loop. Any other is a jump to [`CALL`].
 fn start_without_effect(function: &Function) -> Option<Vec<Block>> {
-    let allocas = function.instructions().filter(|it| it.1.opcode() == "alloca");
-    let locals = BTreeSet::from_iter(allocas.filter_map(|it| it.1.result()));
+    let locals = Locals::of(function);
     let (mut kept, mut queue, mut size) = (BTreeMap::new(), vec![0], 0);
     while let Some(index) = queue.pop() {
         if kept.contains_key(&index) {
@@ -105,24 +103,16 @@ fn start_without_effect(function: &Function) -> Option<Vec<Block>> {
 }
 
 /// What stands for an instruction in the copy, which has no debugging information.
-fn without_effect(locals: &BTreeSet<&str>, it: &Instruction) -> Option<Vec<Instruction>> {
-    let is_plain =
-        || !["volatile ", "atomic "].iter().any(|word| it.operands()[0].starts_with(word));
-    let is_harmless = match it.opcode() {
-        _ if is_debug_record(it) || is_lifetime_marker(it) => return Some(vec![]),
-        "call" | "invoke" if SYNCS.iter().any(|sync| it.calls(sync)) => {
-            let next = it.call()?.successors.map(|it| format!("br label {}", it.0).into());
-            return Some(Vec::from_iter(next));
-        }
-        "call" => it.call()?.callee.starts_with("@llvm.expect."),
-        "alloca" => alloca_count(it).is_none(),
-        "load" => is_plain(),
-        "store" => is_plain() && locals.contains(value(it.operands().get(1)?)),
-        other => WITHOUT_EFFECT.split_whitespace().any(|it| it == other),
-    };
+fn without_effect(locals: &Locals, it: &Instruction) -> Option<Vec<Instruction>> {
+    if is_debug_record(it) || is_lifetime_marker(it) {
+        return Some(vec![]);
+    } else if SYNCS.iter().any(|sync| it.calls(sync)) {
+        let next = it.call()?.successors.map(|it| format!("br label {}", it.0).into());
+        return Some(Vec::from_iter(next));
+    }
     let parts =
         split(&it.0, b',').into_iter().filter(|it| !it.starts_with('!') || it.starts_with("!tbaa"));
-    is_harmless.then(|| vec![Vec::from_iter(parts).join(", ").into()])
+    locals.contain(it).then(|| vec![Vec::from_iter(parts).join(", ").into()])
 }
 
 #[cfg(test)]

@@ -45,11 +45,11 @@ pub fn lower(
         if has_arena {
             spawns.into_iter().try_for_each(|it| arena::lend_to_child(module, it))?;
         }
-        module.declare("declare void @llvm.localescape(...)");
-        // The personality and the scheduler know a frame by its frame pointer.
+        // The personality and the scheduler know a frame by its frame pointer. With a red zone,
+        // speculative load hardening would look there for a return address, which a resume lacks.
         module.change_attributes(
             index,
-            &["noinline", "\"frame-pointer\"=\"all\""],
+            &["noinline", "noredzone", "\"frame-pointer\"=\"all\""],
             &["alwaysinline", "inlinehint", "memory"],
         );
     }
@@ -156,13 +156,13 @@ fn add_entry(function: &mut Function, frame_type: &str) {
     function.split_block(start, "%caracal.entered");
     function.insert(start, [
         format!("{FRAME} = alloca {frame_type}, align 16"),
-        // It makes no code. LLVM cannot inline a function that has it, even where a call insists.
-        "call void (...) @llvm.localescape()".into(),
         format!("call void @__caracal_step_enter(ptr {FRAME})"),
         "callbr void asm sideeffect \"\", \"!i\"() to label %caracal.entered [label %caracal.never]".into(),
     ]);
+    // LLVM cannot inline a function that takes the address of a label, even where a call insists.
+    let label = format!("blockaddress({}, %caracal.never)", function.name);
     let never = [
-        "%caracal.unknown = call i64 asm sideeffect \"\", \"=r\"()",
+        &format!("%caracal.unknown = call i64 asm sideeffect \"\", \"=r,X\"(ptr {label})"),
         "%caracal.dynamic = alloca i8, i64 %caracal.unknown",
         "call void @__caracal_step_pin(ptr %caracal.dynamic)",
         "unreachable",

@@ -7,44 +7,68 @@
 //! before any inlining, and keeps the frame itself from being inlined.
 
 use super::call_graph::{self, is_exact};
+use super::effects::Locals;
 use super::function::Function;
 use super::instruction::Instruction;
 use super::module::Module;
 use std::collections::{BTreeSet, HashMap};
 
-/// Takes the language's `personality` from each function whose pads can never run. It can then be
-/// inlined into a function with a frame.
+/// Takes the language's `personality` from each function that has nothing to run on unwinding. It can then
+/// be inlined into a function with a frame.
 pub fn drop_dead_pads(module: &mut Module, personality: &str) {
+    let exact = |index: usize| Some(&module.functions[index]).filter(|it| is_exact(it));
     let never_throws = call_graph::all_pass(module, |index| {
-        let function = &module.functions[index];
         if module.has_attribute(index, "nounwind") {
             return Some(vec![]);
         }
-        throwing_callees(module, is_exact(function).then_some(function)?, &["call", "invoke"])
+        let calls = exact(index)?.instructions().filter(|it| may_throw(module, it.1));
+        calls.map(|it| callee(module, it.1)).collect()
     });
-    for index in 0..module.functions.len() {
-        let function = &module.functions[index];
-        let has_dead_pads = function.suffix.iter().any(|it| it == personality)
-            && throwing_callees(module, function, &["invoke"])
-                .is_some_and(|all| all.into_iter().all(|it| never_throws[it]));
-        if has_dead_pads {
-            remove_pads(&mut module.functions[index]);
-        }
-    }
+    let does_nothing = call_graph::all_pass(module, |index| {
+        let locals = Locals::of(exact(index)?);
+        let others = exact(index)?.instructions().filter(|it| !locals.contain(it.1));
+        others.map(|it| callee(module, it.1)).collect()
+    });
+    let has_no_work = |function: &Function| {
+        let locals = Locals::of(function);
+        let invokes = function.instructions().map(|it| it.1).filter(|it| it.opcode() == "invoke");
+        let throwing = invokes.filter(|it| {
+            may_throw(module, it) && !callee(module, it).is_some_and(|it| never_throws[it])
+        });
+        let pads = throwing.filter_map(|it| it.labels().last());
+        reachable(function, pads.collect()).into_iter().all(|it| match it.opcode() {
+            "landingpad" => !it.0.contains(" catch ") && !it.0.contains(" filter "),
+            "resume" => true,
+            _ => locals.contain(it) || callee(module, it).is_some_and(|it| does_nothing[it]),
+        })
+    };
+    let has_personality = |it: &Function| it.suffix.iter().any(|it| it == personality);
+    let are_dead = Vec::from_iter(module.functions.iter().map(|it| has_personality(it) && has_no_work(it)));
+    module.functions.iter_mut().zip(are_dead).filter(|it| it.1).for_each(|it| remove_pads(it.0));
 }
 
-/// The callees that do not promise to throw nothing. `None` if one of those has no body here.
-fn throwing_callees(module: &Module, function: &Function, opcodes: &[&str]) -> Option<Vec<usize>> {
-    let promises = |text: &str| module.attributes_in(text).iter().any(|it| it == "nounwind");
-    let calls = function.instructions().map(|it| it.1).filter(|it| opcodes.contains(&it.opcode()));
-    let mut callees = vec![];
-    for call in calls.filter(|it| !promises(&it.0)) {
-        let callee = call.call()?.callee;
-        if !module.declarations.get(callee).is_some_and(|it| promises(it)) {
-            callees.push(module.find(callee)?);
-        }
+fn callee(module: &Module, instruction: &Instruction) -> Option<usize> {
+    module.find(instruction.call()?.callee)
+}
+
+/// By what the call and its callee's declaration say.
+fn may_throw(module: &Module, it: &Instruction) -> bool {
+    let promises = |line: &str| module.attributes_in(line).iter().any(|it| it == "nounwind");
+    matches!(it.opcode(), "call" | "invoke")
+        && !promises(&it.0)
+        && !it.call().and_then(|it| module.declarations.get(it.callee)).is_some_and(|it| promises(it))
+}
+
+/// The instructions of the blocks with these labels, and of all that those lead to.
+fn reachable<'f>(function: &'f Function, mut labels: Vec<&'f str>) -> Vec<&'f Instruction> {
+    let mut unseen = HashMap::<&str, _>::from_iter(function.blocks.iter().map(|it| (&*it.label, it)));
+    let mut found = vec![];
+    while let Some(label) = labels.pop() {
+        let Some(block) = unseen.remove(label) else { continue };
+        found.extend(&block.instructions);
+        labels.extend(block.instructions.last().into_iter().flat_map(Instruction::labels));
     }
-    Some(callees)
+    found
 }
 
 /// The pads' blocks stay, with nothing leading to them, since numbered values may have no gaps.

@@ -7,6 +7,7 @@ mod call_graph;
 mod captures;
 mod debug;
 mod early_returns;
+mod effects;
 mod frame;
 mod function;
 mod import;
