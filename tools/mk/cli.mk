@@ -1,7 +1,7 @@
 # `make cli` builds $(BUILD)/bin/caracal, and `make test-cli` tests it; -j helps.
 
 CLI := $(BUILD)/bin/caracal
-CLI_CHECKS := $(addprefix test-cli-,cc cc-link cc-builds cc-clang run inspect parallel scale work-span tutorial mpi)
+CLI_CHECKS := $(addprefix test-cli-,cc cc-link cc-builds cc-clang cc-options run inspect parallel scale work-span tutorial mpi)
 
 .PHONY: cli test-cli $(CLI_CHECKS)
 all: cli

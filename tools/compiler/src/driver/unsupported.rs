@@ -42,7 +42,8 @@ impl File<'_> {
         } else if let Some((name, reason)) = option {
             format!("{name} is not supported with Cilk, since {reason}; leave it out")
         } else if job.has("-x86-asm-syntax=intel") && job.has("-no-integrated-as") {
-            "-masm=intel is not supported with Cilk and -fno-integrated-as; leave one of them out".into()
+            "-masm=intel is not supported with Cilk and -fno-integrated-as; leave one of them out"
+                .into()
         } else if let Some(name) = &self.session.arguments.other_tapir_target {
             format!("-ftapir={name} is not supported; choose opencilk or serial")
         } else if job.makes_module() || is_module_unit(tokens) {

@@ -117,7 +117,9 @@ fn without_effect(locals: &Locals, it: &Instruction) -> Option<Vec<Instruction>>
 
 #[cfg(test)]
 mod tests {
+    use super::super::module::check;
     use super::*;
+    use expect_test::expect;
 
     fn text(linkage: &str, base_case: &str) -> String {
         format!(
@@ -140,10 +142,54 @@ mod tests {
 
     #[test]
     fn callers_get_a_base_case_that_has_no_effect() {
-        let text = edited("dso_local", "store i32 1, ptr %local");
-        assert!(text.contains("%2 = call i32 @f.caracal.start(i32 1, ptr @f)"));
-        assert!(text.contains("%caracal.result = call i32 @f(i32 %caracal.0, ptr %p)"));
-        assert_eq!((text.matches("!dbg").count(), text.matches("_sync").count()), (1, 1));
+        check(
+            r#"
+            define dso_local i32 @f(i32 %0) {
+            entry:
+              %local = alloca i32
+              %1 = icmp slt i32 %0, 2, !dbg !1
+              br i1 %1, label %base, label %rest
+            rest:
+              %2 = call i32 @f(i32 1)
+              ret i32 %2
+            base:
+              store i32 1, ptr %local
+              call void @__caracal_sync()
+              ret i32 %0
+            }
+            "#,
+            |it| inline(it, &BTreeSet::from([0])).unwrap(),
+            expect![[r#"
+                define dso_local i32 @f(i32 %0)  {
+                entry:
+                  %local = alloca i32
+                  %1 = icmp slt i32 %0, 2, !dbg !1
+                  br i1 %1, label %base, label %rest
+                rest:
+                  %2 = call i32 @f.caracal.start(i32 1)
+                  ret i32 %2
+                base:
+                  store i32 1, ptr %local
+                  call void @__caracal_sync()
+                  ret i32 %0
+                }
+                define internal i32 @f.caracal.start(i32 %caracal.0) #0 {
+                entry:
+                  %local = alloca i32
+                  %caracal.1 = icmp slt i32 %caracal.0, 2
+                  br i1 %caracal.1, label %base, label %rest
+                rest:
+                  br label %caracal.call
+                base:
+                  store i32 1, ptr %local
+                  ret i32 %caracal.0
+                caracal.call:
+                  %caracal.result = call i32 @f(i32 %caracal.0)
+                  ret i32 %caracal.result
+                }
+                attributes #0 = { alwaysinline }
+            "#]],
+        );
     }
 
     #[test]

@@ -25,7 +25,9 @@ impl<'f> Locals<'f> {
             "call" => it.call().is_some_and(|it| it.callee.starts_with("@llvm.expect.")),
             "alloca" => alloca_count(it).is_none(),
             "load" => is_plain(),
-            "store" => is_plain() && it.operands().get(1).is_some_and(|it| self.0.contains(value(it))),
+            "store" => {
+                is_plain() && it.operands().get(1).is_some_and(|it| self.0.contains(value(it)))
+            }
             other => WITHOUT_EFFECT.split_whitespace().any(|it| it == other),
         }
     }

@@ -172,3 +172,125 @@ fn add_entry(function: &mut Function, frame_type: &str) {
         instructions: never.map(Instruction::from).into(),
     });
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::module::check;
+    use super::*;
+    use expect_test::expect;
+
+    #[test]
+    fn a_frame_is_entered_synced_and_left() {
+        check(
+            r#"
+            define void @f() #0 {
+            entry:
+              %x = alloca i32
+              call void @f.spawn(ptr %caracal.frame, ptr %x)
+              call void @__caracal_sync()
+              ret void
+            }
+            define internal void @f.spawn(ptr %frame, ptr %x) {
+              ret void
+            }
+            attributes #0 = { alwaysinline }
+            "#,
+            |it| lower(it, &BTreeSet::from([0]), Some("@cilk")).unwrap(),
+            expect![[r#"
+                define void @f() #1 personality ptr @cilk {
+                entry:
+                  %x = alloca i32
+                  %caracal.frame = alloca %caracal.struct.frame, align 16
+                  call void @__caracal_step_enter(ptr %caracal.frame)
+                  callbr void asm sideeffect "", "!i"() to label %caracal.entered [label %caracal.never]
+                caracal.entered:
+                  call void @f.spawn(ptr %caracal.frame, ptr %x)
+                  call void @__caracal_step_sync(ptr %caracal.frame, i1 true)
+                  call void @__caracal_step_leave(ptr %caracal.frame, i1 true)
+                  ret void
+                caracal.never:
+                  %caracal.unknown = call i64 asm sideeffect "", "=r,X"(ptr blockaddress(@f, %caracal.never))
+                  %caracal.dynamic = alloca i8, i64 %caracal.unknown
+                  call void @__caracal_step_pin(ptr %caracal.dynamic)
+                  unreachable
+                }
+                define internal void @f.spawn(ptr %frame, ptr %x) personality ptr @cilk {
+                  ret void
+                }
+                declare i32 @cilk(...)
+                attributes #0 = { alwaysinline }
+                attributes #1 = { noinline noredzone "frame-pointer"="all" }
+            "#]],
+        );
+    }
+
+    #[test]
+    fn an_arena_is_lent_to_children_and_closed_on_every_way_out() {
+        check(
+            r#"
+            define void @f(i64 %n) {
+            entry:
+              %mark = call ptr @llvm.stacksave.p0()
+              %array = alloca i32, i64 %n, align 16
+              call void @f.spawn(ptr %caracal.frame, ptr %array)
+              call void @llvm.stackrestore.p0(ptr %mark)
+              ret void
+            }
+            define internal void @f.spawn(ptr %frame, ptr %array) {
+              call void @__caracal_step_expose(ptr %frame, ptr %array, ptr @f.child)
+              ret void
+            }
+            define internal i32 @f.child(ptr %parent, ptr %pack) {
+              call void @__caracal_step_enter_helper(ptr %helper, ptr %parent)
+              call void @__caracal_step_pop(ptr %helper)
+              ret i32 0
+            }
+            "#,
+            |it| lower(it, &BTreeSet::from([0]), Some("@cilk")).unwrap(),
+            expect![[r#"
+                define void @f(i64 %n) #0 personality ptr @cilk {
+                entry:
+                  %caracal.frame = alloca %caracal.struct.arena, align 16
+                  call void @__caracal_step_enter(ptr %caracal.frame)
+                  callbr void asm sideeffect "", "!i"() to label %caracal.entered [label %caracal.never]
+                caracal.entered:
+                  call void @__caracal_step_open_arena(ptr %caracal.frame)
+                  %mark = call ptr @__caracal_step_mark_arena(ptr %caracal.frame)
+                  %caracal.size.0.1.end = getelementptr i32, ptr null, i64 %n
+                  %caracal.size.0.1 = ptrtoint ptr %caracal.size.0.1.end to i64
+                  %array = call ptr @__caracal_step_allocate(ptr %caracal.frame, i64 %caracal.size.0.1, i64 16)
+                  invoke void @f.spawn(ptr %caracal.frame, ptr %array) to label %caracal.returned.0 unwind label %caracal.pad
+                caracal.returned.0:
+                  call void @__caracal_step_release(ptr %caracal.frame, ptr %mark)
+                  call void @__caracal_step_leave(ptr %caracal.frame, i1 true)
+                  call void @__caracal_step_close_arena(ptr %caracal.frame)
+                  ret void
+                caracal.pad:
+                  %caracal.thrown = landingpad { ptr, i32 } cleanup
+                  %caracal.selector.2 = extractvalue { ptr, i32 } %caracal.thrown, 1
+                  call void @__caracal_step_enter_pad(ptr %caracal.frame, i32 %caracal.selector.2)
+                  call void @__caracal_step_close_arena(ptr %caracal.frame)
+                  resume { ptr, i32 } %caracal.thrown
+                caracal.never:
+                  %caracal.unknown = call i64 asm sideeffect "", "=r,X"(ptr blockaddress(@f, %caracal.never))
+                  %caracal.dynamic = alloca i8, i64 %caracal.unknown
+                  call void @__caracal_step_pin(ptr %caracal.dynamic)
+                  unreachable
+                }
+                define internal void @f.spawn(ptr %frame, ptr %array) personality ptr @cilk {
+                  call void @__caracal_step_expose(ptr %frame, ptr %array, ptr @f.child)
+                  ret void
+                }
+                define internal i32 @f.child(ptr %parent, ptr %pack)  {
+                  %caracal.held = call ptr @__caracal_step_hold_arrays(ptr %parent)
+                  call void @__caracal_step_enter_helper(ptr %helper, ptr %parent)
+                  call void @__caracal_step_drop_arrays(ptr %caracal.held)
+                  call void @__caracal_step_pop(ptr %helper)
+                  ret i32 0
+                }
+                declare i32 @cilk(...)
+                attributes #0 = { noinline noredzone "frame-pointer"="all" }
+            "#]],
+        );
+    }
+}

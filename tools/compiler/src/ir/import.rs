@@ -105,7 +105,9 @@ fn reachable(steps: &Module, mut queue: Vec<String>) -> Result<BTreeSet<String>>
 
 #[cfg(test)]
 mod tests {
+    use super::super::module::check;
     use super::*;
+    use expect_test::expect;
 
     #[test]
     fn only_what_is_called_comes_and_nothing_clashes() {
@@ -113,19 +115,39 @@ mod tests {
                     define void @__caracal_step_a() #0 {\n  call void @own(ptr byval(%struct.s) null), !prof !0\n  ret void\n}\n\
                     define internal void @own(ptr %p) #0 {\n  ret void\n}\n\
                     define void @__caracal_step_b() #0 {\n  ret void\n}\nattributes #0 = { cold }\n!0 = !{}";
-        let to = "%struct.s = type { i64 }\ndefine void @own() #0 {\n  call void @__caracal_step_a()\n  ret void\n}\n\
-                  declare void @__caracal_step_a()\nattributes #0 = { hot }\n!0 = !{!0}";
-        let mut module = Module::parse(to).unwrap();
-        steps(&mut module, &Module::parse(from).unwrap()).unwrap();
-        assert_eq!(
-            Vec::from_iter(module.functions.iter().map(|it| &it.name)),
-            ["@own", "@__caracal_step_a", "@caracal.own"]
+        check(
+            r#"
+            %struct.s = type { i64 }
+            define void @own() #0 {
+              call void @__caracal_step_a()
+              ret void
+            }
+            declare void @__caracal_step_a()
+            attributes #0 = { hot }
+            !0 = !{!0}
+            "#,
+            |it| steps(it, &Module::parse(from).unwrap()).unwrap(),
+            expect![[r#"
+                %struct.s = type { i64 }
+                %caracal.struct.s = type { i32 }
+                define void @own() #0 {
+                  call void @__caracal_step_a()
+                  ret void
+                }
+                define internal void @__caracal_step_a() #3 {
+                  call void @caracal.own(ptr byval(%caracal.struct.s) null), !prof !1
+                  ret void
+                }
+                define internal void @caracal.own(ptr %p) #3 {
+                  ret void
+                }
+                attributes #0 = { hot }
+                attributes #1 = { cold }
+                attributes #2 = { "none" }
+                attributes #3 = { cold }
+                !0 = !{!0}
+                !1 = !{}
+            "#]],
         );
-        assert_eq!(
-            module.functions[1].at((0, 0)).0,
-            "call void @caracal.own(ptr byval(%caracal.struct.s) null), !prof !1"
-        );
-        assert_eq!(module.attributes_of(1), ["cold"]);
-        assert!(module.declarations.is_empty());
     }
 }

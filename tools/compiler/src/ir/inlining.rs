@@ -43,7 +43,8 @@ pub fn drop_dead_pads(module: &mut Module, personality: &str) {
         })
     };
     let has_personality = |it: &Function| it.suffix.iter().any(|it| it == personality);
-    let are_dead = Vec::from_iter(module.functions.iter().map(|it| has_personality(it) && has_no_work(it)));
+    let are_dead =
+        Vec::from_iter(module.functions.iter().map(|it| has_personality(it) && has_no_work(it)));
     module.functions.iter_mut().zip(are_dead).filter(|it| it.1).for_each(|it| remove_pads(it.0));
 }
 
@@ -56,12 +57,16 @@ fn may_throw(module: &Module, it: &Instruction) -> bool {
     let promises = |line: &str| module.attributes_in(line).iter().any(|it| it == "nounwind");
     matches!(it.opcode(), "call" | "invoke")
         && !promises(&it.0)
-        && !it.call().and_then(|it| module.declarations.get(it.callee)).is_some_and(|it| promises(it))
+        && !it
+            .call()
+            .and_then(|it| module.declarations.get(it.callee))
+            .is_some_and(|it| promises(it))
 }
 
 /// The instructions of the blocks with these labels, and of all that those lead to.
 fn reachable<'f>(function: &'f Function, mut labels: Vec<&'f str>) -> Vec<&'f Instruction> {
-    let mut unseen = HashMap::<&str, _>::from_iter(function.blocks.iter().map(|it| (&*it.label, it)));
+    let mut unseen =
+        HashMap::<&str, _>::from_iter(function.blocks.iter().map(|it| (&*it.label, it)));
     let mut found = vec![];
     while let Some(label) = labels.pop() {
         let Some(block) = unseen.remove(label) else { continue };
@@ -129,5 +134,103 @@ pub fn redirect_calls(functions: &mut [Function], new_callees: &HashMap<String, 
             let call = format!("{}(", new_callees.get(callee)?);
             Some(vec![Instruction(it.0.replacen(&format!("{callee}("), &call, 1))])
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::module::check;
+    use super::*;
+    use expect_test::expect;
+
+    #[test]
+    fn only_a_function_with_work_to_do_keeps_its_pads() {
+        check(
+            r#"
+            define internal void @empty(ptr %this) {
+              ret void
+            }
+            define void @idle() personality ptr @standard {
+              invoke void @unknown() to label %done unwind label %pad
+            pad:
+              %thrown = landingpad { ptr, i32 } cleanup
+              call void @empty(ptr null)
+              resume { ptr, i32 } %thrown
+            done:
+              ret void
+            }
+            define void @never_runs() personality ptr @standard {
+              invoke void @empty(ptr null) to label %done unwind label %pad, !dbg !1
+            pad:
+              %thrown = landingpad { ptr, i32 } catch ptr null
+              br label %done
+            done:
+              ret void
+            }
+            define void @unlocks() personality ptr @standard {
+              invoke void @unknown() to label %done unwind label %pad
+            pad:
+              %thrown = landingpad { ptr, i32 } cleanup
+              call void @unlock()
+              resume { ptr, i32 } %thrown
+            done:
+              ret void
+            }
+            "#,
+            |it| drop_dead_pads(it, "@standard"),
+            expect![[r#"
+                define internal void @empty(ptr %this)  {
+                  ret void
+                }
+                define void @idle()  {
+                  call void @unknown()
+                  br label %done
+                pad:
+                  %thrown = freeze { ptr, i32 } poison
+                  call void @empty(ptr null)
+                  unreachable
+                done:
+                  ret void
+                }
+                define void @never_runs()  {
+                  call void @empty(ptr null), !dbg !1
+                  br label %done
+                pad:
+                  %thrown = freeze { ptr, i32 } poison
+                  br label %done
+                done:
+                  ret void
+                }
+                define void @unlocks() personality ptr @standard {
+                  invoke void @unknown() to label %done unwind label %pad
+                pad:
+                  %thrown = landingpad { ptr, i32 } cleanup
+                  call void @unlock()
+                  resume { ptr, i32 } %thrown
+                done:
+                  ret void
+                }
+            "#]],
+        );
+    }
+
+    #[test]
+    fn an_inline_definition_that_spawns_is_copied() {
+        check(
+            r#"
+            define available_externally hidden i32 @spawns(ptr %p) {
+              %result = call i32 @spawns(ptr @spawns)
+              ret i32 %result
+            }
+            "#,
+            |it| keep_inline_definitions(it, &BTreeSet::from([0])),
+            expect![[r#"
+                define internal i32 @spawns.caracal.inline(ptr %p)  {
+                  %result = call i32 @spawns.caracal.inline(ptr @spawns)
+                  ret i32 %result
+                }
+                declare hidden i32 @spawns(ptr %p)
+            "#]],
+        );
     }
 }

@@ -99,3 +99,65 @@ fn access_tag(module: &mut Module) -> Option<String> {
     let own = module.add_node(format!("!{{!\"caracal strand\", !{char_type}, i64 0}}"));
     Some(module.add_node(format!("!{{{own}, {own}, i64 0}}")))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::module::check;
+    use super::*;
+    use expect_test::expect;
+
+    #[test]
+    fn a_lookup_may_move_only_if_its_identity_function_keeps_to_the_view() {
+        check(
+            r#"
+            @seed = global i64 0
+            define internal void @zero(ptr %view) {
+              store i64 0, ptr %view
+              ret void
+            }
+            define internal void @plant(ptr %view) {
+              call void @llvm.memcpy.p0.p0.i64(ptr %view, ptr @seed, i64 8, i1 false)
+              ret void
+            }
+            define internal void @plant_indirectly(ptr %view) {
+              call void @plant(ptr %view)
+              ret void
+            }
+            define void @f(ptr %key) {
+              %a = call ptr @__caracal_step_view(ptr %key, i64 8, ptr @zero, ptr @add)
+              %b = call ptr @__caracal_step_view(ptr %key, i64 8, ptr @plant_indirectly, ptr @add)
+              %c = call ptr @__cilkrts_reducer_lookup(ptr %key, i64 8, ptr @elsewhere, ptr @add)
+              ret void
+            }
+            declare ptr @__caracal_step_view(ptr, i64, ptr, ptr)
+            !0 = !{!"omnipotent char", !9, i64 0}
+            "#,
+            mark_calls,
+            expect![[r#"
+                @seed = global i64 0
+                define internal void @zero(ptr %view)  {
+                  store i64 0, ptr %view
+                  ret void
+                }
+                define internal void @plant(ptr %view)  {
+                  call void @llvm.memcpy.p0.p0.i64(ptr %view, ptr @seed, i64 8, i1 false)
+                  ret void
+                }
+                define internal void @plant_indirectly(ptr %view)  {
+                  call void @plant(ptr %view)
+                  ret void
+                }
+                define void @f(ptr %key)  {
+                  %a = call ptr @__caracal_step_movable_view(ptr %key, i64 8, ptr @zero, ptr @add), !tbaa !2
+                  %b = call ptr @__caracal_step_view(ptr %key, i64 8, ptr @plant_indirectly, ptr @add)
+                  %c = call ptr @__caracal_step_view(ptr %key, i64 8, ptr @elsewhere, ptr @add)
+                  ret void
+                }
+                declare ptr @__caracal_step_view(ptr, i64, ptr, ptr)
+                !0 = !{!"omnipotent char", !9, i64 0}
+                !1 = !{!"caracal strand", !0, i64 0}
+                !2 = !{!1, !1, i64 0}
+            "#]],
+        );
+    }
+}

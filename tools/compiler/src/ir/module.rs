@@ -208,6 +208,16 @@ impl fmt::Display for Module {
     }
 }
 
+/// Shows what a pass makes of a module. `UPDATE_EXPECT=1` rewrites the snapshot.
+#[cfg(test)]
+pub fn check<T>(text: &str, pass: impl FnOnce(&mut Module) -> T, snapshot: expect_test::Expect) {
+    let indent = text.lines().nth(1).map_or(0, |it| it.len() - it.trim_start().len());
+    let lines = Vec::from_iter(text.lines().map(|it| it.get(indent..).unwrap_or_default()));
+    let mut module = Module::parse(&lines.join("\n")).unwrap();
+    pass(&mut module);
+    snapshot.assert_eq(&module.to_string());
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -190,3 +190,82 @@ fn distrust_pure_calls(module: &mut Module) {
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::module::check;
+    use super::*;
+    use expect_test::expect;
+
+    #[test]
+    fn an_address_comes_from_a_call_and_lasts_until_the_next() {
+        check(
+            r#"
+            @counts = thread_local global [4 x i32] zeroinitializer
+            define void @f() {
+              %counts = call ptr @llvm.threadlocal.address.p0(ptr @counts)
+              %i = call i64 @pure() #0
+              %slot = getelementptr i32, ptr %counts, i64 %i
+              store i32 1, ptr %slot
+              %errno = call ptr @__errno_location() #0
+              %sine = call float @sinf(float 1.0) #0
+              ret void
+            }
+            declare i64 @pure() #0
+            attributes #0 = { memory(none) }
+            "#,
+            |it| protect(it, false).unwrap(),
+            expect![[r#"
+                @counts = thread_local global [4 x i32] zeroinitializer
+                define void @f()  {
+                  %counts = call ptr @counts.of.thread()
+                  %i = call i64 @pure() #1
+                  %slot = getelementptr i32, ptr %counts, i64 %i
+                  %caracal.again.0.3.0 = call ptr @counts.of.thread()
+                  %caracal.again.0.3.1 = getelementptr i32, ptr %caracal.again.0.3.0, i64 %i
+                  store i32 1, ptr %caracal.again.0.3.1
+                  %errno = call ptr @__errno_location.of.thread()
+                  %sine = call float @sinf(float 1.0) #0
+                  ret void
+                }
+                define internal ptr @__errno_location.of.thread() #2 {
+                  call void asm sideeffect "", "~{memory}"()
+                  %result = call ptr @__errno_location()
+                  ret ptr %result
+                }
+                define internal ptr @counts.of.thread() #2 {
+                  call void asm sideeffect "", "~{memory}"()
+                  %result = call ptr @llvm.threadlocal.address.p0(ptr @counts)
+                  ret ptr %result
+                }
+                declare ptr @llvm.threadlocal.address.p0(ptr)
+                declare i64 @pure() #1
+                attributes #0 = { memory(none) }
+                attributes #1 = { memory(none, inaccessiblemem: readwrite) }
+                attributes #2 = { noinline nounwind willreturn memory(inaccessiblemem: read) }
+            "#]],
+        );
+    }
+
+    #[test]
+    fn so_does_that_of_a_guard() {
+        check(
+            r#"
+            @guard = internal thread_local global i8 0
+            define void @f() {
+              store i8 1, ptr @guard, align 1
+              ret void
+            }
+            "#,
+            wrap_uses,
+            expect![[r#"
+                @guard = internal thread_local global i8 0
+                define void @f()  {
+                  %caracal.local.0.0 = call ptr @guard.of.thread()
+                  store i8 1, ptr %caracal.local.0.0, align 1
+                  ret void
+                }
+            "#]],
+        );
+    }
+}
