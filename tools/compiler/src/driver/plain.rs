@@ -41,8 +41,9 @@ impl File<'_> {
         // Where the answer is likely to be no, the object is the cheapest place to find it.
         let is_regular = |it: &&OsStr| fs::symlink_metadata(it).map_or(true, |it| it.is_file());
         let object = job.value_of("-o").filter(|&it| it != "-").filter(is_regular);
-        let object =
-            object.filter(|_| job.has("-emit-obj") && !own_text_names_thread_local(tokens));
+        let object = object.filter(|_| {
+            job.has("-emit-obj") && !job.has_lto() && !own_text_names_thread_local(tokens)
+        });
         if let Some(object) = object {
             self.finish(job.clone())?;
             if !object_uses_thread_local(object)? {

@@ -7,10 +7,16 @@ use super::module::Module;
 pub const EXACT: [&str; 3] = ["internal", "linkonce_odr", "weak_odr"];
 pub const VISIBILITY: [&str; 3] = ["dso_local", "hidden", "protected"];
 
-/// Whether a call of the function runs the body that is here.
-pub fn is_exact(function: &Function) -> bool {
-    let linkage = function.prefix.split(' ').next().unwrap_or_default();
-    EXACT.contains(&linkage) || ["dso_local", "private", "available_externally"].contains(&linkage)
+/// For each function, whether a call of it runs the body that is here, by LLVM's own rule for inlining.
+pub fn are_exact(module: &Module) -> Vec<bool> {
+    let is_interposed =
+        module.metadata.values().any(|it| it.contains("!\"SemanticInterposition\", i32 1"));
+    let is_exact = |function: &Function| match function.prefix.split(' ').next() {
+        Some("weak" | "linkonce") => false,
+        Some(first) if EXACT.contains(&first) || VISIBILITY.contains(&first) => true,
+        _ => !is_interposed,
+    };
+    module.functions.iter().map(is_exact).collect()
 }
 
 /// For each function, whether it and all that it depends on pass a test. `test` gives `None` for a

@@ -6,7 +6,7 @@
 //! has one personality into a function that has another. frame.rs gives each frame its personality
 //! before any inlining, and keeps the frame itself from being inlined.
 
-use super::call_graph::{self, is_exact};
+use super::call_graph;
 use super::effects::Locals;
 use super::function::Function;
 use super::instruction::Instruction;
@@ -16,7 +16,8 @@ use std::collections::{BTreeSet, HashMap};
 /// Takes the language's `personality` from each function that has nothing to run on unwinding. It can then
 /// be inlined into a function with a frame.
 pub fn drop_dead_pads(module: &mut Module, personality: &str) {
-    let exact = |index: usize| Some(&module.functions[index]).filter(|it| is_exact(it));
+    let is_exact = call_graph::are_exact(module);
+    let exact = |index: usize| is_exact[index].then(|| &module.functions[index]);
     let never_throws = call_graph::all_pass(module, |index| {
         if module.has_attribute(index, "nounwind") {
             return Some(vec![]);

@@ -8,7 +8,7 @@
 //! known to touch nothing that the program can see, but the new view. Any other lookup is an inlined
 //! probe, with an ordinary call for a miss.
 
-use super::call_graph::{self, is_exact};
+use super::call_graph;
 use super::function::is_debug_record;
 use super::instruction::{names, split, value};
 use super::module::{Module, global_name};
@@ -61,12 +61,13 @@ fn touch_only_their_arguments(module: &Module) -> Vec<bool> {
         starts || is_failure || constants.contains(name)
     };
     let is_library = |name: &str| LIBRARY.split(' ').any(|it| it == name);
+    let is_exact = call_graph::are_exact(module);
     call_graph::all_pass(module, |index| {
         let function = &module.functions[index];
         if function.name == "@__clang_call_terminate" {
             return Some(vec![]);
         }
-        let mut callees = is_exact(function).then(Vec::new)?;
+        let mut callees = is_exact[index].then(Vec::new)?;
         for (_, it) in function.instructions().filter(|it| !is_debug_record(it.1)) {
             let is_call = matches!(it.opcode(), "call" | "invoke" | "callbr");
             if is_call && !it.call()?.callee.starts_with('@') || it.0.contains("inttoptr ") {

@@ -11,8 +11,8 @@ use super::module::{Module, global_name};
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-const UNTIL_NEXT_CALL: [&str; 4] =
-    ["noinline", "nounwind", "willreturn", "memory(inaccessiblemem: read)"];
+const UNTIL_NEXT_CALL: [&str; 5] =
+    ["noinline", "nounwind", "uwtable", "willreturn", "memory(inaccessiblemem: read)"];
 
 /// The functions that glibc and the C++ libraries declare `const` although each thread gets its own
 /// result, with that result's type.
@@ -118,7 +118,7 @@ fn wrap_uses(module: &mut Module) -> BTreeMap<String, (&'static str, String)> {
 fn renew_addresses(function: &mut Function) {
     // C++ has functions of its own for thread-locals that may need initialising.
     let gives_address = |callee: &str| callee.contains(WRAPPER) || callee.starts_with("@_ZTW");
-    if !function.instructions().any(|it| gives_address(&it.1.0) || it.1.0.contains("@_ZTW")) {
+    if !function.mentions(WRAPPER) && !function.mentions("@_ZTW") {
         return;
     }
     // For each address: the instructions that make it, and where the first of them was.
@@ -242,7 +242,7 @@ mod tests {
                 declare i64 @pure() #1
                 attributes #0 = { memory(none) }
                 attributes #1 = { memory(none, inaccessiblemem: readwrite) }
-                attributes #2 = { noinline nounwind willreturn memory(inaccessiblemem: read) }
+                attributes #2 = { noinline nounwind uwtable willreturn memory(inaccessiblemem: read) }
             "#]],
         );
     }
