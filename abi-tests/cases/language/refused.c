@@ -28,14 +28,15 @@ int mistakes(int n, jmp_buf buffer) {
 #line 7 "here.c"
     x = 1 + cilk_spawn f(n);
 #endif
-//@ scenario: SPAWN_AS_AN_ARGUMENT
-//@ refused: here.c:7: error: a spawn cannot be part
-#ifdef SPAWN_AS_AN_ARGUMENT
+//@ scenario: TWO_SPAWNED_ARGUMENTS
+//@ refused: here.c:7: error: only one argument of a call can be spawned
+#ifdef TWO_SPAWNED_ARGUMENTS
+    int g(int, int);
 #line 7 "here.c"
-    x = f(cilk_spawn f(n));
+    x = g(cilk_spawn f(n), cilk_spawn f(n));
 #endif
 //@ scenario: SPAWN_IN_PARENTHESES_IN_A_SUM
-//@ refused: here.c:7: error: 'cilk_spawn' cannot be part
+//@ refused: here.c:7: error: a spawn cannot be part
 #ifdef SPAWN_IN_PARENTHESES_IN_A_SUM
 #line 7 "here.c"
     x = ((cilk_spawn f(n)) + 1);
@@ -47,7 +48,7 @@ int mistakes(int n, jmp_buf buffer) {
     x = cilk_spawn f(n) + 1;
 #endif
 //@ scenario: FLOATING_BOUND
-//@ refused: here.c:7: error: static assertion
+//@ refused: here.c:7: error: a cilk_for cannot have a floating-point variable or bound
 #ifdef FLOATING_BOUND
 #line 7 "here.c"
     cilk_for (int i = 0; i < 2.5; i++) f(i);
@@ -57,6 +58,13 @@ int mistakes(int n, jmp_buf buffer) {
 #ifdef OUTER_VARIABLE
 #line 7 "here.c"
     cilk_for (n = 0; n < 2; n++) f(n);
+#endif
+//@ scenario: GOTO_BY_ASSEMBLY
+//@ refused: here.c:7: error: a jump out of this statement is not supported
+#ifdef GOTO_BY_ASSEMBLY
+#line 7 "here.c"
+    cilk_spawn { __asm__ goto("" : : : : out); }
+out:
 #endif
 //@ scenario: SETJMP
 //@ refused: here.c:7: error: '_setjmp' cannot be in a function that spawns

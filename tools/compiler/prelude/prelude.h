@@ -1,23 +1,38 @@
 /* What `caracal cc` puts before each file that has a Cilk keyword. It is not preprocessed, and
  * includes nothing, because the file has yet to choose its feature macros.
  *
- * ---- Markers: never defined, since tools/compiler replaces each call ---- */
+ * ---- Markers: never defined, since the IR's editor replaces each call ---- */
 
-/* The first statement of a spawn, and the end of its call. */
-void __caracal_spawned(int form, int site) __attribute__((nothrow));
-void __caracal_called(void) __attribute__((nothrow));
-/* The first statement of code that is captured only to give it a frame of its own. */
-void __caracal_outlined(void) __attribute__((nothrow));
+/* The two ends of a task. `first` is declared just before it, and so tells its variables from its
+ * parent's. These may throw, which makes clang say where an exception would go from there. */
+void __caracal_begin(int site, void *first);
+void __caracal_end(int site);
+/* For a task that a jump may leave, the end is the cleanup of `first`. */
+void __caracal_leave(void *first) __attribute__((nothrow));
+/* After a label in a task, if its address may be taken. */
+void __caracal_label(int site) __attribute__((nothrow));
+/* True, but clang still compiles the other branch. */
+int __caracal_true(void) __attribute__((nothrow));
+
+/* After the operand of a spawn. */
+void __caracal_called(int form) __attribute__((nothrow));
+/* The same as a condition, whose first arm is the operand. That leaves its type and storage alone. */
+int __caracal_operand(int form) __attribute__((nothrow));
+/* In `x = cilk_spawn f()`: before both sides, before the left one is evaluated, and after the store. */
+void __caracal_assignment(void) __attribute__((nothrow));
+void __caracal_destination(void) __attribute__((nothrow));
+void __caracal_assigned(void);
 
 void __caracal_sync(void);
-void __caracal_sync_guard(void *);
+/* Cleanups that sync: always, or if the variable is set. */
+void __caracal_sync_guard(void *guard);
+void __caracal_sync_if(void *is_set);
+/* Before a value is returned under a guard. If they are known: a function that destroys the value,
+ * and one that returns its type. */
+void __caracal_returning(void *guard, void *destroy, void *of_type);
 void __caracal_end_scope(void) __attribute__((nothrow));
 
-/* The cleanups on either side of the destructor of a variable that a child builds. */
-void __caracal_built(void *flag) __attribute__((nothrow));
-void __caracal_destroyed(void *) __attribute__((nothrow));
-
-/* In a loop's captured statement, its share of the iterations. */
+/* In a loop's task, its share of the iterations. */
 unsigned long __caracal_piece_start(void) __attribute__((nothrow));
 unsigned long __caracal_piece_end(void) __attribute__((nothrow));
 /* After it, the function that it has become, and that function's first argument. */
@@ -53,6 +68,26 @@ void __caracal_step_register(void *key, unsigned long size, void *identity, void
 void __caracal_step_unregister(void *key) __attribute__((nothrow));
 
 /* ---- Loops ---- */
+
+/* For a loop whose condition holds at first, and whose variable has that many bits. The variable's
+ * arithmetic is modular, so `i += -2u` goes down, and `i != 4` is ten steps up from a byte of 250. */
+static __inline__ __attribute__((always_inline, nodebug)) unsigned long
+__caracal_trip_count(unsigned __int128 distance, __int128 step, int bits, int direction,
+                     int is_inclusive, const char *file, unsigned line) {
+    unsigned long mask = bits < 64 ? ~0UL >> (64 - bits) : ~0UL, near = distance;
+    long small = step, narrow = small & ~(mask >> 1) & mask ? small | ~mask : small & mask;
+    if (bits > 64) {
+        /* The step checks the direction, and gives 1. */
+        long sign = (step > 0) - (step < 0);
+        return (sign * distance - !is_inclusive) / (sign * step + !step) +
+               __caracal_step_trip_count(sign, sign, direction, 0, file, line);
+    }
+    if (direction == 0 || (small < 0) != (direction < 0))
+        small = narrow;
+    if (direction == 0)
+        near = small < 0 ? -(-near & mask) : near & mask;
+    return __caracal_step_trip_count(near, small, direction, is_inclusive, file, line);
+}
 
 struct __caracal_loop {
     __caracal_piece_function *piece;

@@ -13,85 +13,101 @@ template <class T> struct bare<T &> : bare<T> {};
 template <bool, class T = void> struct only_if {};
 template <class T> struct only_if<true, T> { typedef T type; };
 
+// clang 16 cannot mangle a signature that has such a test in it.
+template <class T> struct is_class { enum { value = __is_class(T) || __is_union(T) }; };
+
 // ---- Spawns ----
 
-// A marker for the end of a spawned call whose value is assigned.
-template <class T> __attribute__((always_inline, nodebug, nothrow)) inline T &&__caracal_result(T &&value) {
-    return static_cast<T &&>(value);
-}
+// The arm of a condition that is never taken, beside an operand of type T. A vector cannot be returned
+// without its processor's features, so only a class is returned by value.
+template <class T, bool IsValue> struct value_or_reference { typedef T &type; };
+template <class T> struct value_or_reference<T, true> { typedef T type; };
+template <class T> struct beside : value_or_reference<T, is_class<T>::value || __is_void(T) || __is_reference(T)> {};
+template <class T> __attribute__((always_inline, nodebug, nothrow)) inline typename beside<T>::type never() { __builtin_unreachable(); }
 
-// The same in an initializer. A value of the variable's own type is built in place, so it takes the
-// built-in comma, as does one that cannot be moved. The last parameter puts the marker's name into the operator's.
-struct __caracal_result_of_call;
-template <class T> struct converted_to {};
-template <class T, class V> struct needs_conversion : only_if<__is_constructible(V, V &&), V &&> {};
-template <class T> struct needs_conversion<T, T> {};
-template <class T> struct needs_conversion<T, const T> {};
-template <class T, class V, class = __caracal_result_of_call>
-__attribute__((always_inline, nodebug, nothrow)) inline typename needs_conversion<typename bare<T>::type, V>::type
-operator,(converted_to<T>, V &&value) {
-    return static_cast<V &&>(value);
-}
-
-// Braces would keep a temporary alive for such a type, and the child's would die with the child.
-template <class T> struct may_refer_to_initializer { enum { value = __is_aggregate(T) }; };
-template <class T> struct may_refer_to_initializer<const T> : may_refer_to_initializer<T> {};
-template <class E> struct may_refer_to_initializer<std::initializer_list<E> > { enum { value = true }; };
-
-// A marker for an initializer that does nothing.
-template <class T> __attribute__((nothrow)) inline T __caracal_unbuilt(T *) { __builtin_trap(); }
-template <class T> inline typename bare<T>::type *pointer_to(T &&) { return 0; }
-
-struct place {
-    __attribute__((always_inline, nodebug)) explicit place(const volatile char *at) : address(const_cast<char *>(at)) {}
-    void *address;
+// The arguments of __caracal_returning.
+template <class T, bool = is_class<T>::value, class = void> struct returned {
+    enum { destroy, of_type = 0 };
+};
+template <class T> struct returned<T, true, __decltype(((T *)0)->~T())> {
+    __attribute__((nodebug)) static void destroy(T *value) { value->~T(); }
+    __attribute__((always_inline, nodebug)) static T of_type() { __builtin_unreachable(); }
 };
 
 // ---- Loops ----
 
-template <class T> __attribute__((always_inline, nodebug)) inline T &writable(const T &value) {
-    return const_cast<T &>(value);
-}
+// What a loop's condition finds at first.
+struct span {
+    bool holds;
+    unsigned __int128 distance;
+};
 
-template <class I, bool = __is_integral(I) || __is_enum(I)> struct counter {
-    template <class E> __attribute__((always_inline, nodebug)) static unsigned long distance(I &from, E &to) {
+// The comparisons, by the direction in which they let a loop go and whether they include the bound.
+template <int Direction, int IsInclusive> struct comparison;
+template <> struct comparison<1, 0> { template <class I, class E> __attribute__((always_inline, nodebug)) static bool holds(I &at, E &to) { return at < to ? true : false; } };
+template <> struct comparison<1, 1> { template <class I, class E> __attribute__((always_inline, nodebug)) static bool holds(I &at, E &to) { return at <= to ? true : false; } };
+template <> struct comparison<-1, 0> { template <class I, class E> __attribute__((always_inline, nodebug)) static bool holds(I &at, E &to) { return at > to ? true : false; } };
+template <> struct comparison<-1, 1> { template <class I, class E> __attribute__((always_inline, nodebug)) static bool holds(I &at, E &to) { return at >= to ? true : false; } };
+template <> struct comparison<0, 0> { template <class I, class E> __attribute__((always_inline, nodebug)) static bool holds(I &at, E &to) { return at != to ? true : false; } };
+
+template <class I, class E, class = long> struct has_difference { enum { value = false }; };
+template <class I, class E> struct has_difference<I, E, __decltype(static_cast<long>(*(E *)0 - *(I *)0))> { enum { value = true }; };
+
+// A pointer or an iterator.
+template <class I, bool = is_class<I>::value || __is_pointer(I)> struct counter {
+    typedef long step;
+    enum { bits = 64 };
+
+    template <class E> __attribute__((always_inline, nodebug)) static long distance(I &from, E &to) {
+        _Static_assert(has_difference<I, E>::value, "a cilk_for needs random access, so that 'end - begin' counts its iterations; write a for loop that spawns");
         return static_cast<long>(to - from);
     }
-    __attribute__((always_inline, nodebug)) static I advanced(I from, long by) {
+    template <class J> __attribute__((always_inline, nodebug)) static I advanced(J from, long by, __decltype((void)(from += by), 0)) {
         from += by;
         return from;
     }
+    template <class J> __attribute__((always_inline, nodebug)) static I advanced(J from, long by, long) { return from + by; }
 };
 
-// Unsigned arithmetic cannot overflow.
-template <class I> struct counter<I, true> {
-    template <class E> __attribute__((always_inline, nodebug)) static unsigned long distance(I &from, E &to) {
+// A number. Unsigned arithmetic cannot overflow.
+template <class I> struct counter<I, false> {
+    typedef __typeof__(__builtin_choose_expr(sizeof(I) > 8, (__int128)0, 0L)) step;
+    typedef __typeof__(__builtin_choose_expr(sizeof(I) > 8, (unsigned __int128)0, 0UL)) modular;
+    enum { bits = 8 * sizeof(I) };
+
+    template <class E> __attribute__((always_inline, nodebug)) static modular distance(I &from, E &to) {
         typedef __decltype(from + to) common;
-        _Static_assert(__is_integral(common), "a cilk_for cannot have a floating-point bound");
-        return (unsigned long)(common)to - (unsigned long)(common)from;
+        _Static_assert(!__is_floating_point(common), "a cilk_for cannot have a floating-point variable or bound; convert it to an integer");
+        return (modular)(common)to - (modular)(common)from;
     }
-    __attribute__((always_inline, nodebug)) static I advanced(I from, long by) {
-        return sizeof(I) == 8 ? I(from + (unsigned long)by) : I(from + by);
+    __attribute__((always_inline, nodebug)) static I advanced(I from, step by, int) {
+        return sizeof(I) >= 8 ? I(from + (modular)by) : I(from + by);
     }
 };
 
-template <class I, class E> __attribute__((always_inline, nodebug)) inline unsigned long distance(I &from, const E &to) {
-    return counter<I>::distance(from, writable(to));
+template <int Direction, int IsInclusive, class I, class E> __attribute__((always_inline, nodebug)) inline span span_of(I &from, E &to) {
+    span found = {comparison<Direction, IsInclusive>::holds(from, to), 0};
+    if (found.holds)
+        found.distance = counter<I>::distance(from, to);
+    return found;
 }
 
-template <class I> __attribute__((always_inline, nodebug)) inline I advanced(const I &from, long by) {
-    return counter<I>::advanced(from, by);
+// These run while the bound's temporaries live. A number is taken by value, since a constant member
+// may have no definition to refer to.
+template <int Direction, int IsInclusive, class I, class E> __attribute__((always_inline, nodebug))
+inline typename only_if<!is_class<E>::value, span>::type compare(I &from, E to) {
+    return __caracal::span_of<Direction, IsInclusive>(from, to);
+}
+template <int Direction, int IsInclusive, class I, class E> __attribute__((always_inline, nodebug))
+inline typename only_if<is_class<typename bare<E>::type>::value, span>::type compare(I &from, E &&to) {
+    return __caracal::span_of<Direction, IsInclusive>(from, to);
 }
 
 template <class T, unsigned long N> inline T *begin_of(T (&all)[N], int) { return all; }
 template <class T, unsigned long N> inline T *end_of(T (&all)[N], int) { return all + N; }
-template <class R> inline __decltype(((R *)0)->begin()) begin_of(R &all, int) { return all.begin(); }
-template <class R> inline __decltype(((R *)0)->end()) end_of(R &all, int) { return all.end(); }
+template <class R> inline __decltype((void)((R *)0)->end(), ((R *)0)->begin()) begin_of(R &all, int) { return all.begin(); }
+template <class R> inline __decltype((void)((R *)0)->begin(), ((R *)0)->end()) end_of(R &all, int) { return all.end(); }
 template <class R> inline __decltype(begin(*(R *)0)) begin_of(R &all, long) { return begin(all); }
 template <class R> inline __decltype(end(*(R *)0)) end_of(R &all, long) { return end(all); }
 
 } // namespace __caracal
-
-__attribute__((always_inline, nodebug)) inline void *operator new(unsigned long, __caracal::place at) {
-    return at.address;
-}

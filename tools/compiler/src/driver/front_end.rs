@@ -1,22 +1,32 @@
 //! From a preprocessed file to unoptimised IR, and the check of its serial program.
 
 use super::file::{File, show};
+use super::messages;
 use super::standby::Standby;
-use crate::source::control::{self, Rewritten};
+use crate::source::control::{self, Dialect, Rewritten};
 use crate::source::lexer::{KEYWORDS, Keyword, Language, Source};
 use crate::source::writer::Edits;
 use crate::source::{grainsize, reducers};
-use anyhow::{Result, bail};
+use anyhow::Result;
 use std::collections::BTreeSet;
 
-fn prelude(language: Language) -> String {
-    let common =
-        concat!("\n# 1 \"<caracal>/prelude.h\" 3\n", include_str!("../../prelude/prelude.h"));
-    let cxx =
-        concat!("\n# 1 \"<caracal>/prelude.hpp\" 3\n", include_str!("../../prelude/prelude.hpp"));
+fn prelude(language: Language, dialect: Dialect) -> String {
+    macro_rules! part {
+        ($name:literal) => {
+            concat!(
+                "\n# 1 \"<caracal>/",
+                $name,
+                "\" 3\n",
+                include_str!(concat!("../../prelude/", $name))
+            )
+        };
+    }
+    let newest = if dialect.extends_ranges { part!("prelude23.hpp") } else { "" };
     match language {
-        Language::C => common.into(),
-        Language::Cxx => format!("extern \"C\" {{{common}}}{cxx}"),
+        Language::C => part!("prelude.h").into(),
+        Language::Cxx => {
+            ["extern \"C\" {", part!("prelude.h"), "}", part!("prelude.hpp"), newest].concat()
+        }
     }
 }
 
@@ -54,10 +64,12 @@ impl File<'_> {
     pub fn front_end(&self, text: &[u8], tokens: &Source) -> Result<(Rewritten, String)> {
         let rewritten = self.rewrite(text, tokens)?;
         let job = self.job.clone().without(&[("-discard-value-names", false)]).doing("-emit-llvm");
-        let job = job.with(&["-disable-llvm-passes", "-Wno-c++11-narrowing"]);
-        let made = self.run_on_source(job.with(&real_calls(tokens)), &rewritten.text)?;
+        let job =
+            job.with(&["-disable-llvm-passes", "-Wno-c++11-narrowing", "-Wno-invalid-constexpr"]);
+        let job = messages::made_plain(job.with(&real_calls(tokens)));
+        let made = self.run_on_source(job, &rewritten.text)?;
         if !made.status.success() {
-            bail!("{}", String::from_utf8_lossy(&made.stderr).trim_end());
+            return Err(messages::first_error(&made));
         }
         Ok((rewritten, String::from_utf8_lossy(&made.stdout).into()))
     }
@@ -89,9 +101,13 @@ impl File<'_> {
         // The first line names the main file.
         let (first, rest) =
             text.split_at(text.iter().position(|&c| c == b'\n').map_or(0, |it| it + 1));
-        let prelude = prelude(language);
+        let is_standard =
+            |it| self.job.has(&format!("-std=c++{it}")) || self.job.has(&format!("-std=gnu++{it}"));
+        let extends_ranges = ["23", "2b", "26", "2c"].into_iter().any(is_standard);
+        let dialect = Dialect { is_cilk_plus: self.session.arguments.is_cilk_plus, extends_ranges };
+        let prelude = prelude(language, dialect);
         let whole = [first, prelude.as_bytes(), first, rest].concat();
-        Ok(control::rewrite(&Source::new(&whole, language)?, self.session.arguments.is_cilk_plus)?)
+        Ok(control::rewrite(&Source::new(&whole, language)?, dialect)?)
     }
 
     pub fn expand_grainsizes(&self) -> Result<Vec<String>> {

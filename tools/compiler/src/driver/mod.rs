@@ -8,6 +8,7 @@ mod file;
 mod front_end;
 mod job;
 mod libraries;
+mod messages;
 mod plain;
 mod reducers;
 mod scratch;

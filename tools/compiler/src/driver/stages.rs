@@ -90,7 +90,7 @@ pub fn run(
         let last = file.optimise(&unedited, &mut rewritten);
         check()?;
         for warning in rewritten.warnings.iter().filter(|_| !job.has("-w")) {
-            eprintln!("{}: warning: {}", warning.place, warning.message);
+            eprintln!("{}", warning.shown_as("warning"));
         }
         last?.map_or(Ok(()), show)
     })

@@ -17,7 +17,6 @@ pub fn lower(
     for (index, function) in module.functions.iter_mut().enumerate() {
         if function.mentions("__caracal_") {
             lower_markers(function, spawners.contains(&index), personality.is_some());
-            super::unbuilt::guard_destructors(function)?;
         }
     }
     let is_measured = module.declarations.contains_key("@caracal_v1_measure_site");
@@ -56,7 +55,7 @@ pub fn lower(
     Ok(())
 }
 
-/// The functions that tasks.rs made of a function's spawns. No others get its frame and have a body yet.
+/// The functions that tasks/calls.rs made of a function's spawns. No others get its frame and have a body yet.
 fn spawns_of(module: &Module, spawner: usize) -> BTreeSet<usize> {
     let users = module.functions[spawner].instructions().filter(|it| it.1.0.contains(FRAME));
     let calls = users.filter_map(|it| it.1.call());
@@ -74,7 +73,6 @@ fn lower_markers(function: &mut Function, has_frame: bool, may_throw: bool) {
             "@__caracal_begin_loop" => {
                 format!("begin_loop(ptr {FRAME}, {})", it.call()?.arguments[0])
             }
-            other if other.contains("__caracal_unbuilt") => return Some(it.without_call()),
             _ => return None,
         };
         Some(if has_frame {
@@ -97,7 +95,7 @@ fn give_every_call_a_pad(function: &mut Function) {
                 continue;
             }
             let next = format!("%caracal.returned.{}", function.blocks.len());
-            part.instructions.push(as_invoke(&it, &next));
+            part.instructions.push(it.as_invoke(&next, "%caracal.pad"));
             ends.insert(label.clone(), next.clone());
             let next = Block { label: next, instructions: vec![] };
             function.blocks.push(std::mem::replace(&mut part, next));
@@ -115,15 +113,6 @@ fn give_every_call_a_pad(function: &mut Function) {
         label: "%caracal.pad".into(),
         instructions: pad.map(Instruction::from).into(),
     });
-}
-
-fn as_invoke(call: &Instruction, next: &str) -> Instruction {
-    let result = call.result().map_or(String::new(), |it| format!("{it} = "));
-    let (operands, place) = (call.operands().join(", "), call.location());
-    // An invoke takes no fast-math flags.
-    let flags = ["fast ", "reassoc ", "nnan ", "ninf ", "nsz ", "arcp ", "contract ", "afn "];
-    let operands = flags.iter().fold(&*operands, |rest, it| rest.strip_prefix(it).unwrap_or(rest));
-    format!("{result}invoke {operands} to label {next} unwind label %caracal.pad{place}").into()
 }
 
 fn add_exits(function: &mut Function, may_throw: bool) {

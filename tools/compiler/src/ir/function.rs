@@ -99,14 +99,6 @@ impl Function {
             .find(|it| it.0.starts_with(value) && it.result() == Some(value))
     }
 
-    /// Debug records are no use of a value.
-    pub fn users<'f>(&'f self, value: &'f str) -> impl Iterator<Item = &'f Instruction> {
-        let is_user = move |it: &&Instruction| {
-            it.0.contains(value) && it.names().any(|name| name == value) && !is_debug_record(it)
-        };
-        self.instructions().map(|it| it.1).filter(is_user)
-    }
-
     pub fn block(&self, label: &str) -> Option<usize> {
         self.blocks.iter().position(|it| it.label == label)
     }

@@ -80,18 +80,7 @@ fn reachable<'f>(function: &'f Function, mut labels: Vec<&'f str>) -> Vec<&'f In
 /// The pads' blocks stay, with nothing leading to them, since numbered values may have no gaps.
 fn remove_pads(function: &mut Function) {
     function.replace(|_, it| match it.opcode() {
-        "invoke" => {
-            let (normal, _) = it.call()?.successors?;
-            let (call, rest) = it.0.rsplit_once(" to label ")?;
-            let is_kept = |it: &&str| !it.starts_with("!prof ");
-            let metadata = rest.split(", ").skip(1).filter(is_kept).flat_map(|it| [", ", it]);
-            let (result, call) = call.split_at(it.result().map_or(0, |it| it.len() + " = ".len()));
-            let call = format!("{result}call{}", call.strip_prefix("invoke")?);
-            Some(vec![
-                (call + &String::from_iter(metadata)).into(),
-                format!("br label {normal}").into(),
-            ])
-        }
+        "invoke" => Some(it.as_call().into()),
         "landingpad" => {
             Some(vec![format!("{} = freeze {{ ptr, i32 }} poison", it.result()?).into()])
         }

@@ -186,6 +186,51 @@ impl Instruction {
         result.into_iter().chain(jump).map(Instruction).collect()
     }
 
+    /// An invoke as a call, and the jump that then follows it.
+    pub fn as_call(&self) -> [Instruction; 2] {
+        let text = self.operands().join(", ");
+        let (call, labels) = text.rsplit_once(" to label ").unwrap_or((&text, ""));
+        let result = self.result().map_or(String::new(), |it| format!("{it} = "));
+        let normal = labels.split(" unwind ").next().unwrap_or_default();
+        [
+            format!("{result}call {call}{}", self.location()).into(),
+            format!("br label {normal}").into(),
+        ]
+    }
+
+    /// A call as an invoke, which takes no fast-math flags.
+    pub fn as_invoke(&self, next: &str, pad: &str) -> Instruction {
+        let flags = ["fast ", "reassoc ", "nnan ", "ninf ", "nsz ", "arcp ", "contract ", "afn "];
+        let text = self.operands().join(", ");
+        let call = flags.iter().fold(&*text, |rest, it| rest.strip_prefix(it).unwrap_or(rest));
+        let result = self.result().map_or(String::new(), |it| format!("{it} = "));
+        format!("{result}invoke {call} to label {next} unwind label {pad}{}", self.location())
+            .into()
+    }
+
+    /// The type of its result, for the kinds of instruction whose result may outlive a statement.
+    pub fn result_type(&self) -> Option<String> {
+        const FLAGS: [&str; 7] = ["nuw", "nsw", "exact", "disjoint", "nneg", "volatile", "atomic"];
+        let operands = self.operands();
+        let mut words = split(operands.first()?, b' ').into_iter().filter(|it| !FLAGS.contains(it));
+        let of = match self.opcode() {
+            "alloca" | "getelementptr" => "ptr",
+            "icmp" | "fcmp" => "i1",
+            "call" | "invoke" => *self.call()?.head.iter().rfind(|it| !it.starts_with('('))?,
+            "zext" | "sext" | "trunc" | "bitcast" | "ptrtoint" | "inttoptr" | "sitofp"
+            | "uitofp" | "fptosi" | "fptoui" | "fpext" | "fptrunc" => words.next_back()?,
+            "select" => type_of(operands.get(1)?),
+            "load" | "phi" | "add" | "sub" | "mul" | "udiv" | "sdiv" | "urem" | "srem" | "shl"
+            | "lshr" | "ashr" | "and" | "or" | "xor" => words.next()?,
+            "extractvalue" => {
+                let fields = words.next()?.strip_prefix('{')?.strip_suffix('}')?;
+                *split(fields, b',').get(operands.get(1)?.parse::<usize>().ok()?)?
+            }
+            _ => return None,
+        };
+        Some(of.into())
+    }
+
     /// The same result, as a copy of a value of type `of`.
     pub fn as_copy(&self, of: &str, value: &str) -> Instruction {
         Instruction(format!("{} = bitcast {of} {value} to {of}", self.result().unwrap_or_default()))

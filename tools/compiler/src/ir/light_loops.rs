@@ -35,18 +35,37 @@ fn has_no_bound(word: &str) -> bool {
     matches!(word, "volatile" | "atomic" | "fp128") || bits.is_some_and(|it| it > 128)
 }
 
-pub struct Costs<'m>(HashMap<&'m str, &'m Function>);
+/// Its argument is the function of a loop's task.
+pub const COUNT: &str = "@__caracal_light_count";
+
+/// Replaces each call of [`COUNT`]. `tasks` has the indices of those functions.
+pub fn count(module: &mut Module, tasks: &[usize]) {
+    let costs = Costs::new(module);
+    let tasks = tasks.iter().map(|&it| &module.functions[it]);
+    let counts =
+        HashMap::<_, _>::from_iter(tasks.map(|it| (it.name.clone(), costs.light_count(it))));
+    for function in
+        module.functions.iter_mut().filter(|it| !counts.is_empty() && it.mentions(COUNT))
+    {
+        function.replace(|_, it| {
+            let call = Some(it).filter(|it| it.calls(COUNT))?.call()?;
+            Some(vec![it.as_copy("i64", &counts.get(value(call.arguments.first()?))?.to_string())])
+        });
+    }
+}
+
+struct Costs<'m>(HashMap<&'m str, &'m Function>);
 
 impl<'m> Costs<'m> {
-    pub fn new(module: &'m Module) -> Self {
+    fn new(module: &'m Module) -> Self {
         // The linker may take another file's body for these.
         let is_final =
             |it: &&Function| !it.prefix.split(' ').any(|word| matches!(word, "weak" | "linkonce"));
         Costs(module.functions.iter().filter(is_final).map(|it| (it.name.as_str(), it)).collect())
     }
 
-    /// For a captured statement, whose one loop is that over its share of the iterations.
-    pub fn light_count(&self, statement: &Function) -> usize {
+    /// For a task, whose one loop is that over its share of the iterations.
+    fn light_count(&self, statement: &Function) -> usize {
         let Some(left) = self.left_after(statement, 1, MOST_PER_ITERATION) else { return 0 };
         MOST_ITERATIONS.min(MOST_PER_RUN / (MOST_PER_ITERATION - left).max(1))
     }
@@ -85,7 +104,6 @@ impl<'m> Costs<'m> {
         };
         let intrinsic = call.callee.strip_prefix("@llvm.").and_then(|it| it.split('.').next());
         budget.checked_sub(match (intrinsic, call.callee) {
-            (_, "@__caracal_piece_start" | "@__caracal_piece_end") => 0,
             (_, lookups::VIEW | lookups::OPENCILK) | (Some("sqrt"), _) => SLOW,
             (Some("memcpy" | "memmove" | "memset"), _) if is_short() => SLOW,
             (Some(name), _) if QUICK_INTRINSICS.split(' ').any(|it| it == name) => 1,

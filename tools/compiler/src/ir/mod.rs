@@ -4,8 +4,6 @@
 
 mod arena;
 mod call_graph;
-mod captures;
-mod debug;
 mod early_returns;
 mod effects;
 mod frame;
@@ -16,11 +14,10 @@ mod instruction;
 mod light_loops;
 mod lookups;
 mod module;
-mod push;
 mod tasks;
 mod thread_locals;
-mod unbuilt;
 
+use crate::markers::Site;
 use crate::source::lexer::{Diagnostic, Language};
 use anyhow::Result;
 use module::Module;
@@ -29,8 +26,7 @@ pub use thread_locals::PER_THREAD;
 pub struct Options<'a> {
     /// The IR of steps/steps.c, or of opencilk_steps.c.
     pub steps: &'a str,
-    /// The place of each spawn.
-    pub sites: &'a [String],
+    pub sites: &'a [Site],
     pub language: Language,
     pub has_exceptions: bool,
     pub has_lto: bool,

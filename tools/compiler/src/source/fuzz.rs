@@ -108,7 +108,8 @@ fn damaged(rng: &mut Rng, corpus: &[String]) -> Vec<u8> {
 fn rewrite(text: &[u8], language: Language, option: bool) -> Result<()> {
     grainsize::query(&Source::without_brackets(text, language));
     let text = reducers::rewrite_types(text, language)?;
-    control::rewrite(&Source::new(&text, language)?, option).map(drop)
+    let dialect = control::Dialect { is_cilk_plus: option, extends_ranges: option };
+    control::rewrite(&Source::new(&text, language)?, dialect).map(drop)
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Splits preprocessed C or C++ into tokens, each with its place in the user's files.
 
+pub use super::diagnostic::Diagnostic;
 use std::collections::HashMap;
-use std::fmt;
 use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -72,22 +72,6 @@ pub struct Directive<'a> {
     pub bytes: &'a [u8],
     pub place: Place,
 }
-
-/// A message about the user's code.
-#[derive(Debug, PartialEq)]
-pub struct Diagnostic {
-    /// `file:line`
-    pub place: String,
-    pub message: String,
-}
-
-impl fmt::Display for Diagnostic {
-    fn fmt(&self, to: &mut fmt::Formatter) -> fmt::Result {
-        write!(to, "{}: error: {}", self.place, self.message)
-    }
-}
-
-impl std::error::Error for Diagnostic {}
 
 pub type Result<T> = std::result::Result<T, Diagnostic>;
 

@@ -31,6 +31,10 @@ pub struct Counted {
 const COMPARISONS: [(&str, &str); 5] =
     [("<", ">"), ("<=", ">="), (">", "<"), (">=", "<="), ("!=", "!=")];
 
+/// The operators that bind no more tightly than a comparison.
+const LOOSER: &str = "< <= > >= == != not_eq & bitand ^ xor | bitor && and || or ? , \
+                      = += -= *= /= %= &= |= ^= <<= >>= and_eq or_eq xor_eq";
+
 /// Cilk Plus, in C, lets a loop use a variable that was declared before it.
 pub fn parse(source: &Source, open: usize, may_assign: bool) -> Result<Head> {
     let refuse = |message: &str| source.diagnose(open, format!("a cilk_for {message}"));
@@ -84,22 +88,39 @@ impl Reader<'_> {
     fn is_operand(&self, range: Range<usize>, looser: &str) -> bool {
         let source = self.source;
         let parts = syntax::top_level(source, range.clone());
-        let is_binary = |i: usize| {
+        let is_unary = |i: usize| {
             let follows_cast = source.before(i) == ")" && source.before(i - 1) == "*";
-            i > range.start
-                && !follows_cast
-                && (!source.is_punctuator(i - 1) || matches!(source.before(i), ")" | "]"))
+            let ends_operand = !source.is_punctuator(i - 1)
+                || matches!(source.before(i), ")" | "]" | "}" | ">" | ">>" | "++" | "--");
+            matches!(source.at(i), "&" | "+" | "-")
+                && (i == range.start || follows_cast || !ends_operand)
         };
         let is_looser = |&i: &usize| {
             let is_template = source.at(i) == "<" && parts.binary_search(&(i + 1)).is_err();
-            looser.split(' ').any(|it| it == source.at(i)) && is_binary(i) && !is_template
+            looser.split(' ').any(|it| it == source.at(i)) && !is_unary(i) && !is_template
         };
-        let uses_variable = |i| source.at(i) == self.name && !syntax::is_member(source, i);
-        !(range.is_empty() || parts.iter().any(is_looser) || range.clone().any(uses_variable))
+        !(range.is_empty() || parts.iter().any(is_looser) || self.evaluates_variable(range.clone()))
+    }
+
+    fn evaluates_variable(&self, range: Range<usize>) -> bool {
+        let (source, mut i) = (self.source, range.start);
+        while i < range.end {
+            let word = source.at(i);
+            if word == self.name && !syntax::is_member(source, i) {
+                return true;
+            }
+            i += 1;
+            if word == "sizeof"
+                || word.to_lowercase().contains("alignof")
+                || syntax::is_type_operator(word)
+            {
+                i = source.after((i..).find(|&i| source.at(i) != "*").unwrap_or(i));
+            }
+        }
+        false
     }
 
     fn condition(&self, range: Range<usize>) -> Option<(&'static str, Range<usize>)> {
-        const LOOSER: &str = "< <= > >= == != & ^ | && || and or ? = ,";
         let (source, range) = (self.source, syntax::without_parentheses(self.source, range));
         let (left, right) = (source.after(range.start), source.partner(range.end.checked_sub(1)?));
         let find = |i| COMPARISONS.into_iter().find(|it| it.0 == source.at(i));
@@ -114,7 +135,6 @@ impl Reader<'_> {
     }
 
     fn step(&self, range: Range<usize>) -> Option<(Option<Range<usize>>, bool)> {
-        const LOOSER: &str = "<< >> < <= > >= == != & ^ | && || and or ? = ,";
         let (source, range) = (self.source, syntax::without_parentheses(self.source, range));
         if let operator @ ("++" | "--") = source.at(range.start) {
             return self
@@ -127,11 +147,11 @@ impl Reader<'_> {
             ("++" | "--", _) if rest.is_empty() => return Some((None, source.at(at) == "--")),
             (operator @ ("+=" | "-="), _) => (rest, operator == "-=", ",".into()),
             ("=", "+") if self.is_variable(at + 1..second) => {
-                (second + 1..range.end, false, LOOSER.into())
+                (second + 1..range.end, false, format!("<< >> {LOOSER}"))
             }
             // In `i - a + b`, the stride is not `a + b`.
             ("=", "-") if self.is_variable(at + 1..second) => {
-                (second + 1..range.end, true, format!("+ - {LOOSER}"))
+                (second + 1..range.end, true, format!("+ - << >> {LOOSER}"))
             }
             _ => return None,
         };
@@ -171,6 +191,7 @@ mod tests {
                 "long i = 9; i != min<long>(a, b); i = i - (1 << 2)",
                 "!= min < long > ( a , b ) -( 1 << 2 )",
             ),
+            ("int *p = a; p < a + sizeof a / sizeof *p; p++", "< a + sizeof a / sizeof * p +"),
             ("auto &x : c ? a : b", "c ? a : b"),
         ] {
             assert_eq!(read(head).as_deref(), Some(meaning));
@@ -183,6 +204,9 @@ mod tests {
             "i = 0; i < n; i++",
             "int i = 0; i < n && ok; i++",
             "int i = 0; i < n / i; i++",
+            "int i = 0; i < limit<3> && ok; i++",
+            "int i = 0; i < n++ & mask; i++",
+            "int i = 0; i < n bitand mask; i++",
             "int i = 0; i == n; i++",
             "int i = 0; i < n; i--",
             "int i = 0; i < n; i++, j++",

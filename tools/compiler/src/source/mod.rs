@@ -2,6 +2,7 @@
 //! text: first those in `reducers`, then `control`.
 
 pub mod control;
+mod diagnostic;
 #[cfg(test)]
 mod fuzz;
 pub mod grainsize;

@@ -75,8 +75,8 @@ pub fn parse(source: &Source) -> Result<Statement> {
 enum Around {
     NoFunction,
     Expression,
-    /// An expression that the rewriter moves, in which no statement may spawn or sync.
-    Moved,
+    /// Part of a spawn or of a loop's head, in which no statement may spawn or sync.
+    Marked,
 }
 
 struct Parser<'s> {
@@ -109,7 +109,7 @@ impl Parser<'_> {
             }
             let has_keyword = self.keyword_in(open..end).is_some();
             if source.before(open) == "(" && source.at(end) == ")" {
-                if around == Around::NoFunction || around == Around::Moved && has_keyword {
+                if around == Around::NoFunction || around == Around::Marked && has_keyword {
                     continue;
                 }
                 found.push(self.statement(open, end)?);
@@ -162,8 +162,8 @@ impl Parser<'_> {
         limit: usize,
         children: &mut Vec<Statement>,
     ) -> Result<usize> {
-        let is_moved = self.source.keyword(open - 1).is_some();
-        let around = if is_moved { Around::Moved } else { Around::Expression };
+        let is_marked = self.source.keyword(open - 1).is_some();
+        let around = if is_marked { Around::Marked } else { Around::Expression };
         children.extend(self.nested(self.source.inside(open), around)?);
         self.child(self.source.after(open), limit, children)
     }
@@ -196,6 +196,9 @@ impl Parser<'_> {
                     i = self.child(i, close, children)?;
                 }
                 (Kind::Block, close + 1)
+            }
+            ("[", "[") if self.is_declaration(start, limit) => {
+                self.simple(start, limit, children)?
             }
             ("[", "[") => (Kind::Plain, self.child(source.after(start), limit, children)?),
             ("if", _) => {
@@ -254,6 +257,10 @@ impl Parser<'_> {
         i
     }
 
+    fn is_declaration(&self, start: usize, limit: usize) -> bool {
+        Declaration::parse(self.source, start..self.semicolon(start, limit)).is_some()
+    }
+
     /// Whether the statement at `start` is an expression with no spawn of its own.
     fn is_expression(&self, start: usize, limit: usize) -> bool {
         const OTHERS: &str = "{ ; if for while do switch try case default break continue goto \
@@ -265,8 +272,7 @@ impl Parser<'_> {
         }
         let range = start..self.semicolon(start, limit);
         // `a * b` could be either, and as a statement it is of use only if `*` is overloaded.
-        let is_declaration =
-            source.at(start + 1) != "*" && Declaration::parse(source, range.clone()).is_some();
+        let is_declaration = source.at(start + 1) != "*" && self.is_declaration(start, limit);
         !(range.is_empty() || is_declaration) && spawns_in(source, range).is_empty()
     }
 
@@ -277,7 +283,8 @@ impl Parser<'_> {
         children: &mut Vec<Statement>,
     ) -> Result<(Kind, usize)> {
         let (source, end) = (self.source, self.semicolon(start, limit));
-        let spawns = spawns_in(source, start..end);
+        let has_keyword = self.keyword_in(start..end).is_some();
+        let spawns = if has_keyword { spawns_in(source, start..end) } else { vec![] };
         let kind = match source.at(start) {
             "break" => Kind::Break,
             "continue" => Kind::Continue,
@@ -286,9 +293,9 @@ impl Parser<'_> {
             _ if spawns.is_empty() => Kind::Plain,
             _ => Kind::SpawnExpression,
         };
-        let is_allowed =
-            kind == Kind::SpawnExpression || kind == Kind::Return && spawns == [start + 1];
-        let around = if kind == Kind::SpawnExpression { Around::Moved } else { Around::Expression };
+        let is_allowed = matches!(kind, Kind::SpawnExpression | Kind::Return);
+        let around =
+            if kind == Kind::SpawnExpression { Around::Marked } else { Around::Expression };
         let mut from = start;
         for to in spawns.into_iter().filter(|_| is_allowed).chain([end]) {
             children.extend(self.nested(from..to, around)?);
@@ -301,17 +308,24 @@ impl Parser<'_> {
     }
 }
 
-/// Each `cilk_spawn` that is not in brackets, or is the first word in those of an expression.
+/// Each `cilk_spawn` of an expression or a declaration, but not those of the statements inside it.
 pub fn spawns_in(source: &Source, range: Range<usize>) -> Vec<usize> {
-    let range = syntax::without_parentheses(source, range);
-    let first_word = |i: usize| match source.at(i) {
-        "(" => syntax::without_parentheses(source, source.inside(i)).start,
-        "{" if !matches!(source.before(source.partner(i)), ";" | "}" | ":") => i + 1,
-        _ => i,
+    let next = |&i: &usize| {
+        Some(if source.at(i) == "{" && is_block(source, i) { source.after(i) } else { i + 1 })
     };
-    let outside = std::iter::successors(Some(range.start), |&i| Some(source.after(i)));
-    let outside = outside.take_while(|&i| i < range.end).map(first_word);
-    Vec::from_iter(outside.filter(|&i| source.keyword(i) == Some(Keyword::Spawn)))
+    let own = std::iter::successors(Some(range.start), next).take_while(|&i| i < range.end);
+    Vec::from_iter(own.filter(|&i| source.keyword(i) == Some(Keyword::Spawn)))
+}
+
+/// Whether the braces at `open` hold what no list of initializers can.
+pub fn is_block(source: &Source, open: usize) -> bool {
+    let parts = std::iter::successors(Some(open + 1), |&i| Some(source.after(i)));
+    parts.take_while(|&i| i < source.partner(open)).any(|i| match source.keyword(i) {
+        Some(Keyword::Spawn) => source.at(i + 1) == "{",
+        Some(_) => true,
+        None if source.at(i) == "{" && i == open + 1 => is_block(source, i),
+        None => matches!(source.at(i), ";" | "if" | "for" | "while" | "switch" | "catch"),
+    })
 }
 
 #[cfg(test)]

@@ -59,6 +59,17 @@ impl<'s> Writer<'s> {
         self
     }
 
+    /// Code that clang lets pass as it would in a system header.
+    pub fn system_code(&mut self, code: &str) -> &mut Self {
+        let place = self.place;
+        self.mark(place);
+        self.text.pop();
+        self.text
+            .extend(if self.source.files[place.file].is_system { "\n" } else { " 3\n" }.bytes());
+        self.code(code).mark(place);
+        self
+    }
+
     /// A line of its own, which takes up none of the user's.
     pub fn directive(&mut self, line: impl AsRef<[u8]>) -> &mut Self {
         let place = self.place;

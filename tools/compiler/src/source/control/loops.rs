@@ -1,15 +1,18 @@
-//! Rewrites a `cilk_for` as a count of its iterations, and a captured serial loop over any run of
-//! them. The prelude's splitter hands out the runs.
+//! Rewrites a `cilk_for` as a count of its iterations, and a task that is a serial loop over any run
+//! of them. The prelude's splitter hands out the runs.
 
-use super::rewriter::{Construct, Rewriter};
+use super::rewriter::{Construct, HIDDEN, Rewriter};
+use crate::markers::Task;
 use crate::source::grainsize;
-use crate::source::lexer::Result;
+use crate::source::lexer::{Result, Source};
 use crate::source::loop_head::{self, Counted, Head};
 use crate::source::statement::Statement;
+use std::ops::Range;
 
 pub fn write<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Result<()> {
     let (source, start) = (rewriter.source, statement.span.start);
-    let head = loop_head::parse(source, start + 1, rewriter.is_cilk_plus && !source.is_cxx())?;
+    let may_assign = rewriter.dialect.is_cilk_plus && !source.is_cxx();
+    let head = loop_head::parse(source, start + 1, may_assign)?;
     let body = statement.children.last().expect("a loop has a body");
     let directives = source.directives_before(start);
     let grain = directives.iter().rev().find_map(grainsize::of).filter(|it| !it.is_empty());
@@ -20,49 +23,32 @@ pub fn write<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Resul
     });
     others.into_iter().for_each(|it| rewriter.out.copy_directive(it));
 
-    rewriter
-        .out
-        .at(start)
-        .code(format!("{{ const long __caracal_grain = {};", grain.as_deref().unwrap_or("0")));
+    let grain = grain.as_deref().unwrap_or("0");
+    rewriter.out.at(start).code(format!("{{ {HIDDEN} const long __caracal_grain = {grain};"));
     let (first, advance) = match &head {
         Head::Counted(counted) => {
             count(rewriter, statement, counted)?;
-            let unit = if counted.subtracts { "--__caracal_i" } else { "++__caracal_i" };
-            let strided = match source.is_cxx() {
-                true => "__caracal_i = __caracal::advanced(__caracal_i, __caracal_step)",
-                false => "__caracal_i += __caracal_step",
+            let advance = match (&counted.stride, counted.subtracts) {
+                (None, false) => "++__caracal_i".into(),
+                (None, true) => "--__caracal_i".into(),
+                _ if !source.is_cxx() => "__caracal_i += __caracal_step".into(),
+                _ => format!("__caracal_i = {}", advanced(source, "__caracal_i", "1")),
             };
-            (source.at(counted.variable), if counted.stride.is_some() { strided } else { unit })
+            (source.at(counted.variable), advance)
         }
         Head::Range { init, range, .. } => {
-            rewriter.part(statement, init.clone())?;
-            rewriter.out.code("; auto &&__caracal_range =");
-            rewriter.part(statement, range.clone())?;
-            rewriter.out.code(
-                "; auto __caracal_begin = __caracal::begin_of(__caracal_range, 0); \
-                 const long __caracal_step = 1; const unsigned long __caracal_count = \
-                 __caracal::end_of(__caracal_range, 0) - __caracal_begin;",
-            );
-            ("__caracal_begin", "++__caracal_i")
+            measure_range(rewriter, statement, init, range)?;
+            ("__caracal_begin_at", "++__caracal_i".into())
         }
     };
 
-    let advanced = |steps: &str| match source.is_cxx() {
-        true => format!("__caracal::advanced({first}, (long)({steps} * __caracal_step))"),
-        // Unsigned arithmetic cannot overflow, but wider types and pointers need the sign.
-        false => format!(
-            "(__typeof__({first}))__builtin_choose_expr(sizeof {first} > 8 || {}, \
-             {first} + (long)({steps} * __caracal_step), {first} + {steps} * __caracal_step)",
-            is_pointer(first)
-        ),
-    };
     rewriter.out.at(start);
-    rewriter.captured("a cilk_for", body.span.clone(), |rewriter| {
+    rewriter.task(Task::Loop, &body.span, |rewriter| {
         rewriter.out.code(format!(
-            "unsigned long __caracal_from = __caracal_piece_start(), \
+            "{HIDDEN} unsigned long __caracal_from = __caracal_piece_start(), \
              __caracal_left = __caracal_piece_end() - __caracal_from; \
-             __typeof__({first}) __caracal_i = {};",
-            advanced("__caracal_from")
+             {HIDDEN} __typeof__({first}) __caracal_i = {};",
+            advanced(source, first, "__caracal_from")
         ));
         hints.into_iter().for_each(|it| rewriter.out.copy_directive(it));
         rewriter.out.at(start).code("do {");
@@ -83,73 +69,124 @@ pub fn write<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Resul
             .code(format!("}} while (--__caracal_left && ((void)({advance}), 1));"));
         Ok(())
     })?;
+    rewriter.out.code(format!(
+        "{HIDDEN} __caracal_piece_function *__caracal_run = __caracal_piece(); \
+         {HIDDEN} void *__caracal_with = __caracal_pack(); \
+         {HIDDEN} unsigned long __caracal_light = __caracal_light_count();"
+    ));
     if rewriter.is_measured {
         super::measured::name_loop(&mut rewriter.out, start);
     }
     rewriter.out.code(
-        "__caracal_run_loop(__caracal_piece(), __caracal_pack(), __caracal_count, __caracal_grain, \
-         __caracal_light_count());",
+        "__caracal_run_loop(__caracal_run, __caracal_with, __caracal_count, __caracal_grain, \
+         __caracal_light);",
     );
     if matches!(head, Head::Counted(Counted { is_declared: false, .. })) {
-        rewriter.out.code(format!("{first} = {};", advanced("__caracal_count")));
+        rewriter.out.code(format!("{first} = {};", advanced(source, first, "__caracal_count")));
     }
-    rewriter.out.code("}");
+    rewriter.out.code("} }");
     Ok(())
+}
+
+/// The value of `variable` after that many steps. Unsigned arithmetic cannot overflow.
+fn advanced(source: &Source, variable: &str, steps: &str) -> String {
+    let by = format!("(__typeof__(__caracal_step))({steps} * (unsigned __int128)__caracal_step)");
+    if source.is_cxx() {
+        let by = if steps == "1" { "__caracal_step" } else { &by };
+        return format!(
+            "::__caracal::counter<__typeof__({variable})>::advanced({variable}, {by}, 0)"
+        );
+    }
+    format!(
+        "(__typeof__({variable}))__builtin_choose_expr({}, {variable} + {by}, \
+         {variable} + (unsigned __int128){by})",
+        is_pointer(variable)
+    )
 }
 
 fn is_pointer(variable: &str) -> String {
     format!("__builtin_classify_type({variable}) == __builtin_classify_type((void *)0)")
 }
 
-/// Declares the loop's variable, `__caracal_step` and `__caracal_count`.
+/// Opens a block in which the range's start, `__caracal_step` and `__caracal_count` are declared.
+fn measure_range<'s>(
+    rewriter: &mut Rewriter<'s>,
+    statement: &'s Statement,
+    init: &Range<usize>,
+    range: &Range<usize>,
+) -> Result<()> {
+    let is_list = rewriter.source.at(range.start) == "{";
+    let (open, close) = match rewriter.dialect.extends_ranges && !is_list {
+        true => ("for (auto &__caracal_range : ::__caracal::once{(", ")})"),
+        false => ("__attribute__((nodebug)) auto &&__caracal_range =", ";"),
+    };
+    rewriter.part(statement, init.clone())?;
+    rewriter.out.code(";").code(open);
+    rewriter.part(statement, range.clone())?;
+    rewriter.out.code(close).at(statement.span.start).code(format!(
+        "{{ {HIDDEN} auto __caracal_begin_at = ::__caracal::begin_of(__caracal_range, 0); \
+         {HIDDEN} auto __caracal_end_at = ::__caracal::end_of(__caracal_range, 0); \
+         {HIDDEN} const long __caracal_step = 1; {HIDDEN} const unsigned long __caracal_count = \
+         ::__caracal::counter<__typeof__(__caracal_begin_at)>::distance(__caracal_begin_at, __caracal_end_at);"
+    ));
+    Ok(())
+}
+
+/// Declares the loop's variable. Then opens a block that runs if the condition holds, in which
+/// `__caracal_step` and `__caracal_count` are declared.
 fn count<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement, head: &Counted) -> Result<()> {
     let (source, start) = (rewriter.source, statement.span.start);
     let (i, comparison) = (source.at(head.variable), head.comparison);
+    let direction = i32::from(comparison.starts_with('<')) - i32::from(comparison.starts_with('>'));
+    let is_inclusive = u8::from(matches!(comparison, "<=" | ">="));
+    let (open, close, distance, step, bits);
+    if source.is_cxx() {
+        let counter = format!("::__caracal::counter<__typeof__({i})>");
+        open = format!(
+            "::__caracal::span __caracal_span = ::__caracal::compare<{direction}, {is_inclusive}>({i}, ("
+        );
+        close = ")); if (__caracal_span.holds)".into();
+        distance = "__caracal_span.distance".into();
+        (step, bits) = (format!("typename {counter}::step"), format!("{counter}::bits"));
+    } else {
+        let is_floating =
+            |it| format!("__builtin_classify_type({it}) == __builtin_classify_type(0.0)");
+        let common = |it| format!("(unsigned __int128)(__typeof__(1 ? {i} : __caracal_bound)){it}");
+        // The sum decays an array and promotes a bit-field.
+        open = "__auto_type __caracal_bound = (".into();
+        close = format!(
+            ") + 0; _Static_assert(!({} || {}), \"a cilk_for cannot have a floating-point variable \
+             or bound; convert it to an integer\"); if ({i} {comparison} __caracal_bound)",
+            is_floating(i),
+            is_floating("__caracal_bound")
+        );
+        distance = format!(
+            "__builtin_choose_expr({}, (__typeof__({i}))__caracal_bound - {i}, {} - {})",
+            is_pointer(i),
+            common("__caracal_bound"),
+            common(i)
+        );
+        step = format!("__typeof__(__builtin_choose_expr(sizeof {i} > 8, (__int128)0, 0L))");
+        bits = format!("8 * sizeof {i}");
+    }
     rewriter.part(statement, head.init.clone())?;
-    // The sum decays an array and promotes a bit-field.
-    let (open, close) =
-        if source.is_cxx() { ("const auto &", ")") } else { ("__auto_type", ") + 0") };
-    rewriter.out.code(format!("; {open} __caracal_end = ("));
+    rewriter.out.code(";").code(HIDDEN).code(open);
     rewriter.part(statement, head.bound.clone())?;
-    rewriter.out.code(format!(
-        "{close}; const long __caracal_step = {}(long)((",
-        if head.subtracts { "-" } else { "" }
-    ));
+    let sign = if head.subtracts { "-" } else { "" };
+    rewriter
+        .out
+        .code(close)
+        .code(format!("{{ {HIDDEN} const {step} __caracal_step = {sign}({step})(("));
     match &head.stride {
         Some(stride) => rewriter.part(statement, stride.clone())?,
         None => _ = rewriter.out.code("1"),
     }
     // `|` takes only integers, so a fractional stride is an error at this line.
     rewriter.out.code(") | 0);").at(start);
-
-    let is_floating = |it| format!("__builtin_classify_type({it}) == __builtin_classify_type(0.0)");
-    rewriter.out.code(format!(
-        "_Static_assert(!({} || {}), \"a cilk_for cannot have a floating-point variable or bound\");",
-        is_floating(i),
-        is_floating("__caracal_end")
-    ));
-    let common = |it| format!("(unsigned long)(__typeof__(1 ? {i} : __caracal_end)){it}");
-    let (end, distance) = match source.is_cxx() {
-        true => (
-            "__caracal::writable(__caracal_end)",
-            format!("__caracal::distance({i}, __caracal_end)"),
-        ),
-        false => (
-            "__caracal_end",
-            format!(
-                "__builtin_choose_expr({}, (unsigned long)((__typeof__({i}))__caracal_end - {i}), {} - {})",
-                is_pointer(i),
-                common("__caracal_end"),
-                common(i)
-            ),
-        ),
-    };
-    let direction = i32::from(comparison.starts_with('<')) - i32::from(comparison.starts_with('>'));
-    let is_inclusive = u8::from(matches!(comparison, "<=" | ">="));
     let place = if head.stride.is_some() { "__builtin_FILE(), __builtin_LINE()" } else { "0, 0" };
     rewriter.out.code(format!(
-        "const unsigned long __caracal_count = {i} {comparison} {end} ? \
-         __caracal_step_trip_count({distance}, __caracal_step, {direction}, {is_inclusive}, {place}) : 0;"
+        "{HIDDEN} const unsigned long __caracal_count = __caracal_trip_count({distance}, \
+         __caracal_step, {bits}, {direction}, {is_inclusive}, {place});"
     ));
     Ok(())
 }
