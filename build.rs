@@ -1,4 +1,4 @@
-//! Checks the target, and gives the shared library its linker options.
+//! Checks the target. `tools/mk/libs.mk` links the libraries.
 
 fn main() {
     let variable = |name: &str| std::env::var(name).expect("cargo runs this script");
@@ -10,15 +10,5 @@ fn main() {
             "cargo::error=caracal: builds only for x86-64 and aarch64 Linux with glibc, not {target}"
         );
     }
-    for argument in [
-        // With the original's SONAME, a preloaded Caracal keeps the original from loading at all.
-        "-Wl,-soname,libopencilk.so.1",
-        // Workers, thread-local variables and handlers outlive a `dlclose`.
-        "-Wl,-z,nodelete",
-        "-T",
-        &format!("{}/src/seldom.ld", variable("CARGO_MANIFEST_DIR")),
-    ] {
-        println!("cargo::rustc-cdylib-link-arg={argument}");
-    }
-    println!("cargo::rerun-if-changed=src/seldom.ld");
+    println!("cargo::rerun-if-changed=build.rs");
 }

@@ -6,7 +6,8 @@ SECTIONS {
 } INSERT AFTER .text;
 
 SECTIONS {
-    .text.seldom : {
+    /* Without the gap, GNU ld would make one segment of this and the data, writable and executable. */
+    .text.seldom ALIGN(CONSTANT(MAXPAGESIZE)) + CONSTANT(MAXPAGESIZE) : {
         *(.text.*backtrace_rs* .text.*gimli* .text.*addr2line* .text.*miniz_oxide* .text.*rustc_demangle*)
         *(.text.*serde* .text.*zmij* .text.*6object* .text.*observe5trace* .text.*observe7symbols* .text.*observe5names* .text.*btree* .text.*flt2dec*)
         *(.text.*4core5slice4sort* .text.*3fmt5float*)

@@ -28,7 +28,7 @@ struct Options {
     /// Leave out the cases that are for Caracal alone
     #[arg(long)]
     conformance: bool,
-    /// The library to test, or its folder [default: build/lib, else target/release]
+    /// The library to test, or its folder [default: build/lib]
     #[arg(long, value_name = "PATH")]
     runtime: Option<PathBuf>,
     /// Where the personality and pedigree libraries are [default: beside the runtime]

@@ -66,11 +66,10 @@ impl Runtime {
         Ok(runtime)
     }
 
-    /// Caracal as this checkout last built it: by `make`, or else by cargo.
+    /// Caracal as this checkout last built it.
     pub fn ours() -> Result<PathBuf> {
-        let folders = ["build/lib", "target/release"].map(|f| crate::project_dir().join(f));
-        let found = folders.iter().find_map(|folder| library_in(folder).ok());
-        found.context("no runtime is built: run `make`, or name one with --runtime")
+        library_in(&crate::project_dir().join("build/lib"))
+            .context("no runtime is built: run `make`, or name one with --runtime")
     }
 
     pub fn library(&self) -> &Path {

@@ -146,12 +146,6 @@ pub extern "C" fn shut_down() {
     unnoticed(reports::at_exit);
 }
 
-/// The stack that a new thread needs beyond what it asked for, in case it enters unannounced. None under a limit
-/// on memory, where the program may need the address space.
-pub fn room_for_threads() -> Option<usize> {
-    (tests_entry_flag() && !stack::is_limited()).then(settings::stack_size)
-}
-
 /// Gives the calling external thread a worker, until its thread ends.
 #[cold]
 pub fn register_thread() -> Option<Worker> {

@@ -56,12 +56,10 @@ pub fn start() {
     signal::with_all_blocked(|| {
         KEPT.with(|(keepers, thread)| {
             if *keepers > 0 && STATE.compare_exchange(ABSENT, WAITING, SeqCst, SeqCst).is_ok() {
-                // Through the loader, so that a sanitizer hears of it.
-                let create = libc::pthread_create as unsafe extern "C" fn(*mut _, _, _, _) -> _;
                 let (mut new, routine) = (0, run as extern "C" fn(_) -> _);
                 // SAFETY: the routine ignores its argument.
                 match unsafe {
-                    core::hint::black_box(create)(&mut new, ptr::null(), routine, ptr::null_mut())
+                    libc::pthread_create(&mut new, ptr::null(), routine, ptr::null_mut())
                 } {
                     0 => *thread = Some(new),
                     _ => STATE.store(ABSENT, SeqCst),

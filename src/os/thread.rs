@@ -44,12 +44,9 @@ impl Thread {
         routine: extern "C" fn(*mut c_void) -> *mut c_void,
         argument: *mut c_void,
     ) -> Option<Thread> {
-        // Through the loader and not straight to our own, so that a sanitizer hears of it first.
-        let create = libc::pthread_create as unsafe extern "C" fn(*mut _, _, _, _) -> _;
         let mut thread = 0;
         // SAFETY: as above.
-        let error =
-            unsafe { core::hint::black_box(create)(&mut thread, attributes, routine, argument) };
+        let error = unsafe { libc::pthread_create(&mut thread, attributes, routine, argument) };
         (error == 0).then_some(Thread(thread))
     }
 
@@ -103,7 +100,12 @@ pub fn set_name(name: core::fmt::Arguments) {
     unsafe { libc::prctl(libc::PR_SET_NAME, text.as_ptr()) };
 }
 
-/// The calling thread's stack. Empty if glibc cannot tell, as for the main thread without `/proc`.
+weak_symbols! {
+    /// From `companions/threads.c`, in `libopencilk.so.1`.
+    fn own_room() -> ["caracal_own_room"]
+}
+
+/// The calling thread's stack, with any room that was kept below it. Empty if glibc cannot tell, as for the main thread without `/proc`.
 pub fn own_stack() -> Range<usize> {
     let (mut attributes, mut start, mut len) = (MaybeUninit::uninit(), ptr::null_mut(), 0);
     // SAFETY: the attributes are used only once they are initialised.
@@ -113,7 +115,9 @@ pub fn own_stack() -> Range<usize> {
             libc::pthread_attr_destroy(attributes.as_mut_ptr());
         }
     }
-    start as usize..start as usize + len
+    // SAFETY: that is its signature.
+    let room: Option<extern "C" fn() -> usize> = unsafe { transmute(own_room()[0]) };
+    start as usize - room.filter(|_| len != 0).map_or(0, |room| room())..start as usize + len
 }
 
 /// A function that runs on each thread that has asked for it, as that thread ends.

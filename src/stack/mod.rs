@@ -25,6 +25,10 @@ pub fn make_executable() {
     ARE_EXECUTABLE.store(true, Relaxed);
 }
 
+pub fn are_executable() -> bool {
+    ARE_EXECUTABLE.load(Relaxed)
+}
+
 /// How much of the process's memory limits (`ulimit -v` and `-d`) all our mappings may add up to.
 #[derive(Clone, Copy)]
 pub enum Share {
@@ -159,7 +163,7 @@ impl Stack {
 
     /// Makes one of our stacks executable if they are to be. True if that changed it.
     pub fn follow_glibc(&self) -> bool {
-        if !ARE_EXECUTABLE.load(Relaxed) || self.is_executable.swap(true, Relaxed) {
+        if !are_executable() || self.is_executable.swap(true, Relaxed) {
             return false;
         }
         let start = NonNull::new(self.bounds.start as *mut c_void);

@@ -22,22 +22,38 @@ $(RUST_OUT)/libopencilk.so: FORCE
 $(LIB) $(BUILD)/obj:
 	mkdir -p $@
 
-# `install` makes a new file, so a program that has the old one mapped is not disturbed.
-$(LIB)/libopencilk.so.1: $(RUST_OUT)/libopencilk.so | $(LIB)
-	install $< $@
-
 # One object in which only the exported symbols are global, so that it links beside any other Rust
-# library. Embedded bitcode is dropped because a linker's LTO plug-in would try to read it.
-# Our pthread_create and __gmon_start__ stay private, where they cannot clash with the C library's.
-# The former's reference to theirs must be strong, or a static link would leave that out.
-$(BUILD)/obj/runtime.o: $(RUST_OUT)/libopencilk.so | $(BUILD)/obj
+# library. Cargo's own shared library says which those are. Embedded bitcode is dropped because a
+# linker's LTO plug-in would try to read it.
+$(BUILD)/obj/rust.o: $(RUST_OUT)/libopencilk.so | $(BUILD)/obj
 	$(CROSS)nm --dynamic --defined-only --format=just-symbols $< > $@.symbols
-	$(CROSS)objcopy --remove-section=.llvmbc --remove-section=.llvmcmd \
-	    --redefine-sym pthread_create=caracal_pthread_create \
-	    --redefine-sym caracal_linked_pthread_create=pthread_create $(RUST_OUT)/libopencilk.a $@.a
-	echo '.globl pthread_create' | $(CROSS)as --noexecstack -o $@.strong
-	$(CROSS)ld -r --gc-sections --force-group-allocation $$(sed 's/^/-u /' $@.symbols) $@.strong $@.a -o $@
-	$(CROSS)objcopy --strip-debug --keep-global-symbols=$@.symbols -L __gmon_start__ $@
+	$(CROSS)objcopy --remove-section=.llvmbc --remove-section=.llvmcmd $(RUST_OUT)/libopencilk.a $@.a
+	$(CROSS)ld -r --gc-sections --force-group-allocation $$(sed 's/^/-u /' $@.symbols) $@.a -o $@
+	$(CROSS)objcopy --strip-debug --keep-global-symbols=$@.symbols $@
+
+$(BUILD)/obj/threads.o: src/companions/threads.c | $(BUILD)/obj
+	$(LIB_CC) $(COMPANION_CFLAGS) -c $< -o $@
+
+# With the original's SONAME, a preloaded Caracal keeps the original from loading at all. Workers,
+# thread-local variables and handlers outlive a `dlclose`.
+LINK_RUNTIME = rm -f $@ && $(LIB_CC) -shared -shared-libgcc -T src/seldom.ld $(filter %.o,$^) -o $@ \
+    -Wl,-soname,libopencilk.so.1,-z,nodelete,-z,relro,-z,now,-z,noexecstack,-z,defs,--gc-sections \
+    -Wl,--as-needed -pthread -ldl
+
+# Linkers read this one, which lacks our pthread_create. Otherwise a program that only starts threads
+# would come to need the library.
+$(LIB)/libopencilk.so: $(BUILD)/obj/runtime-shared.o src/seldom.ld | $(LIB)
+	$(LINK_RUNTIME)
+
+$(LIB)/libopencilk.so.1: $(BUILD)/obj/rust.o $(BUILD)/obj/threads.o $(LIB)/libopencilk.so
+	$(LINK_RUNTIME)
+
+$(BUILD)/obj/runtime-shared.o: $(BUILD)/obj/rust.o
+	$(CROSS)objcopy -L caracal_room_for_threads $< $@
+
+# The static library's __gmon_start__ stays private, where it cannot clash with the C library's.
+$(BUILD)/obj/runtime.o: $(BUILD)/obj/runtime-shared.o
+	$(CROSS)objcopy -L __gmon_start__ $< $@
 	$(CROSS)objcopy --redefine-sym __gmon_start__=caracal_gmon_start \
 	    --redefine-sym Cilk_set_return=caracal_archive_returned \
 	    -W __cilkrts_need_to_cilkify -W caracal_v1_hide_from -W __pedigree_dprng_m_array $@

@@ -1,7 +1,10 @@
 // A thread's first Cilk code, while another thread's region is open.
 //@ beyond upstream: it crashes when a second thread enters Cilk code
+#include <sys/mman.h>
+
 #include "callers.h"
 #include "depth.h"
+#include "process.h"
 
 static void beside_a_region(size_t stack, routine run) {
     pthread_t holder = open_other_region();
@@ -59,6 +62,30 @@ static void nest_deeply(void) { CHECK_EQ(nest_spawns(2000), 2000); }
 
 //@ scenario: a_small_stack_has_the_promised_room
 SCENARIO(a_small_stack_has_the_promised_room) { beside_a_region(SMALL_STACK, nest_deeply); }
+
+static void check_size_and_nest(void) {
+    pthread_attr_t attributes;
+    size_t size;
+    CHECK_EQ(pthread_getattr_np(pthread_self(), &attributes), 0);
+    CHECK_EQ(pthread_attr_getstacksize(&attributes, &size), 0);
+    CHECK_EQ(size, SMALL_STACK);
+    CHECK(process_status("VmLck") < 512);
+    munlockall();
+    nest_deeply();
+}
+
+// The room is small enough for the usual limit on locked memory.
+//@ scenario: the_room_is_neither_counted_nor_locked
+//@ env: CILK_STACKSIZE=2M MALLOC_ARENA_MAX=1
+//@ workers: 1
+//@ native only: the locks are the emulator's
+SCENARIO(the_room_is_neither_counted_nor_locked) {
+    pthread_t holder = open_other_region();
+    if (mlockall(MCL_FUTURE) != 0)
+        SKIP("memory cannot be locked");
+    join_thread(start_thread_by(pthread_create, SMALL_STACK, call_routine, (void *)check_size_and_nest));
+    close_other_region(holder);
+}
 
 static void overflow_after_a_first_region(void) {
     CHECK_EQ(fib(2), 1);

@@ -41,9 +41,25 @@ fn dynamic_strings(bytes: &[u8], tag: u32) -> Vec<String> {
 
 fn shared_libraries_export_the_list_under_their_sonames() {
     for name in LIBRARIES {
-        let bytes = fs::read(library(&format!("{name}.so"))).unwrap();
+        let bytes = fs::read(library(&format!("{name}.so.1"))).unwrap();
         assert_eq!(defined(parse(&bytes).dynamic_symbols()), listed(name), "{name}");
         assert_eq!(dynamic_strings(&bytes, elf::DT_SONAME), [format!("{name}.so.1")]);
+    }
+}
+
+/// A linker takes a library to be needed if it has any name that the program uses.
+fn linkers_see_none_of_the_c_librarys_names() {
+    let bytes = fs::read(library("libopencilk.so")).unwrap();
+    let mut expected = listed("libopencilk");
+    expected.remove("pthread_create");
+    assert_eq!(defined(parse(&bytes).dynamic_symbols()), expected);
+    assert_eq!(dynamic_strings(&bytes, elf::DT_SONAME), ["libopencilk.so.1"]);
+}
+
+fn no_segment_is_writable_and_executable() {
+    let bytes = fs::read(library("libopencilk.so.1")).unwrap();
+    for segment in parse(&bytes).elf_program_headers() {
+        assert_ne!(segment.p_flags(NativeEndian) & (elf::PF_W | elf::PF_X), elf::PF_W | elf::PF_X);
     }
 }
 
@@ -62,7 +78,7 @@ fn static_libraries_export_the_same() {
 }
 
 fn the_runtime_needs_only_glibc_and_the_unwinder() {
-    for needed in dynamic_strings(&fs::read(library("libopencilk.so")).unwrap(), elf::DT_NEEDED) {
+    for needed in dynamic_strings(&fs::read(library("libopencilk.so.1")).unwrap(), elf::DT_NEEDED) {
         assert!(
             ["libc.so", "libgcc_s.so", "ld-linux"].iter().any(|ok| needed.starts_with(ok)),
             "{needed}"
@@ -72,7 +88,7 @@ fn the_runtime_needs_only_glibc_and_the_unwinder() {
 
 /// `dlopen` takes initial-exec storage from a small reserve, which all libraries share.
 fn thread_local_storage_stays_small() {
-    let bytes = fs::read(library("libopencilk.so")).unwrap();
+    let bytes = fs::read(library("libopencilk.so.1")).unwrap();
     let segments = parse(&bytes).elf_program_headers();
     let tls = segments.iter().find(|segment| segment.p_type(NativeEndian) == elf::PT_TLS).unwrap();
     assert!(tls.p_memsz(NativeEndian) <= 128);
@@ -80,7 +96,7 @@ fn thread_local_storage_stays_small() {
 
 /// Every spawn reads these and their neighbours, and different workers write each.
 fn written_variables_have_their_cache_lines_to_themselves() {
-    let bytes = fs::read(library("libopencilk.so")).unwrap();
+    let bytes = fs::read(library("libopencilk.so.1")).unwrap();
     let file = parse(&bytes);
     for name in ["__cilkrts_need_to_cilkify", "caracal_v1_hide_from"] {
         let line = file.symbol_by_name(name).unwrap().address() / 128;
@@ -112,6 +128,8 @@ fn the_archive_links_beside_another_rust_library() {
 checks! {
     "library/exports":
     shared_libraries_export_the_list_under_their_sonames,
+    linkers_see_none_of_the_c_librarys_names,
+    no_segment_is_writable_and_executable,
     static_libraries_export_the_same,
     the_runtime_needs_only_glibc_and_the_unwinder,
     thread_local_storage_stays_small,
