@@ -52,6 +52,9 @@ CARACAL_IMPORT intptr_t caracal_v1_hide_from;
 #define CARACAL_V1_VETO ((intptr_t)1 << 41)
 /* It is data, which the loader binds at once, so these steps fail to load on an older library. */
 CARACAL_IMPORT const char caracal_v2_steps;
+/* A program that names this, and has thread-locals, gets each sync back on the thread that entered
+ * the frame. src/sched/ties.rs says how. */
+CARACAL_IMPORT const char caracal_v2_plain_scopes;
 CARACAL_IMPORT bool __cilkrts_use_extension;
 
 CARACAL_FUNCTION void __cilkrts_internal_invoke_cilkified_root(struct caracal_shared_frame *);
@@ -158,7 +161,7 @@ CARACAL_INLINE void caracal_pin_locals(struct caracal_frame *frame) {
     size_t never = 0;
     __asm__ volatile("" : "+r"(never) : "r"(frame));
     if (never)
-        __asm__ volatile("" : : "r"(__builtin_alloca(never)));
+        __asm__ volatile("" : : "r"(__builtin_alloca(never)), "r"(&caracal_v2_plain_scopes));
 }
 
 /* Enters a frame under a stock compiler. It is a macro because clang restores the stack pointer

@@ -242,16 +242,19 @@ weak_symbols! {
         "caracal_archive_entry_flag",
         "caracal_archive_hide_from",
         "caracal_archive_set_return",
-        "caracal_archive_multipliers"
+        "caracal_archive_multipliers",
+        "caracal_archive_plain_scopes"
     ]
 }
 
 /// What a program that has the static library in it would import, as far as its release shows in that.
 fn linked_statically(name: &str) -> bool {
-    let [entry_flag, hide_from, set_return, multipliers] = archive().map(|mark| mark != 0);
+    let [entry_flag, hide_from, set_return, multipliers, plain_scopes] =
+        archive().map(|mark| mark != 0);
     match name {
         "__cilkrts_need_to_cilkify" | "__cilkrts_insert_new_view" => entry_flag,
         "caracal_v1_hide_from" => hide_from,
+        "caracal_v2_plain_scopes" => plain_scopes,
         "Cilk_set_return" => set_return,
         "__pedigree_dprng_m_array" => multipliers,
         "__cilkrts_tls_worker" | "__cilkrts_internal_invoke_cilkified_root" => {

@@ -55,6 +55,10 @@ pub static caracal_v1_hide_from: AtomicIsize = AtomicIsize::new(0);
 #[unsafe(no_mangle)]
 static caracal_v2_steps: u8 = 0;
 
+/// Scopes that a compiler without the keywords has built refer to this, which the survey sees.
+#[unsafe(no_mangle)]
+static caracal_v2_plain_scopes: u8 = 0;
+
 #[repr(C, align(1024))]
 pub(super) struct Aligned<T>(pub T);
 

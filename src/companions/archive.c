@@ -1,4 +1,4 @@
-// Four members of libopencilk.a, which tell the runtime what the program is linked for.
+// Members of libopencilk.a, which tell the runtime what the program is linked for.
 //
 // A dynamic program's imports show which release built it. A static one has none, so each of these
 // stands for one name, ahead of the runtime in the archive. The linker takes it only if the program
@@ -18,6 +18,9 @@ _Alignas(128) intptr_t caracal_v1_hide_from = 0;
 #elif defined(MEMBER_multipliers)
 MARK(multipliers);
 uint64_t *__pedigree_dprng_m_array = 0;
+#elif defined(MEMBER_plain_scopes)
+MARK(plain_scopes);
+const char caracal_v2_plain_scopes = 0;
 #elif defined(MEMBER_set_return)
 MARK(set_return);
 void caracal_archive_returned(void *worker);

@@ -7,6 +7,7 @@ mod callbacks;
 mod fault;
 mod reports;
 mod survey;
+mod thread_locals;
 mod trace_thread;
 
 pub use callbacks::{AT_EXIT, AT_INIT};

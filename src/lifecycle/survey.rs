@@ -4,10 +4,11 @@
 //! and at the first region. An object that none of those finds is *unheard of*. If its layout is not
 //! the process's, its code soon pops with the wrong arguments or faults, and both look again.
 
+use super::thread_locals::{self, PLAIN_SCOPES};
 use crate::abi::choice;
 use crate::abi::objects::{self, Object};
 use crate::abi::release::{self, Release};
-use crate::sched::{external, process};
+use crate::sched::{self, external, process};
 use crate::sync::{AtomicBool, AtomicU64, Relaxed};
 use crate::{report, stack};
 use std::sync::OnceLock;
@@ -82,6 +83,9 @@ fn look_at(object: &Object) {
     let has_lookups = object.names("__cilkrts_insert_new_view");
     if has_lookups {
         process::expect_reducers();
+    }
+    if object.names(PLAIN_SCOPES) && !sched::are_frames_tied() && thread_locals::are_in_use() {
+        sched::tie_frames();
     }
     // Code that only looks a reducer up has a layout too, and one file can have two kinds of code.
     let tests_flag = object.names("__cilkrts_need_to_cilkify");

@@ -1,6 +1,6 @@
 //! What a caller has and a pool worker does not: a region, and stacks for its root frame.
 
-use super::full_frame::{Fiber, Interrupted};
+use super::full_frame::{Fiber, Interrupted, Resumption};
 use super::pins::Handover;
 use super::protocol::sleep::Latch;
 use super::signals::RegionMask;
@@ -20,12 +20,14 @@ const SEARCH_COST: u32 = 256;
 const FIRST_CREDIT: u32 = 64 * SEARCH_COST;
 
 /// What the workers in a region share. The caller writes it before it opens its deque; the exceptions
-/// are `exit` and `handover`, which `latch` hands over. A pool worker uses its own for pinned calls.
+/// are `exit`, `handover` and `resumption`, which `latch` hands over. A pool worker uses its own for
+/// pinned calls and tied frames.
 #[derive(Default)]
 pub struct Region {
     root: Cell<Option<Root>>,
     exit: Cell<Option<Exit>>,
     pub handover: Cell<Option<Handover<Ref<Fiber>>>>,
+    pub resumption: Cell<Option<Resumption>>,
     pub latch: Padded<Latch>,
     pub signal_mask: Padded<RegionMask>,
 }

@@ -8,6 +8,7 @@
 //! ```
 
 use super::fiber;
+use super::lineage::{Lineage, Tie, are_frames_tied};
 use super::pins::Marks;
 use super::protocol::deque::Theft;
 use super::protocol::join::{Join, Place};
@@ -30,6 +31,7 @@ pub struct Strand {
     place: Place<Outcome>,
     pub exceptions: Evidence,
     pub marks: Marks,
+    pub lineage: Lineage,
 }
 
 /// What a run of neighbouring strands leaves behind.
@@ -80,6 +82,8 @@ pub struct FullFrame {
     /// From the last continuation: its mode at the sync, and the unwind that caused it, if any.
     float: Cell<FloatMode>,
     interrupted: Cell<Option<Interrupted>>,
+    /// From the first child, if frames are tied.
+    tie: Cell<Option<Tie>>,
     link: Link<FullFrame>,
 }
 
@@ -204,6 +208,10 @@ impl<'a> Won<'a> {
         unsafe { (slot as *mut Ref<FullFrame>).write(full_frame) };
         drop(self.theft);
         own.strand.full_frame.set(Some(full_frame));
+        if are_frames_tied() {
+            let home = full_frame.home();
+            own.strand.lineage.descend(home.slot, &home.fiber.strand.lineage);
+        }
         own
     }
 }
@@ -284,12 +292,21 @@ pub struct Resumption {
     pub outcome: Outcome,
     pub float: FloatMode,
     pub interrupted: Option<Interrupted>,
+    pub tie: Option<Tie>,
     pub spare: Owned<FullFrame>,
 }
 
 impl Finished {
     pub fn is_sync(&self) -> bool {
         self.ending.is_sync
+    }
+
+    /// If this is the frame's first child, notes the tie that `make` gives for the frame's mark.
+    pub fn tie(&self, make: impl FnOnce(usize) -> Tie) {
+        let full_frame = &self.ending.full_frame;
+        if self.ending.is_at_home() {
+            full_frame.tie.set(Some(make(full_frame.home().slot)));
+        }
     }
 
     /// Counts the strand out, and gives its fiber to `release`. The last strand resumes the frame.
@@ -312,6 +329,7 @@ impl Finished {
             outcome: outcome.unwrap_or(empty),
             float: spare.float.get(),
             interrupted: spare.interrupted.take(),
+            tie: spare.tie.take(),
             spare,
         })
     }

@@ -59,6 +59,7 @@ fn open_on_larger_stack(caller: Worker, root: Root, state: State) -> Next {
     let root = Root { moved_from: Some(saved.sp), ..root };
     larger.header.forget_frames();
     larger.strand.marks.inherited.take();
+    larger.strand.lineage.clear();
     tsan::get().inspect(|tsan| tsan.forget_stack(larger.stack.bounds(), larger.stack.bounds().end));
     caller.attach(larger, larger.first_slot());
     open(caller, root, state);

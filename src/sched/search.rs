@@ -4,7 +4,7 @@ use super::policy::idle::{Decision, Event, Idle, Release};
 use super::policy::wake::Wake;
 use super::shared::{REGISTRY, SHARED};
 use super::worker::Worker;
-use super::{group, numbering, pinning, region, steal};
+use super::{group, numbering, pinning, region, steal, strand, ties};
 use crate::arch::Next;
 use crate::observe::Activity;
 
@@ -13,7 +13,9 @@ use crate::observe::Activity;
 #[inline]
 pub fn search(worker: Worker, mut event: Event) -> Next {
     let group = group::of(*worker);
-    let mut idle = Idle::new(worker.is_tied(), &worker.local().attention);
+    // Taking a tied frame back may change this.
+    let is_tied = worker.is_tied();
+    let mut idle = Idle::new(is_tied, &worker.local().attention);
     worker.log().begin(Activity::Searching);
     let jump = loop {
         event = match idle.on(event, group) {
@@ -31,7 +33,7 @@ pub fn search(worker: Worker, mut event: Event) -> Next {
         };
     };
     if idle.is_counted() {
-        stop_being_idle(worker, &idle);
+        stop_being_idle(worker, &idle, is_tied);
     }
     // A caller whose region has ended is in none.
     if let Some(region) = jump.and(worker.region()) {
@@ -50,14 +52,17 @@ pub fn search(worker: Worker, mut event: Event) -> Next {
 #[inline]
 fn look(worker: Worker, probes: u32) -> Next {
     if worker.own_region().latch.take() {
+        if let Some(resumption) = ties::take_back(worker) {
+            return strand::resume_tied(worker, resumption);
+        }
         return pinning::take_back(worker)
             .or_else(|| region::come_back(worker, worker.scheduler_stack()));
     }
     steal::look(worker, probes)
 }
 
-fn stop_being_idle(worker: Worker, idle: &Idle) {
-    let (group, is_tied) = (group::of(*worker), worker.is_tied());
+fn stop_being_idle(worker: Worker, idle: &Idle, is_tied: bool) {
+    let group = group::of(*worker);
     worker.local().attention.begin_work(group);
     if idle.is_poller() {
         group.sleep.stop_polling();

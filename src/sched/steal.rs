@@ -40,11 +40,12 @@ fn probe(thief: Worker, index: usize) -> Next {
 }
 
 /// A caller keeps to its own region: it may hold a lock that another region's strands want. A pool
-/// worker that is retiring keeps out of all, and any worker in a pinned call keeps to that.
+/// worker that is retiring keeps out of all, and any worker that waits for a pinned call or a tied frame
+/// keeps to that.
 pub fn may_rob(thief: Worker, victim: Peer) -> bool {
     let mark = thief.local().pinned_by.get();
     if mark != NO_MARK {
-        victim.within().load(Relaxed) == mark
+        victim.within().load(Relaxed) == mark || victim.lineage().has(mark)
     } else if thief.is_caller() {
         victim.region().is_some_and(|region| ptr::eq(region, thief.own_region()))
     } else {

@@ -4,8 +4,9 @@
 //! their outcome in the join, move to the scheduler's stack, and arrive.
 
 use super::full_frame::{Ending, Finished, Home, Interrupted, Outcome, Resumption};
-use super::races;
+use super::lineage::are_frames_tied;
 use super::worker::Worker;
+use super::{races, ties};
 use crate::abi::layout::{EXCEPTION_PENDING, UNSYNCHED};
 use crate::arch::{CallSite, Context, FloatMode, Jump, Next};
 use crate::exception::{self, Change, Exception, State};
@@ -42,16 +43,29 @@ pub fn finish(worker: Worker, ending: Ending, exception: Option<Exception>) -> F
 #[inline]
 pub fn arrive(worker: Worker, finished: Finished) -> Next {
     let is_sync = finished.is_sync();
+    if are_frames_tied() {
+        ties::tie_if_at_home(worker, &finished);
+    }
     let resumption = finished.arrive(|fiber| worker.local().spares.put_fiber(fiber));
     if is_sync && resumption.is_none() {
         worker.log().count(Count::SuspendedSyncs);
     }
-    resume(worker, resumption?)
+    let resumption = resumption?;
+    match resumption.tie {
+        None => resume(worker, resumption),
+        Some(tie) => resume_tied(worker, ties::pass_to_owner(worker, tie, resumption)?),
+    }
 }
 
-#[inline]
+/// Keeps a second copy of `resume` off the usual path.
+#[inline(never)]
+pub fn resume_tied(worker: Worker, resumption: Resumption) -> Next {
+    resume(worker, resumption)
+}
+
+#[inline(always)]
 fn resume(worker: Worker, resumption: Resumption) -> Next {
-    let Resumption { home, outcome, float, interrupted, spare } = resumption;
+    let Resumption { home, outcome, float, interrupted, spare, .. } = resumption;
     let (Home { frame, sp, fiber, slot, .. }, exception) = (home, outcome.exception);
     debug_assert!(interrupted.is_none() || exception.is_some());
     worker.local().spares.put_full_frame(spare);

@@ -11,6 +11,7 @@
 
 use super::caller::{Caller, Region};
 use super::full_frame::{Ending, Fiber, Finished, Interrupted, Won};
+use super::lineage::{Lineage, are_frames_tied};
 use super::numbers::Holding;
 use super::pads::PadGuard;
 use super::pins::NO_MARK;
@@ -61,6 +62,8 @@ struct State {
     holding: Padded<Holding>,
     log: Padded<Log>,
     own_region: Padded<Region>,
+    /// That of the running fiber, if frames are tied. It too changes only while the deque is closed.
+    lineage: Padded<Lineage>,
     local: Padded<Local>,
 }
 
@@ -78,7 +81,7 @@ pub struct Local {
     pub attention: Attention,
     pub ration: Ration,
     pub loops: Loops,
-    /// The mark of the thread's latest pinned call that has yet to return.
+    /// The mark of the thread's latest pinned call or tied frame that it has yet to go on from.
     pub pinned_by: Cell<usize>,
     pub victims: Victims,
     /// For the sync that is being resumed to raise.
@@ -170,6 +173,16 @@ impl Peer {
         &self.0.within
     }
 
+    pub fn lineage(self) -> &'static Lineage {
+        &self.0.lineage
+    }
+
+    /// The region that a caller opens.
+    #[inline]
+    pub fn own_region(self) -> &'static Region {
+        &self.0.own_region
+    }
+
     #[inline]
     pub fn pad_guard(self) -> &'static PadGuard {
         &self.0.pad_guard
@@ -251,16 +264,10 @@ impl Worker {
         &self.0.0.local
     }
 
-    /// Whether the thread is waiting for a region or a pinned call of its own, and so is no searcher.
+    /// Whether the thread is waiting for a region, pinned call or frame of its own, and so is no searcher.
     #[inline]
     pub fn is_tied(self) -> bool {
         self.is_caller() || self.local().pinned_by.get() != NO_MARK
-    }
-
-    /// The region that a caller opens.
-    #[inline]
-    pub fn own_region(self) -> &'static Region {
-        &self.0.0.own_region
     }
 
     #[inline]
@@ -291,6 +298,9 @@ impl Worker {
         self.block().attach(&fiber.header);
         self.0.0.fiber.store(fiber.as_ptr(), Relaxed);
         self.within().store(fiber.strand.marks.around(tail), Relaxed);
+        if are_frames_tied() {
+            self.lineage().copy(&fiber.strand.lineage);
+        }
         self.block().extension_stack().store(fiber.extension_stack(tail), Relaxed);
         self.deque().set_tail(tail);
     }
@@ -447,6 +457,7 @@ impl Unbound {
             holding: Padded::default(),
             log: Padded::default(),
             own_region: Padded::default(),
+            lineage: Padded::default(),
             local: Padded(local),
         };
         // SAFETY: the address is aligned and inside the mapping, which the worker owns for ever.

@@ -28,7 +28,7 @@ SCENARIO(call_once_works_after_a_steal) {
     CHECK(calls == 4);
 }
 
-// Returns on the thread that stole its continuation.
+// Would return on the thread that stole its continuation, in a program without thread-locals.
 __attribute__((noinline)) void change_thread() {
     CARACAL_SCOPE {
         FORCE_STEAL;
