@@ -30,7 +30,7 @@
  *       name_close(&r)  points at the result; waits if earlier children are still running
  *
  * `break` and `continue` in a scope leave the scope. Declare what children point at before the
- * scope, and keep variable-length arrays and alloca out of it.
+ * scope, and variable-length arrays too.
  *
  * SPDX-License-Identifier: MIT */
 #ifndef CARACAL_PARALLEL_H
@@ -77,10 +77,30 @@
 
 #else
 
+#include "arrays.h"
+
+struct caracal_scope_frame {
+    struct caracal_frame frame;
+    uintptr_t base;
+};
+
+CARACAL_INLINE void caracal_end_scope(struct caracal_scope_frame *scope) {
+    caracal_leave_scope(&scope->frame, &scope->base);
+}
+
 #define CARACAL_SCOPE                                                                              \
-    for (struct caracal_frame caracal_own_frame __attribute__((cleanup(caracal_sync_and_leave))),  \
-         *caracal_scope = (CARACAL_ENTER(&caracal_own_frame), &caracal_own_frame);                 \
+    for (struct caracal_scope_frame caracal_own __attribute__((cleanup(caracal_end_scope))),       \
+         *caracal_scope = (CARACAL_ENTER(&caracal_own.frame, &caracal_own.base), &caracal_own);    \
          caracal_scope; caracal_scope = NULL)
+
+/* Its memory would be on a stack that the sync frees. A scope hides this declaration. */
+void caracal_own(void);
+#define __builtin_alloca(size)                                                                     \
+    __builtin_alloca((size) + __extension__({                                                      \
+        _Static_assert(__builtin_types_compatible_p(__typeof__(caracal_own), void(void)),          \
+                       CARACAL_MISPLACED_ALLOCA);                                                  \
+        0;                                                                                         \
+    }))
 
 /* The child copies its arguments to its own stack before the push lets the parent move on. */
 #define CARACAL_TASK(...)                                                                          \
@@ -99,14 +119,16 @@
         return 0;                                                                                  \
     }                                                                                              \
     CARACAL_INLINE void CARACAL_PART(_caracal_spawn, __VA_ARGS__)(                                 \
-        struct caracal_frame * caracal_parent, int caracal_dummy CARACAL_PARAMS(__VA_ARGS__)) {    \
+        struct caracal_scope_frame * caracal_in, int caracal_dummy CARACAL_PARAMS(__VA_ARGS__)) {  \
+        struct caracal_frame *const caracal_parent = &caracal_in->frame;                           \
         CARACAL_MEASURE(spawn, caracal_parent);                                                    \
-        if (CARACAL_EXPOSES(caracal_parent)) {                                                     \
+        if (CARACAL_EXPOSES(caracal_parent) && caracal_is_stack_pointer(&caracal_in->base)) {      \
             struct CARACAL_PART(_caracal_pack, __VA_ARGS__)                                        \
                 caracal_pack = {0 CARACAL_NAMES(__VA_ARGS__)};                                     \
             caracal_v1_save_and_call(caracal_parent, &caracal_pack,                                \
                                      CARACAL_PART(_caracal_child, __VA_ARGS__),                    \
                                      caracal_headroom());                                          \
+            caracal_note_stack_pointer(&caracal_in->base);                                         \
         } else {                                                                                   \
             CARACAL_PART(_caracal_body, __VA_ARGS__)(caracal_dummy CARACAL_NAMES(__VA_ARGS__));    \
         }                                                                                          \
@@ -117,7 +139,7 @@
 #define CARACAL_SPAWN(...)                                                                         \
     (CARACAL_MEASURE_SITE(caracal_scope)                                                           \
          CARACAL_PART(_caracal_spawn, __VA_ARGS__)(caracal_scope, __VA_ARGS__))
-#define CARACAL_SYNC caracal_sync(caracal_scope)
+#define CARACAL_SYNC caracal_sync_scope(&caracal_scope->frame, &caracal_scope->base)
 
 #endif
 
@@ -134,7 +156,7 @@ struct caracal_loop {
 CARACAL_TASK(caracal_split, (const struct caracal_loop *, loop), (int64_t, begin), (int64_t, end)) {
     CARACAL_SCOPE {
 #ifndef __cilk
-        caracal_mark_as_loop(caracal_scope, (uintptr_t)loop->run);
+        caracal_mark_as_loop(&caracal_scope->frame, (uintptr_t)loop->run);
 #endif
         for (uint64_t count; (count = (uint64_t)end - (uint64_t)begin) > loop->grain;) {
             int64_t middle = begin + (int64_t)CARACAL_LOWER_PART(count, loop->grain, loop->unit);

@@ -22,8 +22,7 @@
 //   caracal::parallel_for(begin, end, f[, grain]) calls f(i) for each integer or iterator; waits
 //   caracal::reducer<Monoid>                      see caracal/reducer.hpp
 //
-// Declare what children point at before the scope, and keep variable-length arrays and alloca out
-// of it.
+// Declare what children point at before the scope, and variable-length arrays too.
 //
 // SPDX-License-Identifier: MIT
 #ifndef CARACAL_PARALLEL_HPP

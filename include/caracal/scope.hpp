@@ -18,7 +18,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "steps.h"
+#include "arrays.h"
 
 // Inlined at every optimisation level, into the function that owns the frame.
 #define CARACAL_IN_FRAME __attribute__((always_inline))
@@ -58,6 +58,17 @@ constexpr bool is_scope_body(std::string_view name) {
             return true;
     return false;
 }
+
+// Its memory would be on a stack that the sync frees.
+template <bool InScope> struct alloca_check {
+    static_assert(!InScope, CARACAL_MISPLACED_ALLOCA);
+};
+constexpr bool is_users_scope(std::string_view name) {
+    return name.find("caracal::detail::open_scope") != name.npos && is_scope_body(name);
+}
+#define __builtin_alloca(...)                                                                      \
+    __builtin_alloca((__VA_ARGS__) + 0 * sizeof(::caracal::detail::alloca_check<                   \
+                                                ::caracal::detail::is_users_scope(__PRETTY_FUNCTION__)>))
 
 // No trait tells how a lambda captures, but a reference member denies a class standard layout,
 // and a closure cannot be assigned.
@@ -149,13 +160,14 @@ class open_scope {
     }
 
     CARACAL_IN_FRAME void sync() {
-        caracal_sync(&frame_);
+        caracal_sync_scope(&frame_, &base_);
         if (CARACAL_UNLIKELY(frame_.state & has_ledger))
             ledger_.failure.throw_if_any();
     }
 
     // The three steps of CARACAL_SCOPE_FUNCTION.
     CARACAL_IN_FRAME caracal_frame *frame() { return &frame_; }
+    CARACAL_IN_FRAME std::uintptr_t *base() { return &base_; }
 
     __attribute__((noinline, cold)) void fail_here() noexcept {
         ledger &own = open_ledger();
@@ -165,7 +177,7 @@ class open_scope {
     CARACAL_IN_FRAME void close() {
         CARACAL_MEASURE(sync, &frame_);
         if (CARACAL_UNLIKELY(frame_.state)) {
-            caracal_sync_and_leave(&frame_);
+            caracal_leave_scope(&frame_, &base_);
             // Throwing empties the ledger, so it never needs its destructor.
             if (frame_.state & has_ledger)
                 ledger_.failure.throw_if_any();
@@ -192,10 +204,11 @@ class open_scope {
 
     template <class Call> CARACAL_IN_FRAME void start(Call &&call) {
         CARACAL_MEASURE(spawn, &frame_);
-        if (CARACAL_EXPOSES(&frame_)) {
+        if (CARACAL_EXPOSES(&frame_) && caracal_is_stack_pointer(&base_)) {
             // A second copy, so that the hidden path can keep the first in registers.
             Call exposed(std::move(call));
             caracal_v1_save_and_call(&frame_, &exposed, child<Call>, caracal_headroom());
+            caracal_note_stack_pointer(&base_);
         } else {
             CARACAL_TRY { call(); }
             CARACAL_CATCH { fail_here(); }
@@ -226,6 +239,7 @@ class open_scope {
     union {
         ledger ledger_;
     };
+    std::uintptr_t base_;
 };
 
 // A scope's body captures only by reference, so its closure is a few addresses. Up to four are
@@ -255,7 +269,7 @@ template <class Body> union closure {
         ::caracal::detail::closure caracal_closure(caracal_a, caracal_b, caracal_c, caracal_d,     \
                                                    caracal_whole);                                 \
         ::caracal::detail::open_scope caracal_own;                                                 \
-        CARACAL_ENTER(caracal_own.frame());                                                        \
+        CARACAL_ENTER(caracal_own.frame(), caracal_own.base());                                    \
         CARACAL_TRY { caracal_closure.body(caracal_own); }                                         \
         CARACAL_CATCH { caracal_own.fail_here(); }                                                 \
         caracal_own.close();                                                                       \

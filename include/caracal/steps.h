@@ -140,8 +140,7 @@ CARACAL_INLINE void caracal_mark_as_loop(struct caracal_frame *frame, uintptr_t 
 /* ---- Enter ---- */
 
 CARACAL_INLINE bool caracal_outside_region(void) {
-    struct caracal_worker *w = caracal_this_worker();
-    return (intptr_t)__atomic_load_n(&w->exc, __ATOMIC_RELAXED) == -1;
+    return caracal_is_closed(caracal_this_worker());
 }
 
 static inline CARACAL_UNCHECKED int caracal_call_enter(struct caracal_frame *frame, void *unused) {
@@ -163,14 +162,6 @@ CARACAL_INLINE void caracal_pin_locals(struct caracal_frame *frame) {
     if (never)
         __asm__ volatile("" : : "r"(__builtin_alloca(never)), "r"(&caracal_v2_plain_scopes));
 }
-
-/* Enters a frame under a stock compiler. It is a macro because clang restores the stack pointer
- * at the end of an inlined function that holds an alloca, which would undo a change of stack. */
-#define CARACAL_ENTER(frame)                                                                       \
-    ((frame)->state = 0,                                                                           \
-     CARACAL_UNLIKELY(caracal_outside_region())                                                    \
-         ? (caracal_pin_locals(frame), caracal_open_region(frame))                                 \
-         : (void)0)
 
 /* ---- Spawn ---- */
 
@@ -236,9 +227,10 @@ CARACAL_INLINE void caracal_push(struct caracal_frame *parent) {
         caracal_begin_child_pedigree(parent);
     struct caracal_worker *w = caracal_this_worker();
     /* The child may be in handlers of its own by the time a thief comes. */
-    void *caught = __atomic_load_n(&w->exceptions->caught, __ATOMIC_RELAXED);
+    const struct caracal_exceptions *exceptions = w->exceptions;
+    void *caught = __atomic_load_n(&exceptions->caught, __ATOMIC_RELAXED);
     parent->shared.ctx[4] = caught;
-    parent->shared.magic = __atomic_load_n(&w->exceptions->uncaught, __ATOMIC_RELAXED);
+    parent->shared.magic = __atomic_load_n(&exceptions->uncaught, __ATOMIC_RELAXED);
     if (CARACAL_UNLIKELY(caught))
         caracal_record_handlers(parent);
     struct caracal_shared_frame **tail = __atomic_load_n(&w->tail, __ATOMIC_RELAXED);
@@ -254,9 +246,8 @@ CARACAL_INLINE void caracal_pop(struct caracal_frame *parent, void *exception) {
     if (CARACAL_UNLIKELY(__cilkrts_use_extension))
         caracal_end_child_pedigree(parent);
     struct caracal_worker *w = caracal_this_worker();
-    int32_t credit = __atomic_load_n(&w->credit, __ATOMIC_RELAXED);
-    if (credit > -CARACAL_MOST_DEBT)
-        __atomic_store_n(&w->credit, credit - 1, __ATOMIC_RELAXED);
+    if (w->credit > -CARACAL_MOST_DEBT)
+        caracal_count_down(&w->credit);
     __atomic_store_n(&w->countdown, 0, __ATOMIC_RELAXED);
     /* A thief raises `exc`, fences and reads `tail`; we lower `tail` and read `exc`. With both
      * in one total order, at least one side sees the other. */
@@ -306,16 +297,6 @@ CARACAL_INLINE void caracal_sync(struct caracal_frame *frame) {
         caracal_await_children(frame);
         if (CARACAL_UNLIKELY(frame->state & CARACAL_HAS_PEDIGREE))
             caracal_bump_rank();
-    }
-}
-
-CARACAL_INLINE void caracal_sync_and_leave(struct caracal_frame *frame) {
-    CARACAL_MEASURE(sync, frame);
-    if (CARACAL_UNLIKELY(frame->state & CARACAL_SHARED) &&
-        CARACAL_UNLIKELY((frame->shared.flags & (CARACAL_FRAME_UNSYNCHED | CARACAL_FRAME_LAST)) |
-                         (frame->state & (CARACAL_HAS_PEDIGREE | CARACAL_HAS_CHECKED_CHILD)))) {
-        caracal_sync(frame);
-        caracal_leave(frame);
     }
 }
 

@@ -53,6 +53,10 @@
 #define CARACAL_TLS_AT_TEXT(offset) "mrs x16, tpidr_el0\n\tldr %0, [x16, " offset "]"
 #define CARACAL_TLS_CLOBBERS "x16"
 
+CARACAL_INLINE bool caracal_is_closed(const struct caracal_worker *w) {
+    return (intptr_t)__atomic_load_n(&w->exc, __ATOMIC_RELAXED) == -1;
+}
+
 /* Lowers a counter, with no lock, and says whether it is now negative. */
 CARACAL_INLINE bool caracal_count_down(int32_t *counter) {
     int32_t left = __atomic_load_n(counter, __ATOMIC_RELAXED) - 1;
@@ -61,6 +65,17 @@ CARACAL_INLINE bool caracal_count_down(int32_t *counter) {
 }
 
 #define CARACAL_STACK_POINTER_TEXT "mov %0, sp"
+#define CARACAL_SET_STACK_POINTER_TEXT "mov sp, %0"
+
+CARACAL_INLINE void caracal_note_stack_pointer(uintptr_t *place) {
+    __asm__ volatile(CARACAL_STACK_POINTER_TEXT : "=r"(*place));
+}
+
+CARACAL_INLINE bool caracal_is_stack_pointer(const uintptr_t *place) {
+    uintptr_t now;
+    caracal_note_stack_pointer(&now);
+    return now == *place;
+}
 
 /* Operand 0, this thread's worker, becomes its view of the key in operand 3, or null if the key is
  * not in its first slot. Operands 1 and 2 are scratch. */

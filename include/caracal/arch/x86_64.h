@@ -45,6 +45,15 @@
 #define CARACAL_TLS_AT_TEXT(offset) "mov %%fs:(" offset "), %0"
 #define CARACAL_TLS_CLOBBERS
 
+/* Whether `exc` is -1. Compilers fold no atomic load into a comparison. */
+CARACAL_INLINE bool caracal_is_closed(const struct caracal_worker *w) {
+    bool is_closed;
+    /* It makes no code. gcc splits a recursion's base case off only if the rest starts with a call. */
+    __atomic_signal_fence(__ATOMIC_RELAXED);
+    __asm__ volatile("cmpq $-1, %1" : "=@ccz"(is_closed) : "m"(w->exc));
+    return is_closed;
+}
+
 /* Lowers a counter, with no lock, and says whether it is now negative. */
 CARACAL_INLINE bool caracal_count_down(int32_t *counter) {
     bool has_run_out;
@@ -53,6 +62,17 @@ CARACAL_INLINE bool caracal_count_down(int32_t *counter) {
 }
 
 #define CARACAL_STACK_POINTER_TEXT "mov %%rsp, %0"
+#define CARACAL_SET_STACK_POINTER_TEXT "mov %0, %%rsp"
+
+CARACAL_INLINE void caracal_note_stack_pointer(uintptr_t *place) {
+    __asm__ volatile(CARACAL_STACK_POINTER_TEXT : "=m"(*place));
+}
+
+CARACAL_INLINE bool caracal_is_stack_pointer(const uintptr_t *place) {
+    bool is_equal;
+    __asm__ volatile("cmp %%rsp, %1" : "=@ccz"(is_equal) : "m"(*place));
+    return is_equal;
+}
 
 /* Operand 0, this thread's worker, becomes its view of the key in operand 3, or null if the key is
  * not in its first slot. Operands 1 and 2 are scratch. */
