@@ -17,6 +17,9 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+/// Set by `caracal run --trace`: the date that the file had when the command began.
+const START_VARIABLE: &str = "CARACAL_TRACE_SINCE";
+
 const START: &str = r#"{"displayTimeUnit":"ns","traceEvents":["#;
 /// Tells our traces from other tools', which can have the same start.
 const FIRST_EVENT: &str = r#"{"args":{"name":"worker "#;
@@ -40,7 +43,7 @@ impl File {
         let mut path = std::path::absolute(path)?;
         let lock = open_regular(&path)?;
         ensure_unused(&lock, 1)?;
-        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+        if matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) || is_of_this_run(&lock)? {
             path.as_mut_os_string().push(format!(".{}", std::process::id()));
             return File::open(&path);
         }
@@ -62,6 +65,17 @@ impl File {
             complain(&self.path, &error);
         }
     }
+}
+
+/// Whether a program that the same `caracal run` started has written the file.
+fn is_of_this_run(file: &fs::File) -> io::Result<bool> {
+    let found = file.metadata()?;
+    let written = (found.mtime(), found.mtime_nsec());
+    let start = std::env::var(START_VARIABLE).ok().and_then(|text| {
+        let (seconds, nanoseconds) = text.split_once('.')?;
+        Some((seconds.parse().ok()?, nanoseconds.parse().ok()?))
+    });
+    Ok(found.len() > 0 && start.is_some_and(|start| written > start))
 }
 
 /// Opens or creates a file, and leaves what it holds.

@@ -4,10 +4,13 @@ use super::dag::{Dag, Figures};
 use super::sites::Role;
 use crate::report;
 use crate::settings::tidy;
+use core::ptr::null_mut;
 use serde_json::{Value, json};
 use std::ffi::OsStr;
-use std::fs::File;
+use std::fs::{self, File, Metadata, TryLockError};
 use std::io::{self, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{self, Path, PathBuf};
 
 /// What `-fcilktool` chose.
@@ -49,9 +52,40 @@ fn append(path: &Path, text: &str) {
     }
 }
 
+/// Empties `path` for this process's rows, and gives it. If another process has it, they go to `path.PID`.
+///
+/// The lock is never released, and is inherited. So it also keeps off a program that this one becomes by
+/// `exec`, or leaves behind. The mapping holds it if the program closes the descriptor.
+fn claim(path: PathBuf) -> io::Result<PathBuf> {
+    let file = File::options().append(true).create(true).open(&path)?;
+    let found = file.metadata()?;
+    let is_same = |it: Metadata| (it.dev(), it.ino()) == (found.dev(), found.ino());
+    let is_stream = |name| fs::metadata(name).is_ok_and(is_same);
+    // A device, or the log behind a standard stream, is not ours to empty.
+    if !found.is_file()
+        || file.as_raw_fd() > 2 && ["/dev/stdout", "/dev/stderr"].into_iter().any(is_stream)
+    {
+        return Ok(path);
+    }
+    let lock = File::open(&path)?;
+    if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+        let own = claim(path.with_added_extension(std::process::id().to_string()))?;
+        report::line(format_args!("another process has {path:?}, so these rows go to {own:?}"));
+        return Ok(own);
+    }
+    // SAFETY: the calls make a descriptor and a mapping, which nothing uses.
+    unsafe {
+        libc::fcntl(lock.as_raw_fd(), libc::F_DUPFD, 3);
+        libc::mmap(null_mut(), 1, libc::PROT_NONE, libc::MAP_SHARED, lock.as_raw_fd(), 0);
+    }
+    file.set_len(0).map(|()| path)
+}
+
 pub struct Csv {
     /// Otherwise it goes to the standard output.
     file: Option<PathBuf>,
+    /// The one that has claimed the file.
+    process: u32,
     has_heading: bool,
 }
 
@@ -60,20 +94,27 @@ impl Csv {
     pub fn new(variable: &OsStr) -> Csv {
         let typed = std::env::var_os(variable).unwrap_or_default();
         let name = typed.to_str().map_or(&*typed, |it| tidy(it).as_ref());
-        let create = || File::create(name).and_then(|_| path::absolute(name));
+        Csv::named(name, variable)
+    }
+
+    fn named(name: &OsStr, variable: &OsStr) -> Csv {
         let complain = |error: io::Error| {
             let variable = variable.display();
             report::line(format_args!(
                 "cannot write {name:?}, which {variable} names: {error}; using the standard output"
             ));
         };
-        let file = (!name.is_empty()).then(|| create().map_err(complain).ok()).flatten();
-        Csv { file, has_heading: false }
+        let create = || path::absolute(name).and_then(claim).map_err(complain).ok();
+        let file = (!name.is_empty()).then(create).flatten();
+        Csv { file, process: std::process::id(), has_heading: false }
     }
 
     pub fn write(&mut self, tool: Tool, tag: &str, figures: Figures) {
         unsafe extern "C" {
             static stdout: *mut libc::FILE;
+        }
+        if let Some(parents) = self.file.take_if(|_| self.process != std::process::id()) {
+            *self = Csv::named(parents.as_ref(), "CILKSCALE_OUT".as_ref());
         }
         let heading = if self.has_heading { "" } else { tool.heading() };
         self.has_heading = true;

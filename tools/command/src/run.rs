@@ -39,6 +39,9 @@ pub fn main(options: &Options) -> Result<u8> {
     if let Some(file) = &options.trace {
         // A script may change folder before it starts the program.
         variables.push(("CARACAL_TRACE", std::path::absolute(file)?.into()));
+        // Its second program must not replace the trace of its first.
+        let date = file.metadata().map_or((0, 0), |it| (it.mtime(), it.mtime_nsec()));
+        variables.push(("CARACAL_TRACE_SINCE", format!("{}.{:09}", date.0, date.1).into()));
     }
     for (name, value) in variables {
         // SAFETY: this process has one thread.
