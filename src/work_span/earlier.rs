@@ -1,10 +1,11 @@
-//! The stretches of earlier runs, for `caracal scale --predict --repeat`.
+//! The stretches of earlier runs, for `caracal scale --predict`.
 //!
 //! An interrupt lengthens whichever stretch it lands in, and the span finds the worst of those. It
 //! seldom lands in the same one twice, so each stretch counts with the least that it has ever taken.
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 /// 128 MiB of them. Later stretches count as they are.
@@ -22,11 +23,18 @@ pub struct Earlier {
 }
 
 impl Earlier {
-    /// A script may run several measured programs, so each command line has a file in the folder.
+    /// A script may run several measured programs, so each command line has a file in the folder, and
+    /// another for each time that it comes again. A file in `taken`, which is empty when a run begins,
+    /// says that a process has had that name.
     pub fn read(folder: &Path) -> Earlier {
         let mut hasher = DefaultHasher::new();
         std::env::args_os().for_each(|word| word.hash(&mut hasher));
-        let file = folder.join(format!("{:x}", hasher.finish()));
+        let is_free = |name: &String| {
+            let mark = fs::File::create_new(folder.join("taken").join(name));
+            !mark.is_err_and(|error| error.kind() == ErrorKind::AlreadyExists)
+        };
+        let mut names = (0u32..).map(|time| format!("{:x}.{time}", hasher.finish()));
+        let file = folder.join(names.find(is_free).unwrap_or_default());
         let bytes = fs::read(&file).unwrap_or_default();
         let stretches = bytes.as_chunks().0.iter().map(|&it| u64::from_ne_bytes(it)).collect();
         Earlier { file, stretches, count: 0, has_differed: false }

@@ -12,7 +12,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// Set by `caracal scale`: a file for the report, or `off` for a run that is to be timed.
 const REPORT_VARIABLE: &str = "CARACAL_WORK_SPAN";
-/// Set by `caracal scale --repeat`: a folder that its runs share.
+/// Set by `caracal scale --predict`: a folder that its runs share.
 const EARLIER_VARIABLE: &str = "CARACAL_WORK_SPAN_RUNS";
 
 struct Meter {

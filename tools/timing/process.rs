@@ -52,13 +52,14 @@ impl Run {
 /// group, so an interrupt at the terminal ends both.
 pub fn run(command: &mut Command, time_out: Duration) -> Result<Run> {
     // Files rather than pipes: no reader competes with the command for a core.
+    command.stdin(Stdio::null());
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     let run = measure(command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?), time_out)?;
     Ok(Run { stdout: text(stdout)?, stderr: text(stderr)?, ..run })
 }
 
 /// Like [`run`], for a command that may write any amount. Of its output, only the end of the
-/// standard error is kept.
+/// standard error is kept. Its input is the caller's to choose.
 pub fn run_quietly(command: &mut Command, time_out: Duration) -> Result<Run> {
     let ((errors, stderr), (ended, running)) = (io::pipe()?, io::pipe()?);
     let reader = thread::spawn(move || tail(errors, &ended));
@@ -100,7 +101,6 @@ fn tail(mut pipe: PipeReader, ended: &PipeReader) -> io::Result<String> {
 
 /// Leaves the output to the caller.
 fn measure(command: &mut Command, time_out: Duration) -> Result<Run> {
-    command.stdin(Stdio::null());
     let (sender, receiver) = mpsc::channel();
     let watchdog = thread::spawn(move || {
         receiver.recv().is_ok_and(|pid| {

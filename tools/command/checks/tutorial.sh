@@ -9,7 +9,7 @@ export PATH=$build/bin:$PATH CARACAL_CLANG=clang-16
 # Measurements, addresses and verdicts on timings vary. Results and source lines must not.
 steady() {
     sed -E 's/^(caracal: limited by).*/\1/; s/the (child|continuation) of/a half of/
-            s/0x[0-9a-f]+/N/g; s|[^ ]*/(steps\.c)|\1|; s/ +/ /g; s/^ //
+            s/(parallelism +)at least/\1/; s/0x[0-9a-f]+/N/g; s|[^ ]*/(steps\.c)|\1|; s/ +/ /g; s/^ //
             /^([0-9]+ steps|status [0-9]+)$/b; s/(^|[ =(])[0-9]+(\.[0-9]+)?/\1N/g'
 }
 

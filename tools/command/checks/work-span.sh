@@ -3,6 +3,7 @@
 # shellcheck source=tools/command/checks/common.sh disable=SC2016
 . tools/command/checks/common.sh
 unset CILKSCALE_OUT
+exec </dev/null
 cp "$programs"/work_span/* .
 gcc "${warnings[@]}" -c clock.c
 gcc "${warnings[@]}" -DREAL -c clock.c -o real.o
@@ -114,14 +115,53 @@ near 16
 
 # Repeats remove a delay that moves from task to task, as long as the tasks are the same.
 counted='echo >>runs; n=$(wc -l <runs); WHICH=$n COUNT=$(($1)) ./corners interrupted'
+expect 0 "$caracal" scale --predict --repeat 1 sh -c "$counted" - 20
+says $'work                  0.028000 s\nspan                  0.009000 s\nparallelism           at least 3.11\n'
+says 'not settled in 1 run;'
+rm runs
 expect 0 "$caracal" scale --predict sh -c "$counted" - 20
-says $'work                  0.028000 s\nspan                  0.009000 s'
-says 'add --repeat'
-expect 0 "$caracal" scale --predict --repeat 2 sh -c "$counted" - 20
-says $'work                  0.020000 s\nspan                  0.001000 s'
+says $'work                  0.020000 s\nspan                  0.001000 s\nparallelism           20.00\n'
 never_says 'note:'
-expect 0 "$caracal" scale --predict --repeat 2 sh -c "$counted" - 'n * 7'
-says 'note: some of the run was timed only once'
+[[ $(wc -l <runs) == 5 ]] || fail "it did not stop when the figures had settled"
+expect 0 "$caracal" scale --predict sh -c "$counted" - 'n * 7'
+says 'parallelism           at least'
+says 'some of the run was timed only once'
+
+# A program that is slow, or that cannot be run again, gets a lower bound.
+expect 0 "$caracal" scale --predict ./corners blocks
+says 'parallelism           at least 8.00'
+says 'not settled in 1 run;'
+expect 0 "$caracal" scale --predict sh -c 'mkdir once && ./corners sixteen'
+says 'parallelism           at least 16.00'
+says 'a later run failed'
+expect 0 "$caracal" scale --predict sh -c 'mkdir warm && t=9 || t=1; echo $t | ./corners reads'
+says $'work                  0.036000 s'
+says 'its runs do different amounts of work'
+
+# Every run gets the input, and a command line that comes twice is two programs.
+echo 3 >input
+for source in '<input' '< <(cat input)' '< <(yes 3)'; do
+    expect 0 bash -c "'$caracal' scale --predict ./corners reads $source"
+    says $'work                  0.012000 s\nspan                  0.003000 s\nparallelism           4.00\n'
+done
+expect 0 "$caracal" scale --predict sh -c 'echo 2 | ./corners reads; echo 3 | ./corners reads'
+says $'work                  0.012000 s'
+
+# A process that a measured one starts, forks or becomes has a file of its own.
+expect 0 env CILKSCALE_OUT=rows.csv ./corners family
+says 'caracal: another process has'
+[[ $(cut -d, -f1 rows.csv | paste -sd ' ') == 'tag before after' ]] || fail "the parent's rows are wrong"
+[[ $(cut -d, -f1 rows.csv.* | sort | paste -sd ' ') == '  forked tag tag tag' ]] || fail "rows are missing"
+echo kept >log.txt
+CILKSCALE_OUT=/dev/stdout ./corners exits >>log.txt
+[[ $(head -n 1 log.txt) == kept ]] || fail "the standard output was emptied"
+
+# So has each trace of a script's programs.
+for _ in 1 2; do
+    rm -f trace.json.*
+    expect 0 "$caracal" run --trace trace.json sh -c './real exits; ./real exits'
+    [[ $(grep -l traceEvents trace.json* | wc -l) == 2 ]] || fail "a trace was lost"
+done
 
 # A tag stays one field, rows keep their place in the output, and the child of a fork adds none.
 rows=$heading$'\n"a,""b""\033",0.001,0.001,1,0.001,1\n,0.001,0.001,1,0.001,1'
@@ -136,17 +176,17 @@ expect 0 env CILKSCALE_OUT=missing/out.csv ./corners tags
 says 'caracal: cannot write "missing/out.csv", which CILKSCALE_OUT names'
 says "$rows"
 expect 0 "$caracal" scale --predict sh -c './corners tags; ./corners threads'
-says 'parallelism           9.00'
+says 'parallelism           at least 9.00'
 says 'note: 2 threads spawned'
 says 'note: of 2 measured processes'
 expect 0 "$caracal" scale --predict ./corners tags
 says '  a,"b"\u{1b}'
 
 # One run is measured, and those that are timed run as usual.
-expect 0 "$caracal" scale --predict -j 2 --rounds 1 --svg plot.svg sh -c './real exits >>log # <&>'
+expect 0 "$caracal" scale --predict --repeat 1 -j 2 --rounds 1 --svg plot.svg sh -c './real exits >>log # <&>'
 says 'speed-up  efficiency'
 [[ $(wc -l <log) == 2 ]] || fail "a timed run was measured"
 output=$(<plot.svg)
-says '>at most: the parallelism is 1.0</text>'
+says '>at most: the parallelism is 1.0 or more</text>'
 says '>256</text>'
 says '# &lt;&amp;&gt;</text>'

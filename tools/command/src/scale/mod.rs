@@ -1,8 +1,10 @@
 //! `caracal scale`: times a program with 1 to P workers, and predicts its speed-up with more.
 
 mod cores;
+mod input;
 mod load;
 mod prediction;
+mod repeats;
 
 use crate::options::{self, Program};
 use crate::report::printable;
@@ -11,6 +13,7 @@ use crate::runtime::Runtime;
 use anyhow::{Context, Result, ensure};
 use caracal_timing::chart::{self, Series};
 use caracal_timing::{Progress, Run, Summary, interleave};
+use input::Input;
 use load::Load;
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::unistd::Pid;
@@ -23,10 +26,10 @@ use std::time::Duration;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Report work, span and parallelism from one run; with -j, --rounds or --svg, then time it too
+    /// Report work, span and parallelism; with -j, --rounds or --svg, then time it too
     #[arg(long, conflicts_with = "reference")]
     predict: bool,
-    /// Measure N times, and take each task at its fastest, which removes the machine's noise
+    /// Measure N times, and take each task at its fastest [default: until the figures settle]
     #[arg(long, value_name = "N", requires = "predict")]
     #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     repeat: Option<u16>,
@@ -74,9 +77,9 @@ pub fn main(options: &Options) -> Result<u8> {
         }
     }
 
-    let preload = !hindrances.refuses_preloads;
+    let (preload, input) = (!hindrances.refuses_preloads, Input::ours()?);
     let prediction =
-        options.predict.then(|| predict(options, &runtimes[0], preload)).transpose()?;
+        options.predict.then(|| predict(options, &runtimes[0], preload, &input)).transpose()?;
     if let Some(prediction) = &prediction {
         prediction.write(&mut io::stdout())?;
         if options.workers.is_none() && options.rounds.is_none() && options.svg.is_none() {
@@ -84,7 +87,7 @@ pub fn main(options: &Options) -> Result<u8> {
         }
         writeln!(io::stdout())?;
     }
-    let (times, loads) = measure(options, &runtimes, preload)?;
+    let (times, loads) = measure(options, &runtimes, preload, &input)?;
     write_table(&times, &mut io::stdout())?;
     load::warning(&loads).inspect(|warning| eprintln!("caracal: {warning}"));
     if let Some(path) = &options.svg {
@@ -102,27 +105,31 @@ impl Options {
         Ok(command)
     }
 
-    fn run(&self, command: &mut Command) -> Result<Run> {
+    fn run(&self, command: &mut Command, input: &Input) -> Result<Run> {
+        command.stdin(input.for_a_run()?);
         let time_out = self.timeout.map_or(Duration::MAX, Duration::from_secs);
         caracal_timing::run_quietly(command, time_out)?.succeeded()
     }
 }
 
-fn predict(options: &Options, runtime: &Runtime, preload: bool) -> Result<Prediction> {
+fn predict(
+    options: &Options,
+    runtime: &Runtime,
+    preload: bool,
+    input: &Input,
+) -> Result<Prediction> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
-    let (report, runs) = (folder.path().join("report"), options.repeat.unwrap_or(1));
+    let report = folder.path().join("report");
     let name = printable(options.program.name().display());
-    // Each run builds on those before, so the last has the answer.
-    let run = || {
+    repeats::measure(options.repeat, || {
         File::create(&report)?;
+        // src/work_span/earlier.rs says what this is for.
+        let _taken = tempfile::Builder::new().prefix("taken").rand_bytes(0).tempdir_in(&folder)?;
         let mut command = options.command(runtime, preload)?;
-        command.env(prediction::VARIABLE, &report).env_remove(prediction::RUNS_VARIABLE);
-        command.envs((runs > 1).then_some((prediction::RUNS_VARIABLE, folder.path())));
-        options.run(&mut command)?;
-        Prediction::read(&report, &name, runs > 1)
-    };
-    (1..runs).try_for_each(|_| run().map(drop))?;
-    run()
+        command.env(prediction::VARIABLE, &report).env(prediction::RUNS_VARIABLE, folder.path());
+        options.run(&mut command, input)?;
+        Prediction::read(&report, &name)
+    })
 }
 
 /// The loads are by the number of workers less one.
@@ -130,6 +137,7 @@ fn measure(
     options: &Options,
     runtimes: &[Runtime],
     preload: bool,
+    input: &Input,
 ) -> Result<(Vec<Times>, Vec<Load>)> {
     let mask = sched_getaffinity(US)?;
     let allowed = Vec::from_iter((0..CpuSet::count()).filter(|&cpu| mask.is_set(cpu) == Ok(true)));
@@ -161,7 +169,7 @@ fn measure(
         command.env("CILK_NWORKERS", workers.to_string()).env(prediction::VARIABLE, "off");
         let busy_time = || load::busy_time(&fs::read_to_string("/proc/stat").ok()?, used);
         let before = busy_time();
-        let run = options.run(&mut command).with_context(|| describe(index))?;
+        let run = options.run(&mut command, input).with_context(|| describe(index))?;
         if let Some((before, after)) = before.zip(busy_time()) {
             loads[workers - 1].add(used.len(), run.wall, after.saturating_sub(before), run.cpu);
         }
@@ -211,7 +219,7 @@ fn plot(program: &Program, times: &[Times], prediction: Option<&Prediction>) -> 
     });
     let title = program.words.join(" ".as_ref());
     let (title, series) = (title.to_string_lossy(), Vec::from_iter(series));
-    let Some(Prediction { figures, .. }) = prediction else {
+    let Some(Prediction { figures, doubt, .. }) = prediction else {
         return chart::speed_up(&title, &series);
     };
     let bound = |label: String, at: &dyn Fn(usize) -> f64| Series {
@@ -220,8 +228,9 @@ fn plot(program: &Program, times: &[Times], prediction: Option<&Prediction>) -> 
             .map(|workers| (workers, at(workers)))
             .collect(),
     };
+    let or_more = if doubt.is_some() { " or more" } else { "" };
     let bounds = [
-        bound(format!("at most: the parallelism is {:.1}", figures.parallelism()), &|n| {
+        bound(format!("at most: the parallelism is {:.1}{or_more}", figures.parallelism()), &|n| {
             figures.at_most(n)
         }),
         bound("at least, if only work and burdened span limit it".into(), &|n| figures.at_least(n)),

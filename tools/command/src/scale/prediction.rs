@@ -1,4 +1,4 @@
-//! `--predict`: what one measured run says of a program's speed-up. src/work_span writes the report.
+//! `--predict`: what a measured run says of a program's speed-up. src/work_span writes the report.
 
 use crate::report::printable;
 use anyhow::{Context, Result};
@@ -18,10 +18,6 @@ pub const MOST_WORKERS: usize = 256;
 /// Sites are listed until they cover this much of the span.
 const COVERED: f64 = 0.95;
 const MOST_ROWS: usize = 12;
-/// Nanoseconds. One stall of a virtual machine could be a tenth of a shorter span.
-const TRUSTED_SPAN: f64 = 1e7;
-/// The same for the mean task. A span of many phases has the worst stall of each.
-const TRUSTED_TASK: f64 = 1e6;
 /// Nanoseconds of work for each spawn, below which reading the clock distorts it.
 const TRUSTED_GRAIN: f64 = 500.0;
 
@@ -36,6 +32,11 @@ pub struct Figures {
 impl Figures {
     fn over(&self, span: f64) -> f64 {
         self.work.max(1.0) / span.max(1.0)
+    }
+
+    /// The work.
+    pub fn seconds(&self) -> f64 {
+        self.work / 1e9
     }
 
     pub fn parallelism(&self) -> f64 {
@@ -78,16 +79,18 @@ pub struct Prediction {
     threads: usize,
     sites: Vec<Site>,
     parts: Vec<Part>,
-    is_compared: bool,
+    /// Whether every stretch has been held against the same one of any earlier runs.
+    pub is_compared: bool,
     #[serde(skip)]
     processes: usize,
+    /// Why the parallelism may be higher than this.
     #[serde(skip)]
-    is_repeated: bool,
+    pub doubt: Option<String>,
 }
 
 impl Prediction {
     /// Of several processes, this takes the one with the most work.
-    pub fn read(report: &Path, program: &str, is_repeated: bool) -> Result<Prediction> {
+    pub fn read(report: &Path, program: &str) -> Result<Prediction> {
         let text = fs::read_to_string(report)?;
         let all = text.lines().map(serde_json::from_str).collect::<Result<Vec<Prediction>, _>>();
         let all = all
@@ -100,15 +103,16 @@ impl Prediction {
                  with the headers and -DCARACAL_CILKSCALE, and let it end by `exit` or a return from `main`"
             )
         })?;
-        Ok(Prediction { processes, is_repeated, ..largest })
+        Ok(Prediction { processes, ..largest })
     }
 
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
         let figures = &self.figures;
-        writeln!(out, "work                  {:.6} s", figures.work / 1e9)?;
+        let bound = if self.doubt.is_some() { "at least " } else { "" };
+        writeln!(out, "work                  {:.6} s", figures.seconds())?;
         writeln!(out, "span                  {:.6} s", figures.span / 1e9)?;
-        writeln!(out, "parallelism           {:.2}", figures.parallelism())?;
-        writeln!(out, "burdened parallelism  {:.2}", figures.over(figures.burdened_span))?;
+        writeln!(out, "parallelism           {bound}{:.2}", figures.parallelism())?;
+        writeln!(out, "burdened parallelism  {bound}{:.2}", figures.over(figures.burdened_span))?;
         writeln!(out, "spawns                {}", self.spawns)?;
 
         let counts = || (1..=MOST_WORKERS.ilog2()).map(|power| 1usize << power);
@@ -174,27 +178,33 @@ impl Prediction {
 
     fn notes(&self) -> Vec<String> {
         let Prediction { figures, spawns, threads, processes, .. } = self;
-        let has_short_tasks =
-            figures.work < TRUSTED_TASK * *spawns as f64 && figures.parallelism() > 4.0;
+        let doubt = self.doubt.as_ref().map(|why| {
+            format!(
+                "noise may have lowered the parallelism and the speed-ups, because {}",
+                printable(why)
+            )
+        });
         let notes = [
-            (*spawns == 0, "no spawn was measured; build every file that spawns with the flag".into()),
             (
-                (figures.span < TRUSTED_SPAN || has_short_tasks) && !self.is_repeated,
-                "the span or its tasks are short, so interrupts may be much of it; add --repeat 5".into(),
+                *spawns == 0,
+                "no spawn was measured; build every file that spawns with the flag".into(),
             ),
             (
                 figures.work < TRUSTED_GRAIN * *spawns as f64,
-                "the tasks are so short that measuring them adds to the work; spawn larger ones".into(),
+                "the tasks are so short that measuring them adds to the work; spawn larger ones"
+                    .into(),
             ),
             (
-                self.is_repeated && !self.is_compared,
-                "some of the run was timed only once: its spawns differ from run to run, are too many, or are on other threads".into(),
+                *threads > 1,
+                format!("{threads} threads spawned, and are taken to have run side by side"),
             ),
-            (*threads > 1, format!("{threads} threads spawned, and are taken to have run side by side")),
             (*processes > 1, format!("of {processes} measured processes, this had the most work")),
-            (self.parts.len() > MOST_ROWS, "there are more tags; set CILKSCALE_OUT to get all".into()),
+            (
+                self.parts.len() > MOST_ROWS,
+                "there are more tags; set CILKSCALE_OUT to get all".into(),
+            ),
         ];
-        notes.into_iter().filter(|it| it.0).map(|it| it.1).collect()
+        doubt.into_iter().chain(notes.into_iter().filter(|it| it.0).map(|it| it.1)).collect()
     }
 }
 

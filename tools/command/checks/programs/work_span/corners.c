@@ -78,6 +78,18 @@ int main(int count, char **words) {
         CARACAL_FOR(interrupted, 0, atol(getenv("COUNT")), atol(getenv("WHICH")));
     if (!strcmp(choice, "sixteen"))
         CARACAL_FOR(iteration, 0, 16, 20);
+    long time;
+    if (!strcmp(choice, "reads") && scanf("%ld", &time) == 1)
+        CARACAL_FOR(iteration, 0, 4, time);
+    if (!strcmp(choice, "family")) {
+        wsp_dump(wsp_getworkspan(), "before");
+        if (fork() == 0)
+            wsp_dump(wsp_getworkspan(), "forked"), exit(0);
+        if (wait(NULL) < 0 || system("./corners exits"))
+            return 1;
+        wsp_dump(wsp_getworkspan(), "after");
+        return execl("./corners", "./corners", "exits", (char *)NULL);
+    }
     if (!strcmp(choice, "workers")) {
         caracal_set_nworkers(8);
         CARACAL_FOR(iteration, 0, 2048, 1);
