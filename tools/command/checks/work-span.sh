@@ -2,7 +2,7 @@
 # Work and span, and `caracal scale --predict`. All but one of the programs run on a clock of their own.
 # shellcheck source=tools/command/checks/common.sh disable=SC2016
 . tools/command/checks/common.sh
-unset CILKSCALE_OUT
+unset CILKSCALE_OUT LD_BIND_NOW
 exec </dev/null
 cp "$programs"/work_span/* .
 gcc "${warnings[@]}" -c clock.c
@@ -126,6 +126,9 @@ never_says 'note:'
 expect 0 "$caracal" scale --predict sh -c "$counted" - 'n * 7'
 says 'parallelism           at least'
 says 'some of the run was timed only once'
+
+expect 0 "$caracal" scale --predict --repeat 2 sh -c 'echo "bound: $LD_BIND_NOW" >>binding; ./corners exits'
+[[ $(<binding) == $'bound: \nbound: 1' ]] || fail "the loader's work is in every run"
 
 # A program that is slow, or that cannot be run again, gets a lower bound.
 expect 0 "$caracal" scale --predict ./corners blocks

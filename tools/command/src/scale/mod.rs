@@ -121,12 +121,17 @@ fn predict(
     let folder = tempfile::tempdir().context("cannot make a temporary folder; check TMPDIR")?;
     let report = folder.path().join("report");
     let name = printable(options.program.name().display());
-    repeats::measure(options.repeat, || {
+    repeats::measure(options.repeat, |is_repeat| {
         File::create(&report)?;
         // src/work_span/earlier.rs says what this is for.
         let _taken = tempfile::Builder::new().prefix("taken").rand_bytes(0).tempdir_in(&folder)?;
         let mut command = options.command(runtime, preload)?;
         command.env(prediction::VARIABLE, &report).env(prediction::RUNS_VARIABLE, folder.path());
+        // The loader's work at a function's first call is in the same stretch every time. A program
+        // that needs lazy binding still has its first run.
+        if is_repeat && std::env::var_os("LD_BIND_NOW").is_none() {
+            command.env("LD_BIND_NOW", "1");
+        }
         options.run(&mut command, input)?;
         Prediction::read(&report, &name)
     })

@@ -17,14 +17,15 @@ const PATIENCE: f64 = 30.0;
 const LEAST_SHARE_OF_WORK: f64 = 0.5;
 
 /// Runs `asked` times, or else until the figures settle. If they have not, the prediction says why.
+/// `run` is told whether there has been one before.
 pub fn measure(
     asked: Option<u16>,
-    mut run: impl FnMut() -> Result<Prediction>,
+    mut run: impl FnMut(bool) -> Result<Prediction>,
 ) -> Result<Prediction> {
     let (mut all, mut spent) = (Vec::<Prediction>::new(), 0.0);
     let doubt = loop {
         let start = Instant::now();
-        let next = match run() {
+        let next = match run(!all.is_empty()) {
             Err(error) if asked.is_none() && !all.is_empty() => {
                 let error = format!("{error:#}");
                 break Some(format!("a later run failed: {}", error.lines().next().unwrap_or("")));
