@@ -25,18 +25,38 @@
             caracal_note_stack_pointer(base))                                                      \
          : (void)((frame)->state = 0))
 
-/* The message is printed from the scope's own stack, where no child is running. */
+/* clang leaves a call's arguments on the stack when the call throws. After a handler, a scope can be
+ * below its base with no array. Its spawns are then plain calls too, but a sync cannot object. */
+#if defined(__clang__) && defined(__cpp_exceptions)
+#define CARACAL_MAY_BE_BELOW_BASE 1
+#else
+#define CARACAL_MAY_BE_BELOW_BASE 0
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+CARACAL_FUNCTION bool caracal_v2_is_same_stack(uintptr_t, uintptr_t);
+#ifdef __cplusplus
+}
+#endif
+
+/* Gives up whatever is below the base. No call is made before that, since a child may be running there. */
 CARACAL_INLINE void caracal_check_base(struct caracal_frame *frame, const uintptr_t *base) {
     if ((frame->shared.flags & CARACAL_FRAME_STOLEN) && !caracal_is_stack_pointer(base)) {
+        uintptr_t found;
+        caracal_note_stack_pointer(&found);
         __asm__ volatile(CARACAL_SET_STACK_POINTER_TEXT : : "r"(*base) : "memory");
-        caracal_v2_fatal(CARACAL_MISPLACED_ARRAY);
+        if (!CARACAL_MAY_BE_BELOW_BASE || !caracal_v2_is_same_stack(found, *base))
+            caracal_v2_fatal(CARACAL_MISPLACED_ARRAY);
     }
 }
 
 CARACAL_INLINE void caracal_sync_scope(struct caracal_frame *frame, uintptr_t *base) {
     if (CARACAL_UNLIKELY(frame->state & CARACAL_SHARED) &&
         CARACAL_UNLIKELY(frame->shared.flags & CARACAL_FRAME_UNSYNCHED)) {
-        caracal_check_base(frame, base);
+        if (!CARACAL_MAY_BE_BELOW_BASE)
+            caracal_check_base(frame, base);
         caracal_sync(frame);
         caracal_note_stack_pointer(base);
     } else {

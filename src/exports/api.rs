@@ -80,6 +80,15 @@ extern "C" fn caracal_version() -> *const c_char {
     lifecycle::VERSION.as_ptr().cast()
 }
 
+/// For `caracal/arrays.h`, in a strand. Two addresses that are both off its fiber pass for the same.
+#[unsafe(no_mangle)]
+extern "C" fn caracal_v2_is_same_stack(first: usize, second: usize) -> bool {
+    Worker::current().is_none_or(|worker| {
+        let stack = worker.fiber().stack.bounds().clone();
+        stack.contains(&first) == stack.contains(&second)
+    })
+}
+
 /// For a mistake that the headers find at run time.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn caracal_v2_fatal(message: *const c_char) -> ! {

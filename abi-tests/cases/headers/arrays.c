@@ -17,7 +17,17 @@ SCENARIO(an_array_may_last_across_spawns_and_syncs) { an_array_around_a_spawn();
 //@ workers: 2
 //@ signal: SIGABRT
 //@ stderr contains: variable-length array in a CARACAL_SCOPE
-SCENARIO(one_that_follows_a_steal_is_an_error_at_the_sync) { an_array_from_a_steal_to_a_sync(); }
+SCENARIO(one_that_follows_a_steal_is_an_error_at_the_sync) {
+    CARACAL_SCOPE {
+        FORCE_STEAL;
+        {
+            long line[opaque(40)];
+            line[opaque(3)] = 7;
+            CARACAL_SYNC;
+            CHECK_EQ(line[opaque(3)], 7);
+        }
+    }
+}
 
 //@ scenario: ALLOCA
 //@ compile only: -fsyntax-only -w

@@ -12,12 +12,41 @@
 //@ workers: 2
 SCENARIO(an_array_may_last_across_spawns_and_syncs) { an_array_around_a_spawn(); }
 
-//@ scenario: one_that_follows_a_steal_is_an_error_at_the_sync
+//@ scenario: one_that_takes_a_scope_to_its_old_stack_is_an_error
 //@ forces steals
-//@ workers: 2
 //@ signal: SIGABRT
 //@ stderr contains: variable-length array in a CARACAL_SCOPE
-SCENARIO(one_that_follows_a_steal_is_an_error_at_the_sync) { an_array_from_a_steal_to_a_sync(); }
+SCENARIO(one_that_takes_a_scope_to_its_old_stack_is_an_error) {
+    CARACAL_SCOPE {
+        FORCE_STEAL;
+        long line[opaque(40)];
+        opaque((long)line);
+    };
+}
+
+struct on_the_stack {
+    long words[6];
+};
+__attribute__((weak, noinline)) void throw_first(on_the_stack argument) { throw argument.words[0]; }
+
+//@ scenario: the_arguments_of_a_call_that_threw_are_no_array
+//@ forces steals
+SCENARIO(the_arguments_of_a_call_that_threw_are_no_array) {
+    long sum = 0;
+    CARACAL_SCOPE {
+        for (int round = 0; round < 2; round++) {
+            FORCE_STEAL;
+            try {
+                throw_first({{opaque(4)}});
+            } catch (long thrown) {
+                sum += thrown;
+            }
+            if (round == 0)
+                CARACAL_SYNC;
+        }
+    };
+    CHECK_EQ(sum, 8);
+}
 
 //@ scenario: ALLOCA
 //@ compile only: -fsyntax-only -w

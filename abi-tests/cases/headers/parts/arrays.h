@@ -34,15 +34,3 @@ NOINLINE void an_array_around_a_spawn(void) {
         STORE(is_done, 1);
     };
 }
-
-NOINLINE void an_array_from_a_steal_to_a_sync(void) {
-    CARACAL_SCOPE {
-        FORCE_STEAL;
-        {
-            long line[opaque(40)];
-            line[opaque(3)] = 7;
-            CARACAL_SYNC;
-            CHECK_EQ(line[opaque(3)], 7);
-        }
-    };
-}
