@@ -20,6 +20,8 @@ for option in -static -static-pie -static-libopencilk; do
 done
 quietly caracal c++ -static thrower.o sum.o -o static
 works ./static
+quietly caracal c++ -static-libstdc++ -Wl,--exclude-libs,ALL thrower.o sum.o -o hidden
+works ./hidden
 quietly caracal cc -r main.o sum.o -o both.o
 quietly caracal cc both.o -lopencilk-pedigrees -o pedigrees
 works ./pedigrees

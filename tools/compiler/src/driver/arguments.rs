@@ -159,7 +159,12 @@ impl Arguments {
         words.push("-Wl,--as-needed".into());
         // lld wants the C++ library for this one, needed or not.
         let has_cxx = self.language == Language::Cxx || self.has(&["-lstdc++", "-lc++"]);
-        words.extend(has_cxx.then(|| "-lopencilk-personality-cpp".into()));
+        let personality = match self.has(&["-static-libstdc++"]) {
+            // The program may hide that library from a shared one.
+            true => "-l:libopencilk-personality-cpp.a",
+            false => "-lopencilk-personality-cpp",
+        };
+        words.extend(has_cxx.then(|| personality.into()));
         words.push("-Wl,-lopencilk-personality-c,-lopencilk,--pop-state".into());
         words
     }
