@@ -7,8 +7,11 @@ use super::shared::{REGISTRY, SHARED};
 use super::worker::{Peer, Worker};
 use crate::abi::vars::__cilkrts_use_extension;
 use crate::report;
-use crate::sync::Relaxed;
+use crate::sync::{AtomicBool, Relaxed};
 use core::ffi::c_void;
+
+/// Whether two regions have been open at once, and so have raced on the root's frame.
+static HAS_RACED: AtomicBool = AtomicBool::new(false);
 
 fn root() -> *mut c_void {
     SHARED.config.root_extension.load(Relaxed)
@@ -22,6 +25,12 @@ fn busy_worker() -> Option<Worker> {
 }
 
 pub fn get() -> *mut c_void {
+    if HAS_RACED.load(Relaxed) {
+        report::fatal(format_args!(
+            "two threads have been in Cilk code at once, so pedigrees and their random numbers would \
+             depend on the schedule; let one thread at a time run Cilk code"
+        ));
+    }
     busy_worker().map_or_else(root, |worker| worker.block().extension().load(Relaxed))
 }
 
@@ -53,6 +62,14 @@ pub(super) fn start_at_root(caller: Worker) {
     if __cilkrts_use_extension.load(Relaxed) {
         caller.local().caller.native().map_pedigrees();
         prepare(*caller);
+        note_other_regions();
+    }
+}
+
+/// For a region that has just been counted.
+pub(super) fn note_other_regions() {
+    if __cilkrts_use_extension.load(Relaxed) && SHARED.regions.are_several() {
+        HAS_RACED.store(true, Relaxed);
     }
 }
 

@@ -57,6 +57,10 @@ impl OpenRegions {
         self.open.load(Relaxed) != 0
     }
 
+    pub fn are_several(&self) -> bool {
+        self.open.load(Relaxed) > 1
+    }
+
     /// A number that changes whenever a region opens or closes.
     #[inline]
     pub fn events(&self) -> u32 {

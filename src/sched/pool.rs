@@ -98,9 +98,15 @@ fn join(dismissed: Vec<Running>) {
 /// Starts the pool's threads if that has not been tried for the present size.
 #[inline]
 pub fn ensure_started() {
+    #[cold]
+    #[inline(never)]
+    fn start() {
+        unnoticed(|| SHARED.threads.with(start_threads));
+    }
+
     if SHARED.config.started.load(Relaxed) != SHARED.config.size.load(Relaxed) && !orphan::is_set()
     {
-        unnoticed(|| SHARED.threads.with(start_threads));
+        start();
     }
 }
 

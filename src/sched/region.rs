@@ -110,6 +110,7 @@ fn open_unannounced(caller: Worker, frame: Frame, slot: usize) {
     // Thieves must know where the state is. How much of it is older than the root, nobody knows.
     caller.exceptions().get();
     open(caller, root_at(frame, slot), State::default());
+    extension::note_other_regions();
 }
 
 #[inline(always)]

@@ -4,6 +4,7 @@
 //! that `fork` goes ahead.
 
 use super::{Acquire, Alone, AtomicUsize, Backoff, Relaxed, Release};
+use crate::report;
 use core::cell::UnsafeCell;
 
 pub struct ForkLock {
@@ -22,7 +23,13 @@ impl ForkLock {
     fn lock(&self) {
         let (thread, mut backoff) = (this_thread(), Backoff::default());
         // Pairs with the release in `unlock`.
-        while self.holder.compare_exchange(0, thread, Acquire, Relaxed).is_err() {
+        while let Err(holder) = self.holder.compare_exchange(0, thread, Acquire, Relaxed) {
+            if holder == thread {
+                report::fatal(format_args!(
+                    "the runtime was called from a pthread_atfork handler, or from a signal handler \
+                     or an allocator that had interrupted it; run Cilk code elsewhere"
+                ));
+            }
             backoff.wait();
         }
     }

@@ -46,6 +46,21 @@ SCENARIO(fork_in_a_handler_that_interrupts_the_library) {
     CHECK(forks > 1);
 }
 
+static void compute(void) { CHECK_EQ(fib(5), 5); }
+
+// This comes before the library's constructor, so its handler runs after the library's own.
+static void add_handler(int count, char **arguments) {
+    if (strstr(arguments[count - 1], "fork_handler"))
+        pthread_atfork(compute, NULL, NULL);
+}
+__attribute__((used, section(".preinit_array"))) static void (*first)(int, char **) = add_handler;
+
+//@ scenario: cilk_code_in_a_fork_handler_is_named
+//@ timeout: 20
+//@ signal: SIGABRT
+//@ stderr contains: caracal: the runtime was called from a pthread_atfork handler
+SCENARIO(cilk_code_in_a_fork_handler_is_named) { IN_A_CHILD(); }
+
 static int has_finished;
 
 static void compute_while_cancelled(void) {
