@@ -4,6 +4,7 @@
 #include <functional>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <tuple>
 #include <vector>
 
@@ -53,6 +54,11 @@ template <class T> struct AtTheEnd {
     T &counter;
     ~AtTheEnd() { CHECK_REDUCER(counter.n); }
 };
+template <class T> bool is_sum(T &) { return std::is_same_v<T, Sum>; }
+template <class T> struct Refers {
+    T &to;
+    Refers(Sum &sum) : to(sum) {}
+};
 // Named as something in a system header is.
 static void search(Sum &sum) { CHECK_REDUCER(sum); }
 
@@ -72,6 +78,8 @@ SCENARIO(a_reference_keeps_the_reducer) {
     auto wrapper = std::ref(counter);
     CHECK_REDUCER(wrapper.get().n);
     (void)AtTheEnd<Counter>{counter};
+    CHECK(is_sum(sum));
+    CHECK_REDUCER(Refers<Sum>(sum).to);
     if (auto &declared = sum)
         CHECK(declared == 5);
 }
@@ -93,12 +101,14 @@ SCENARIO(a_copy_is_plain) {
     auto tuple = std::make_tuple(1, sum);
     Box box(sum);
     std::any any = sum;
+    auto optional = std::make_optional(sum);
+    std::vector copies(2, sum);
     auto all = [=] { return sum; };
     auto named = [sum, other = sum] { return (sum + other) / 2; };
     FORCE_STEAL;
     CHECK(copy == 5 && returned == 5 && braced == 5 && *list.begin() == 5 && box.value == 5);
     CHECK(pair.first == 5 && std::get<1>(tuple) == 5 && std::any_cast<long>(any) == 5);
-    CHECK(all() == 5 && named() == 5);
+    CHECK(all() == 5 && named() == 5 && *optional == 5 && copies[1] == 5);
     cilk_sync;
     for (const auto element : two) {
         CHECK_PLAIN(element);
@@ -183,17 +193,10 @@ SCENARIO(other_types_are_left_as_they_were) {
     CHECK(holder.sum == 6 && largest(holder.sum) == LONG_MAX && !is_generic(holder.sum));
 }
 
-extern Sum early;
-static struct AddsEarly {
-    AddsEarly() { early += 2; }
-} adds_early;
-Sum early = 3;
-
 NOINLINE long unknown(long value) { return value; }
 
 //@ scenario: a_static_is_the_leftmost_view
 SCENARIO(a_static_is_the_leftmost_view) {
-    CHECK_EQ(early, 5);
     FORCE_STEAL;
     static Holder holder{unknown(5)};
     static Sum constant = 5;

@@ -64,3 +64,8 @@ void conflicts() { count(sum, 1L); }
 #line 80
 void (*cilk_reducer(zero, add) pointer)();
 #endif
+//@ scenario: THE_HEADER_OF_THE_NEW_KINDS
+//@ refused: reducer_base and reducer_callbacks are not supported
+#ifdef THE_HEADER_OF_THE_NEW_KINDS
+#include <cilk/reducer>
+#endif

@@ -93,9 +93,11 @@ impl File<'_> {
         let neutral = ["-fsigned-char", "-fno-exceptions", "-x", language, "-target"];
         let mut options = Vec::from_iter(neutral.map(OsString::from));
         options.push(target.into());
-        let job = job
-            .without(&[("-Wfatal-errors", false), ("-disable-free", false)])
-            .with(&["-ferror-limit", "0"]);
+        let job = job.without(&[("-Wfatal-errors", false), ("-disable-free", false)]).with(&[
+            "-ferror-limit",
+            "0",
+            "-Wno-c++11-narrowing",
+        ]);
         options.extend(job.words.into_iter().skip(2).flat_map(|it| ["-Xclang".into(), it]));
         options
     }

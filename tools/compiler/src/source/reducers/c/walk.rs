@@ -364,6 +364,11 @@ impl<'u> Walk<'u> {
             (Kind::OtherExpression, _) if operands.len() == 1 && is_function(first.0) => {
                 return Ok(first.1.outer());
             }
+            (Kind::OtherExpression, name)
+                if name.contains("_atomic_") && shape::levels(first.0.ty()) > levels =>
+            {
+                return Ok(first.1.inner().view());
+            }
             (Kind::Binary, _) if self.token_after(first.0) == "," => _ = operands.remove(0),
             (Kind::Binary, _) if self.token_after(first.0) == "=" => operands.truncate(1),
             (Kind::Conditional | Kind::Generic, _) => _ = operands.remove(0),
@@ -373,13 +378,23 @@ impl<'u> Walk<'u> {
         // What is left gives one of its operands, or is arithmetic on one.
         let is_void =
             node.ty().behind(TypeKind::Pointer).is_some_and(|it| it.spelling().ends_with("void"));
-        operands.retain(|it| !it.1.is_plain() && shape::levels(it.0.ty()) == levels && !is_void);
+        // libclang does not say which operand of `_Generic` is chosen, so a plain one may be.
+        let is_selection = node.kind() == Kind::Generic
+            || node.kind() == Kind::OtherExpression
+                && self.first_token(node) == "__builtin_choose_expr";
+        let may_be_chosen =
+            |it: Cursor| is_selection && it.ty().canonical().id() == node.ty().canonical().id();
+        operands.retain(|it| match is_selection {
+            true => may_be_chosen(it.0),
+            false => !it.1.is_plain() && shape::levels(it.0.ty()) == levels && !is_void,
+        });
         let callbacks = |shape: &Shape| {
             let spell = |it: &Use| self.probe.source.spell(it.identity.start..it.reduce.end);
             Vec::from_iter(shape.numbers().map(|it| spell(&self.uses[it])))
         };
         if operands.windows(2).any(|it| callbacks(&it[0].1) != callbacks(&it[1].1)) {
-            let message = "a choice between reducers of different types is not supported; use 'if'";
+            let message =
+                "a choice between pointers to different reducers is not supported; use 'if'";
             return Err(self.probe.refuse(node, message));
         }
         Ok(operands.pop().map(|it| it.1).unwrap_or_default())

@@ -12,7 +12,16 @@ const ACROSS_LANGUAGES: &str = "passing a struct that holds a reducer by value i
 
 impl<'u> Walk<'u> {
     pub fn check(&mut self, node: Cursor<'u>) {
+        self.has_specialisation |= self.is_specialised_for_reducer(node);
         let refusal = match node.kind() {
+            Kind::OtherDeclaration
+                if self.is_array_of_reducers(node.ty())
+                    && self.probe.token(node).is_some_and(|it| self.probe.source.at(it) == "[") =>
+            {
+                Some(
+                    "a structured binding that copies an array of reducers is not supported; write 'auto &'",
+                )
+            }
             Kind::Lambda => self.captures(node),
             Kind::RangeFor => self.loop_variable(node),
             Kind::Variable | Kind::Field | Kind::Typedef => self.variable(node),
@@ -39,6 +48,20 @@ impl<'u> Walk<'u> {
         self.uses.refusals.extend(refusal.map(|it| self.probe.refuse(node, it)));
     }
 
+    fn is_specialised_for_reducer(&self, node: Cursor) -> bool {
+        let is_explicit =
+            |start: usize| self.probe.source.spell(start..start + 3) == "template < >";
+        node.is_declaration()
+            && node.template().is_some()
+            && self.probe.tokens(node).is_some_and(|it| is_explicit(it.start))
+            && types::mentions_reducer(node.ty())
+    }
+
+    fn is_array_of_reducers(&self, ty: Type) -> bool {
+        ty.behind(TypeKind::Array)
+            .is_some_and(|it| self.is_array_of_reducers(it) || self.types.is_reducer(it))
+    }
+
     /// Such a struct has a destructor, so it is passed by its address where C has it in registers.
     fn passes_reducer(&self, function: Type) -> bool {
         function
@@ -62,6 +85,19 @@ impl<'u> Walk<'u> {
             self.uses.refusals.extend(keyword::check_declarator(source, name).err());
         }
         let ty = node.ty().canonical();
+        // Before C++17, `= 0` makes a temporary, whose destructor rules out constant initialization.
+        let is_scalar = || ty.first_template_argument().canonical().kind() != TypeKind::Record;
+        let is_copied = source.at(name + 1) == "=" && source.at(name + 2) != "{";
+        if is_copied
+            && node.has_static_storage()
+            && self.types.is_reducer(ty)
+            && is_scalar()
+            && node.ty().kind() != TypeKind::Auto
+            && node.owner().template().is_none()
+            && self.context.instance.is_none()
+        {
+            self.uses.edits.insert(Edit::new(name + 2..self.probe.tokens(node)?.end, Wrap::Braces));
+        }
         let is_static_local =
             self.context.is_in_body && node.has_static_storage() && !node.is_extern();
         if self.registers_statics && is_static_local && self.types.holds_reducer(ty) {
@@ -76,7 +112,7 @@ impl<'u> Walk<'u> {
         let source = self.probe.source;
         for field in lambda.ty().fields() {
             let ty = field.ty();
-            if ty.behind(TypeKind::Array).is_some_and(|it| self.types.is_reducer(it)) {
+            if self.is_array_of_reducers(ty) {
                 return Some(
                     "capturing a copy of an array of reducers is not supported; capture it by reference",
                 );

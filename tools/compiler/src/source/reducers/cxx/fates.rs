@@ -16,6 +16,7 @@ impl<'u> Walk<'u> {
         place: &Range<usize>,
     ) -> Option<Fate> {
         let ty = taker.ty();
+        let result = self.context.function.and_then(|it| it.ty().behind(TypeKind::Function));
         Some(match taker.kind() {
             Kind::Call => return self.fate_of_argument(node, taker, place),
             Kind::OtherExpression if types::is_unknown(ty) || taker.operands().len() > 1 => {
@@ -33,10 +34,14 @@ impl<'u> Walk<'u> {
                     _ => Fate::Unresolved,
                 }
             }
-            Kind::Cast if self.types.is_reducer(ty) => Fate::Kept,
+            Kind::Cast if self.types.is_reducer(ty) => Fate::Bound,
             // `&S::member`, and a template's argument.
             Kind::Unary if ty.canonical().kind() == TypeKind::MemberPointer => Fate::Kept,
             Kind::Name => Fate::Kept,
+            Kind::Constructor if self.context.instance.is_some() => Fate::Bound,
+            Kind::Return if result.is_some_and(|it| self.types.refers_to_reducer(it)) => {
+                Fate::Bound
+            }
             Kind::Return | Kind::Constructor | Kind::Lambda => Fate::Kept,
             Kind::Braces if types::has_part(ty, &|it| self.types.refers_to_reducer(it)) => {
                 Fate::Kept
@@ -107,38 +112,49 @@ impl<'u> Walk<'u> {
         } else if name.starts_with("__builtin") || name.starts_with("__atomic") {
             return Some(Fate::Viewed);
         }
-        let Some(template) = callee.template() else { return Some(Fate::Bound) };
         let is_system = probe.is_in_system_header(callee);
-        if is_system && matches!(&*name, "move" | "forward" | "as_const" | "move_if_noexcept") {
-            // What takes the result decides.
+        let is_cast = matches!(&*name, "move" | "forward" | "as_const" | "move_if_noexcept");
+        let is_inherited = callee.kind() == Kind::Constructor
+            && probe.token(callee).is_some_and(|it| probe.source.at(it + 1) == ";");
+        if is_system && (is_cast || is_inherited) {
+            // These have no body to walk, and keep nothing.
             self.uses.note(place.clone(), Fate::Bound);
             return None;
         }
+        let Some(template) = callee.template() else { return Some(Fate::Bound) };
         let has_object = is_operator && callee.kind() == Kind::Method;
         let position = index.saturating_sub(has_object.into());
         let parameters = template.parameters();
         let parameter = parameters.get(position).or(parameters.last());
         let is_deduced = template.kind() == Kind::FunctionTemplate
             && parameter.is_some_and(|it| types::deduced_reference(it.ty()).is_some());
-        if is_operand && is_deduced {
+        // As in `std::vector copies(2, r)`.
+        let is_stored = node.ty().is_const() && self.deduces_class(call, callee);
+        if is_operand && is_deduced || is_stored && is_system {
             return Some(Fate::Deduced);
         }
-        // The class's arguments may have been deduced from it.
-        let is_stored = callee.kind() == Kind::Constructor
-            && node.ty().is_const()
-            && self.types.holds_reducer(call.ty());
         if !is_deduced && !is_stored && !is_system {
             return Some(Fate::Bound);
         }
         self.uses.callers.entry(callee.id()).or_default().extend(self.context.instance);
         let is_free = is_deduced && !self.has_other_reducers(call, callee) || is_stored;
-        if is_free && !probe.source.file(place.start).is_system {
+        let may_differ = self.has_specialisation && !is_system;
+        if is_free && !may_differ && !probe.source.file(place.start).is_system {
             self.uses.arguments.push(Argument { place: place.clone(), callee: callee.id() });
             self.passed.push((callee, position, node));
         } else {
             self.uses.note(place.clone(), Fate::Bound);
         }
         None
+    }
+
+    /// Whether a class template's bare name stands before the variable or the arguments.
+    fn deduces_class(&self, call: Cursor, callee: Cursor) -> bool {
+        let (source, class) = (self.probe.source, callee.owner().name());
+        let open = self.probe.tokens(call).map_or(0, |it| source.partner(it.end - 1));
+        callee.kind() == Kind::Constructor
+            && !source.file(open).is_system
+            && [open, open.wrapping_sub(1)].into_iter().any(|it| source.before(it) == class)
     }
 
     /// Whether the callee's template arguments may have a reducer from anywhere but the arguments

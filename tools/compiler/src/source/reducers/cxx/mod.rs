@@ -47,7 +47,7 @@ pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
             settled.extend(found.edits.iter().filter(|it| near.contains(&it.start)).cloned());
             settled.extend(designated_initializer(source, *at));
         }
-        // Without templates of the user's, a changed type can only leave needless wraps.
+        // Unless it reaches a template of the user's, a changed type can only leave needless wraps.
         let is_stale = has_templates || !errors.is_empty() || !found.refusals.is_empty();
         if settled.len() > count && is_stale {
             continue;
@@ -62,13 +62,14 @@ pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
     }
 }
 
-/// Also gives whether any template of the user's was instantiated.
+/// Also gives whether a template of the user's may have been instantiated with a reducer.
 fn walk(
     probe: &Probe,
     keywords: &[Use],
     errors: &[Error],
     options: &Options,
 ) -> anyhow::Result<(Uses, bool)> {
+    let has_errors = !errors.is_empty();
     let errors = BTreeSet::from_iter(errors.iter().flat_map(|it| it.tokens.first()).copied());
     let mut walk = Walk::new(probe, errors, options.registers_statics);
     let first = keywords.first().map_or(0, |it| it.span.start);
@@ -81,7 +82,9 @@ fn walk(
         };
         let is_system = probe.source.file(tokens.start).is_system;
         let is_instance = declaration.is_function() && declaration.template().is_some();
-        has_templates |= is_instance && !is_system;
+        has_templates |= is_instance
+            && !is_system
+            && (has_errors || declaration.symbol().contains(prelude::CLASS));
         if is_instance || !is_system || tokens.end > first {
             walk.declaration(declaration);
         }

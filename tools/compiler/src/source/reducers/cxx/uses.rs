@@ -28,7 +28,7 @@ pub enum Wrap {
     View,
     /// `(arrow(), p)`
     Arrow,
-    /// One more pair, around designated initializers.
+    /// One more pair, around an initializer.
     Braces,
     /// The place is a lambda's brackets, which copy the reducer of this name.
     Capture(String),

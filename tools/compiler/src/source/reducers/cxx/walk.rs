@@ -33,6 +33,8 @@ pub struct Walk<'u> {
     /// Each dependent `e` of an `e.member` that is not among statements.
     bases: Vec<Range<usize>>,
     has_class_view: bool,
+    /// The user has specialised a template for a reducer, so any of theirs may tell it from its view.
+    pub has_specialisation: bool,
     pub registers_statics: bool,
     /// The user's functions that are no templates, by name.
     pub functions: HashMap<String, Vec<Cursor<'u>>>,
@@ -52,6 +54,7 @@ impl<'u> Walk<'u> {
             visited,
             bases,
             has_class_view: false,
+            has_specialisation: false,
             registers_statics,
             functions,
             passed,
@@ -113,6 +116,12 @@ impl<'u> Walk<'u> {
             }
             Kind::Block => self.context.is_in_body = true,
             Kind::Call => self.note_call(node),
+            // As in `is_same<T, Sum>`.
+            Kind::TypeName if outer.instance.is_some() && self.types.is_reducer(node.ty()) => {
+                let (name, owner) = (node.referenced(), node.referenced().owner());
+                let is_fixed = !owner.is_function() && owner.template().is_none();
+                self.note_escape(name.kind() == Kind::Typedef && is_fixed);
+            }
             Kind::Requires => self.context.is_in_body = false,
             _ => {}
         }
@@ -255,7 +264,12 @@ impl<'u> Walk<'u> {
 
     fn is_built(&self, node: Cursor) -> bool {
         match node.kind() {
-            Kind::Call => node.referenced().kind() == Kind::Constructor,
+            // A copy that may be elided refers to nothing, and has no child for a callee.
+            Kind::Call => {
+                node.referenced().kind() == Kind::Constructor
+                    || !node.referenced().is_declaration()
+                        && node.operands().len() == node.arguments().len()
+            }
             Kind::Braces => true,
             // `Sum(1)`
             Kind::Cast => self.probe.token(node).is_some_and(|it| {
@@ -287,12 +301,18 @@ impl<'u> Walk<'u> {
         for inner in inner_places.into_iter().filter(|it| *it != place) {
             self.uses.note(inner, Fate::Kept);
         }
+        // What a library reaches through a pointer it has built itself, or has been seen to keep.
+        let source = self.probe.source;
+        let is_own = source.at(place.start) == "*" && source.file(place.start).is_system;
+        let outer = self.context;
+        self.context.instance = outer.instance.filter(|_| !is_own);
         let fate = match self.is_only_named(&place) {
             true => Some(Fate::Kept),
             false => self
                 .fate(node, parent, &place)
                 .inspect(|&it| self.note_escape(matches!(it, Fate::Kept | Fate::Bound))),
         };
+        self.context = outer;
         self.note_escape(false);
         fate.inspect(|&it| self.uses.note(place, it));
     }
