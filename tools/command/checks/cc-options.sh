@@ -19,6 +19,14 @@ if [[ $(uname -m) == x86_64 ]]; then
     says 'Cilk is not supported on i386'
 fi
 
+# Only a file with a reducer needs libclang, even for the self-test, and only its own clang's will do.
+quietly env CARACAL_LIBCLANG=absent.so XDG_CACHE_HOME="$PWD/no-library" caracal cc -c -x c - -o spawns.o <<<'void f(void) { cilk_spawn f(); }'
+for library in absent.so libclang-16.so.1; do
+    expect 1 env CARACAL_LIBCLANG=$library caracal cc -c hoisted.c
+    says 'hoisted.c:6: error: a reducer needs libclang 19'
+    says 'apt install libclang1-19'
+done
+
 printf '%s\n' 'export module m;' 'export void f(void (*g)()) { SPAWN g(); }' >unit.cppm
 quietly caracal c++ -std=c++20 -DSPAWN= -c unit.cppm
 for language in c++ c++-module; do

@@ -167,7 +167,7 @@ END
 quietly caracal c++ -std=c++98 "${warnings[@]}" old.cpp -o old
 quietly ./old
 expect 1 caracal c++ -std=gnu++03 -x c++ -c hoisted.c
-says 'hoisted.c:6: error: a reducer needs C++11'
+says 'hoisted.c:6: error: a reducer is not supported before C++11'
 
 mkdir resources
 expect 2 caracal cc -fsanitize=thread -resource-dir "$PWD/resources" plain.c
