@@ -61,11 +61,6 @@ unsigned long __caracal_step_begin_pace(void *pace, void *piece, unsigned long c
     __attribute__((nothrow));
 unsigned long __caracal_step_end_probe(void *pace) __attribute__((nothrow));
 void __caracal_step_end_pace(void *pace) __attribute__((nothrow));
-void *__caracal_step_view(void *key, unsigned long size, void *identity, void *reduce)
-    __attribute__((nothrow));
-void __caracal_step_register(void *key, unsigned long size, void *identity, void *reduce)
-    __attribute__((nothrow));
-void __caracal_step_unregister(void *key) __attribute__((nothrow));
 
 /* ---- Loops ---- */
 
