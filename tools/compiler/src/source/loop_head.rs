@@ -42,7 +42,12 @@ pub fn parse(source: &Source, open: usize, may_assign: bool) -> Result<Head> {
     let [init, condition, step] = &parts[..] else {
         return range_head(source, &parts).ok_or_else(|| refuse("needs three clauses, or a range"));
     };
-    let declared = Declaration::parse(source, init.clone()).map(|it| it.declarators[0].name);
+    let declared = Declaration::parse(source, init.clone()).map(|declaration| {
+        let mut names = declaration.declarators.iter().map(|it| it.name);
+        let is_stepped =
+            |&i: &usize| Reader { source, name: source.at(i) }.step(step.clone()).is_some();
+        names.find(is_stepped).unwrap_or(declaration.declarators[0].name)
+    });
     let assigned =
         Some(init.start).filter(|&i| may_assign && source.is_word(i) && source.at(i + 1) == "=");
     let variable = (declared.or(assigned).filter(|&i| source.is_word(i)))
@@ -123,7 +128,8 @@ impl Reader<'_> {
     fn condition(&self, range: Range<usize>) -> Option<(&'static str, Range<usize>)> {
         let (source, range) = (self.source, syntax::without_parentheses(self.source, range));
         let (left, right) = (source.after(range.start), source.partner(range.end.checked_sub(1)?));
-        let find = |i| COMPARISONS.into_iter().find(|it| it.0 == source.at(i));
+        let spelled = |i| if source.at(i) == "not_eq" { "!=" } else { source.at(i) };
+        let find = |i| COMPARISONS.into_iter().find(|it| it.0 == spelled(i));
         let found = if self.is_variable(range.start..left) {
             (find(left)?.0, left + 1..range.end)
         } else if self.is_variable(right..range.end) {
@@ -148,6 +154,9 @@ impl Reader<'_> {
             (operator @ ("+=" | "-="), _) => (rest, operator == "-=", ",".into()),
             ("=", "+") if self.is_variable(at + 1..second) => {
                 (second + 1..range.end, false, format!("<< >> {LOOSER}"))
+            }
+            ("=", "+") if self.is_variable(second + 1..range.end) => {
+                (at + 1..second, false, LOOSER.into())
             }
             // In `i - a + b`, the stride is not `a + b`.
             ("=", "-") if self.is_variable(at + 1..second) => {
@@ -192,6 +201,7 @@ mod tests {
                 "!= min < long > ( a , b ) -( 1 << 2 )",
             ),
             ("int *p = a; p < a + sizeof a / sizeof *p; p++", "< a + sizeof a / sizeof * p +"),
+            ("int n = 9, i = 0; i not_eq n; i = 3 + i", "!= n +3"),
             ("auto &x : c ? a : b", "c ? a : b"),
         ] {
             assert_eq!(read(head).as_deref(), Some(meaning));

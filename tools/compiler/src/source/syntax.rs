@@ -58,6 +58,7 @@ pub fn after_template_arguments(source: &Source, open: usize) -> Option<usize> {
             ">" => depth -= 1,
             ">>" => depth -= 2,
             "" | ";" | ")" | "]" | "}" | "=" | "||" => return None,
+            _ if source.keyword(i) == Some(Keyword::Spawn) => return None,
             _ => {}
         }
         i = source.after(i);
@@ -69,11 +70,15 @@ pub fn after_template_arguments(source: &Source, open: usize) -> Option<usize> {
 }
 
 /// The tokens of an expression that are outside brackets and template arguments. Each of those is
-/// represented by its first token.
+/// represented by its first token, and so is a name such as `operator=`.
 pub fn top_level(source: &Source, range: Range<usize>) -> Vec<usize> {
     let (mut found, mut i) = (vec![], range.start);
     while i < range.end {
         found.push(i);
+        if source.is_cxx() && source.at(i) == "operator" {
+            i = source.after(i + 1);
+            continue;
+        }
         // In `a < b > c`, no operand could follow template arguments.
         let fits =
             |&next: &usize| next == range.end || next < range.end && source.is_punctuator(next);
@@ -148,6 +153,18 @@ fn after_qualified_name(source: &Source, mut i: usize) -> Option<usize> {
     }
 }
 
+/// Whether the parentheses at `open` hold a declarator. They follow what is certainly a type, or else
+/// a name that may be one: `f(*p)[0]` is an expression unless `f` is a type.
+fn is_declarator(source: &Source, open: usize, follows_type: bool) -> bool {
+    let (first, after) = (source.at(open + 1), source.after(open));
+    if !follows_type {
+        // C cannot assign to a call.
+        let is_assigned_call = source.at(after) == "(" && source.at(source.after(after)) == "=";
+        return first == "*" && !source.is_cxx() && is_assigned_call;
+    }
+    matches!(first, "*" | "&") || after == open + 3 && source.at(after) == "="
+}
+
 pub struct Declarator {
     /// With its initializer.
     pub span: Range<usize>,
@@ -174,7 +191,11 @@ impl Declaration {
             } else if has_type {
                 break;
             } else if introduces_type(word) && (source.is_cxx() || !matches!(word, "class")) {
-                i = after_qualified_name(source, i + 1).unwrap_or(i + 1);
+                i += 1;
+                while let Some(next) = after_attribute(source, i) {
+                    i = next;
+                }
+                i = after_qualified_name(source, i).unwrap_or(i);
                 i = if source.at(i) == "{" { source.after(i) } else { i };
                 (has_type, is_certain) = (true, true);
             } else {
@@ -186,8 +207,7 @@ impl Declaration {
             loop {
                 name = match source.at(name) {
                     "*" | "&" | "&&" | "restrict" => name + 1,
-                    // `f(*p)[0]` is an expression unless `f` is a type.
-                    "(" if is_certain && matches!(source.at(name + 1), "*" | "&") => name + 1,
+                    "(" if is_declarator(source, name, is_certain) => name + 1,
                     word if is_qualifier(word) => name + 1,
                     _ if source.keyword(name) == Some(Keyword::Reducer) => source.after(name + 1),
                     _ => match after_attribute(source, name) {
@@ -227,7 +247,8 @@ pub fn holds_statements(source: &Source, open: usize) -> bool {
         return true;
     }
     // What is left of a function's head: qualifiers, a return type or constraints.
-    let head = (0..open).rev().take(LONGEST_GUESS).map(|i| source.at(i));
+    let head = (0..open).rev().take(LONGEST_GUESS).filter(|&i| source.before(i) != "->");
+    let head = head.map(|i| source.at(i));
     let mut head = head.take_while(|&it| !matches!(it, ";" | "{" | "}" | "=" | "namespace"));
     let decisive = head.find(|it| matches!(*it, ")" | "]" | "struct" | "class" | "union"));
     matches!(decisive, Some(")" | "]"))
@@ -257,6 +278,8 @@ mod tests {
             ("void (*f)(int) = g", "f"),
             ("__typeof__(x) cilk_reducer(i, r) y", "y"),
             ("const auto &[a, b] = p", "["),
+            ("int (x) = 1", "x"),
+            ("struct __attribute__((packed)) s { int x; } a", "a"),
         ] {
             assert_eq!(declared(text).as_deref(), Some(names), "{text}");
         }
@@ -269,6 +292,7 @@ mod tests {
     fn calls_are_told_from_other_expressions() {
         let is = |text| is_call(&lexed(text), 0..lexed(text).len());
         let calls = ["f()", "(*p)(1)", "a.b->template c<1, 2>(x)", "[&]() mutable -> int {}()"];
+        assert!(is("a.operator=(b)") && is("a.operator()(b)") && !is("a.operator()"));
         calls.into_iter().for_each(|text| assert!(is(text), "{text}"));
         let others = ["(f)", "f() + g()", "(int)f()", "x = f()", "new T()", "a < f()", "-f()"];
         others.into_iter().for_each(|text| assert!(!is(text), "{text}"));
