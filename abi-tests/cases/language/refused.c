@@ -84,6 +84,60 @@ out:
 #line 7 "here.c"
     cilk_spawn { int unused; }
 #endif
+//@ scenario: LOOP_WITHOUT_A_CONDITION
+//@ refused: here.c:7: error: a cilk_for must compare 'i'
+#ifdef LOOP_WITHOUT_A_CONDITION
+#line 7 "here.c"
+    cilk_for (int i = 0;; i++) f(i);
+#endif
+//@ scenario: LOOP_WITHOUT_A_STEP
+//@ refused: here.c:7: error: a cilk_for must step 'i'
+#ifdef LOOP_WITHOUT_A_STEP
+#line 7 "here.c"
+    cilk_for (int i = 0; i < n;) f(i++);
+#endif
+//@ scenario: RETURN_FROM_A_LOOP
+//@ refused: here.c:7: error: 'return' cannot leave a cilk_for
+#ifdef RETURN_FROM_A_LOOP
+#line 7 "here.c"
+    cilk_for (int i = 0; i < n; i++) while (f(i)) return 1;
+#endif
+//@ scenario: SPAWNED_BREAK
+//@ refused: here.c:7: error: 'break' cannot leave a spawned statement
+#ifdef SPAWNED_BREAK
+#line 7 "here.c"
+    while (f(n)) cilk_spawn break;
+#endif
+//@ scenario: GOTO_INTO_A_SCOPE
+//@ refused: here.c:7: error: 'goto' cannot enter
+#ifdef GOTO_INTO_A_SCOPE
+#line 7 "here.c"
+    goto inside; cilk_scope { cilk_spawn f(1); inside: f(2); }
+#endif
+//@ scenario: GOTO_BETWEEN_CHILDREN
+//@ refused: here.c:7: error: 'goto' cannot
+#ifdef GOTO_BETWEEN_CHILDREN
+#line 7 "here.c"
+    cilk_spawn { first: f(1); } cilk_spawn goto first;
+#endif
+//@ scenario: SPAWN_IN_A_CONDITION
+//@ refused: here.c:7: error: 'cilk_spawn' cannot be part of a condition
+#ifdef SPAWN_IN_A_CONDITION
+#line 7 "here.c"
+    if ((cilk_spawn f(n))) f(1);
+#endif
+//@ scenario: SPAWN_AFTER_PLUS_EQUALS
+//@ refused: here.c:7: error: a spawn cannot be part
+#ifdef SPAWN_AFTER_PLUS_EQUALS
+#line 7 "here.c"
+    n += cilk_spawn f(1);
+#endif
+//@ scenario: SYNC_IN_A_SPAWNS_ARGUMENT
+//@ refused: here.c:7: error: 'cilk_sync' cannot be part
+#ifdef SYNC_IN_A_SPAWNS_ARGUMENT
+#line 7 "here.c"
+    cilk_spawn f(({ cilk_sync; 1; }));
+#endif
     cilk_sync;
     return x;
 }

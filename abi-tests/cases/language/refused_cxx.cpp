@@ -28,5 +28,24 @@ long mistakes() {
 #line 7 "here.cpp"
     return [] { long x = cilk_spawn f() + 1; cilk_sync; return x; }();
 #endif
+//@ scenario: SPAWN_OF_A_RANGE
+//@ refused: here.cpp:7: error: 'cilk_spawn' cannot be part
+#ifdef SPAWN_OF_A_RANGE
+#line 7 "here.cpp"
+    cilk_for (char it : cilk_spawn "range") (void)it;
+#endif
+//@ scenario: SPAWN_IN_THE_HEAD_OF_A_FOR
+//@ refused: here.cpp:7: error: 'cilk_spawn' cannot be part
+#ifdef SPAWN_IN_THE_HEAD_OF_A_FOR
+#line 7 "here.cpp"
+    for (long i = cilk_spawn f(); i < 2; i++) f();
+#endif
     return 0;
 }
+
+//@ scenario: SPAWN_OUTSIDE_A_FUNCTION
+//@ refused: here.cpp:7: error: 'cilk_spawn' is outside a function
+#ifdef SPAWN_OUTSIDE_A_FUNCTION
+#line 7 "here.cpp"
+long global = cilk_spawn f();
+#endif
