@@ -17,13 +17,13 @@
     "caracal: alloca cannot be used in a CARACAL_SCOPE; call it before the scope"
 
 /* Enters a frame. It is a macro because clang restores the stack pointer at the end of an inlined
- * function that holds an alloca, which would undo a change of stack. */
+ * function that holds an alloca, which would undo a change of stack. The base is noted after the branch,
+ * by which gcc has popped the arguments of earlier calls. */
 #define CARACAL_ENTER(frame, base)                                                                 \
-    (caracal_note_stack_pointer(base),                                                             \
-     CARACAL_UNLIKELY(caracal_outside_region())                                                    \
+    (CARACAL_UNLIKELY(caracal_outside_region())                                                    \
          ? ((frame)->state = 0, caracal_pin_locals(frame), caracal_open_region(frame),             \
             caracal_note_stack_pointer(base))                                                      \
-         : (void)((frame)->state = 0))
+         : (void)(caracal_note_stack_pointer(base), (frame)->state = 0))
 
 /* clang leaves a call's arguments on the stack when the call throws. After a handler, a scope can be
  * below its base with no array. Its spawns are then plain calls too, but a sync cannot object. */

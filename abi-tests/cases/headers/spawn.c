@@ -321,3 +321,32 @@ SCENARIO(concurrent_callers_get_help_and_end_on_their_own_threads) {
         pthread_attr_destroy(&attributes);
     }
 }
+
+__attribute__((weak, noinline)) long add_nine(long a, long b, long c, long d, long e, long f, long g,
+                                              long h, long i) {
+    return a + b + c + d + e + f + g + h + i;
+}
+#define ADD_NINE(x) add_nine(x, 1, 1, 1, 1, 1, 1, 1, 1)
+
+/* gcc puts off popping arguments, which must not pass for an array. */
+//@ scenario: calls_with_arguments_on_the_stack_do_not_hinder_steals
+//@ forces steals
+SCENARIO(calls_with_arguments_on_the_stack_do_not_hinder_steals) {
+    long sum = 0;
+    CARACAL_SCOPE {
+        sum = ADD_NINE(sum);
+        CARACAL_SCOPE {
+            sum = ADD_NINE(sum);
+            FORCE_STEAL;
+            sum = ADD_NINE(sum);
+            FORCE_STEAL;
+            sum = ADD_NINE(sum);
+            CARACAL_SYNC;
+            sum = ADD_NINE(sum);
+            FORCE_STEAL;
+            sum = ADD_NINE(sum);
+        }
+        sum = ADD_NINE(sum);
+    }
+    CHECK_EQ(sum, 56);
+}
