@@ -69,3 +69,12 @@ void (*cilk_reducer(zero, add) pointer)();
 #ifdef THE_HEADER_OF_THE_NEW_KINDS
 #include <cilk/reducer>
 #endif
+//@ scenario: A_MEMBER_TYPE_OF_THE_VIEW
+//@ refused: user.cpp:90: error: this use of a reducer is not supported
+#ifdef A_MEMBER_TYPE_OF_THE_VIEW
+struct Count { typedef long type; };
+Count cilk_reducer(zero, add) count;
+#line 90
+template <class T> long spawns(T &) { cilk_sync; return typename T::type(); }
+long result = spawns(count);
+#endif

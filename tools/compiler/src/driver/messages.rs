@@ -5,6 +5,7 @@
 
 use super::job::{self, Job};
 use crate::source::lexer::Diagnostic;
+use crate::source::reducers;
 use std::process::Output;
 
 const UNFORESEEN: &str = "this use of a Cilk keyword is not supported; \
@@ -44,7 +45,8 @@ fn read(said: &str) -> Option<Diagnostic> {
         .strip_prefix("static assertion failed")
         .and_then(|it| it.strip_prefix(": ").or_else(|| Some(it.split_once("': ")?.1)));
     let message = Some(asserted.unwrap_or(text)).filter(|it| !it.contains("__caracal"));
-    Some(Diagnostic { place: place.into(), message: message.unwrap_or(UNFORESEEN).into() })
+    let ours = if text.contains("__reducer<") { reducers::UNFORESEEN } else { UNFORESEEN };
+    Some(Diagnostic { place: place.into(), message: message.unwrap_or(ours).into() })
 }
 
 #[cfg(test)]

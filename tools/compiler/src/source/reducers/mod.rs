@@ -24,6 +24,8 @@ pub struct Options<'a> {
     pub registers_statics: bool,
 }
 
+pub const UNFORESEEN: &str =
+    "this use of a reducer is not supported; write '*&r' for the view of a reducer 'r'";
 const STATIC_LOCAL: &str =
     "a static reducer in a function is not supported with OpenCilk's steps; move it out";
 const CALLBACKS: &str = "these callbacks are not supported; name a function 'void identity(void *)' \

@@ -17,7 +17,7 @@ pub use written_type::classes;
 
 use super::keyword::{self, Use};
 use super::probe::{self, Error, Probe};
-use super::{CALLBACKS, NESTED, Options, QUALIFIED};
+use super::{CALLBACKS, NESTED, Options, QUALIFIED, UNFORESEEN};
 use crate::libclang::Kind;
 use crate::source::lexer::{Diagnostic, Source};
 use anyhow::ensure;
@@ -118,7 +118,7 @@ fn explain(source: &Source, keywords: &[Use], error: &Error) -> Diagnostic {
     } else if keywords.iter().any(|it| it.span.contains(&at)) {
         CALLBACKS
     } else {
-        "this use of a reducer is not supported; write '*&r' for the view of a reducer 'r'"
+        UNFORESEEN
     };
     error.report(source, message)
 }
