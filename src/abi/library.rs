@@ -1,8 +1,11 @@
-//! Looks symbols up in a library that is loaded already.
+//! Looks symbols up in an object that is loaded already.
 
+use super::objects;
 use crate::arch::weak_symbols;
 use core::ffi::{CStr, c_char, c_int, c_void};
 use core::mem::{MaybeUninit, transmute};
+use object::read::elf::ElfFile64;
+use object::{NativeEndian, Object, ObjectSymbol, ReadCache};
 
 weak_symbols! {
     /// Weak, so that a static link neither pulls them in nor warns about them.
@@ -41,4 +44,23 @@ impl Library {
         // SAFETY: the handle is open, and the name is a string.
         unsafe { (self.0.dlsym)(self.1, name.as_ptr()) }
     }
+}
+
+/// The addresses of symbols that the program defines, if `address` is the program's and its file has not
+/// been stripped.
+#[cold]
+#[inline(never)]
+pub fn unexported<const N: usize>(address: usize, names: [&CStr; N]) -> Option<[usize; N]> {
+    let mut program = None;
+    objects::for_each(|object| {
+        if object.path().is_empty() && object.contains(address) {
+            program = Some(object.base());
+        }
+    });
+    let base = program?;
+    let data = ReadCache::new(std::fs::File::open("/proc/self/exe").ok()?);
+    let file = ElfFile64::<NativeEndian, _>::parse(&data).ok()?;
+    let find =
+        |name: &CStr| file.symbol_by_name_bytes(name.to_bytes()).filter(|it| it.is_definition());
+    Some(names.map(|name| find(name).map_or(0, |it| base.wrapping_add(it.address() as usize))))
 }

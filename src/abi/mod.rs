@@ -9,7 +9,7 @@ pub mod choice;
 mod frame;
 pub mod layout;
 mod layout_2_0;
-mod library;
+pub mod library;
 pub mod objects;
 pub mod parent;
 pub mod release;

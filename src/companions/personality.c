@@ -31,12 +31,15 @@ _Unwind_Reason_Code OWN_NAME(int version, _Unwind_Action actions, uint64_t excep
 personality __cilk_personality_v0 ALIAS_OF(OWN_NAME);
 
 #ifdef CARACAL_PERSONALITY_CPP
-// The C++ library may come by `dlopen` with this one, long after the runtime was bound.
+// The C++ library may come by `dlopen` with this one, long after the runtime was bound. Or the
+// program may have it linked in, and export nothing of it but the personality.
 __attribute__((weak)) void __cxa_get_globals(void), __cxa_begin_catch(void), __cxa_end_catch(void),
     _ZSt9terminatev(void);
+void caracal_v1_cxx_library(personality *);
 void caracal_v2_cxx_library(void (*)(void), void (*)(void), void (*)(void), void (*)(void));
 
 __attribute__((constructor)) static void introduce_the_cxx_library(void) {
     caracal_v2_cxx_library(__cxa_get_globals, __cxa_begin_catch, __cxa_end_catch, _ZSt9terminatev);
+    caracal_v1_cxx_library(STANDARD);
 }
 #endif

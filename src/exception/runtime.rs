@@ -4,11 +4,12 @@
 //! strands: the one that Cilk code has *introduced*, or else the one that this library links to.
 
 use super::object::Exception;
-use crate::abi::Library;
 use crate::abi::layout::ExceptionState;
+use crate::abi::library::{self, Library};
 use crate::arch::{self, Context, weak_symbols};
 use crate::report;
-use core::ffi::c_void;
+use crate::sync::{AtomicUsize, Relaxed, unnoticed};
+use core::ffi::{CStr, c_void};
 use core::mem::transmute;
 use std::sync::OnceLock;
 
@@ -65,18 +66,24 @@ impl Runtime {
     }
 }
 
-/// Looks for the runtime in the library that holds `function`, if none is known yet.
+/// Looks for the runtime in the object that holds `function`, if none is known yet. A program that has it
+/// linked in may export only the personality, and name the rest in its file alone.
 pub fn learn_runtime(function: usize) {
-    let Some(library) = Runtime::get().is_none().then(|| Library::holding(function)).flatten()
-    else {
-        return;
-    };
-    let names =
+    const NAMES: [&CStr; 4] =
         [c"__cxa_get_globals", c"__cxa_begin_catch", c"__cxa_end_catch", c"_ZSt9terminatev"];
-    // SAFETY: those are the functions.
-    if let Some(runtime) = unsafe { Runtime::at(names.map(|name| library.symbol(name))) } {
-        let _ = INTRODUCED.set(runtime);
+    static LAST_TRIED: AtomicUsize = AtomicUsize::new(0);
+
+    if Runtime::get().is_some() || LAST_TRIED.load(Relaxed) == function {
+        return;
     }
+    // SAFETY: those are the functions.
+    let found = unnoticed(|| unsafe {
+        let library = Library::holding(function);
+        let exported = library.and_then(|it| Runtime::at(NAMES.map(|name| it.symbol(name))));
+        exported.or_else(|| Runtime::at(library::unexported(function, NAMES)?))
+    });
+    found.map(|runtime| INTRODUCED.set(runtime));
+    LAST_TRIED.store(function, Relaxed);
 }
 
 impl Exception {

@@ -147,7 +147,7 @@ extern "C" fn caracal_v1_handlers() -> usize {
         as usize
 }
 
-/// How programs that were built with an earlier C++ header show their C++ library.
+/// For code that can name only one function of its C++ library.
 #[unsafe(no_mangle)]
 extern "C" fn caracal_v1_cxx_library(any_function_of_it: usize) {
     exception::learn_runtime(any_function_of_it);
