@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 
 #include "everyone.h"
-#include "process.h"
+#include "processors.h"
 #include "start.h"
 
 static char *program;
@@ -19,16 +19,6 @@ static void expect_workers(int count) {
     char text[16];
     snprintf(text, sizeof text, "%d", count);
     IN_A_CHILD(execl(program, program, "expect", text, NULL); FAIL("cannot run %s", program));
-}
-
-static void keep_processors(int count) {
-    cpu_set_t mask;
-    CHECK_EQ(sched_getaffinity(0, sizeof mask, &mask), 0);
-    if (CPU_COUNT(&mask) < count)
-        SKIP("needs two processors");
-    for (int cpu = 0; CPU_COUNT(&mask) > count; cpu++)
-        CPU_CLR(cpu, &mask);
-    CHECK_EQ(sched_setaffinity(0, sizeof mask, &mask), 0);
 }
 
 static bool try_to_write(const char *path, const char *text) {

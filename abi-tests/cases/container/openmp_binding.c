@@ -31,18 +31,12 @@ void in_part(int expected) {
 
 #include <dlfcn.h>
 
-#include "process.h"
+#include "processors.h"
 
 static char *program;
 
 static void run_on(int processors, const char *preloaded) {
-    cpu_set_t mask;
-    CHECK_EQ(sched_getaffinity(0, sizeof mask, &mask), 0);
-    if (CPU_COUNT(&mask) < processors)
-        SKIP("needs two processors");
-    for (int cpu = 0; CPU_COUNT(&mask) > processors; cpu++)
-        CPU_CLR(cpu, &mask);
-    CHECK_EQ(sched_setaffinity(0, sizeof mask, &mask), 0);
+    keep_processors(processors);
     setenv("OMP_PROC_BIND", "true", 1);
     setenv("LD_PRELOAD", preloaded, 1);
     IN_A_CHILD(execl(program, program, "expect", processors == 1 ? "1" : "2", NULL); _exit(1));
