@@ -111,7 +111,7 @@ HELPER CILK_NOTHROW void await_count(int *counter, int count) {
     for (int seen; (seen = LOAD(*counter)) < count;) {
         double waited = seconds_now() - start;
         struct timespec limit = {1, 0};
-        if (waited > CASE_PATIENCE)
+        if (waited > (int)CASE_PATIENCE)
             FAIL("waited in vain for another strand: nothing was stolen");
         if (waited > 20e-6)
             syscall(SYS_futex, counter, FUTEX_WAIT_PRIVATE, seen, &limit, NULL, 0);

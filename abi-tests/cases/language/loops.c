@@ -34,6 +34,13 @@ SCENARIO(shapes) {
         SAME_AS_SERIAL(int i = INT_MIN + n; i < INT_MAX - (1 << 28); i += 1 << 28);
         SAME_AS_SERIAL(uint64_t i = n; i < UINT64_MAX / 8 * 7; i += UINT64_MAX / 16);
         SAME_AS_SERIAL(__int128 i = n; i > -n; i--);
+        SAME_AS_SERIAL(__int128 i = n; i < (__int128)1 << 100; i += (__int128)3 << 95);
+        SAME_AS_SERIAL(unsigned i = n - 1; i != -1u; i--);
+        SAME_AS_SERIAL(unsigned i = 2 * n; i > 1; i += -2u);
+        SAME_AS_SERIAL(unsigned char i = 250; i != n; i++);
+        SAME_AS_SERIAL(unsigned short i = n; i != (unsigned short)(n - 300); i -= 3);
+        SAME_AS_SERIAL(int i = 0; i < n; i += 100 / n);
+        SAME_AS_SERIAL(short *i = array; i < array + sizeof array / sizeof *i; i++);
     }
 }
 

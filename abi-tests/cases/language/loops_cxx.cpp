@@ -55,6 +55,40 @@ SCENARIO(ranges) {
     CHECK_EQ(sum, 3116);
 }
 
+struct Numbers {
+    static const int count = 10;
+    struct Cursor {
+        long at;
+        long operator*() const { return at; }
+        Cursor &operator++() { return ++at, *this; }
+        Cursor operator+(long steps) const { return {at + steps}; }
+        long operator-(const Cursor &other) const { return at - other.at; }
+        bool operator!=(const Cursor &other) const { return at != other.at; }
+    };
+    Cursor begin() const { return {0}; }
+    Cursor end() const { return {count}; }
+};
+
+struct Extent {
+    long size = 10;
+    const long &get() const { return size; }
+    ~Extent() { STORE(size, 0); }
+};
+
+//@ scenario: bounds
+SCENARIO(bounds) {
+    int count = 0;
+    cilk_for (long number : Numbers())
+        ADD(count, number);
+    cilk_for (int i = 0; i < Numbers::count; i++)
+        ADD(count, 100);
+    cilk_for (int i = 0; i < Extent().get(); i++)
+        ADD(count, 10000);
+    cilk_for (unsigned char i = 255; i != 1; i++)
+        ADD(count, 1000000);
+    CHECK_EQ(count, 2101045);
+}
+
 //@ scenario: iterations_run_in_parallel
 //@ forces steals
 SCENARIO(iterations_run_in_parallel) {

@@ -23,6 +23,12 @@ pub fn write<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Resul
     if let Some(declaration) = Declaration::parse(source, range.clone()) {
         return spawn.declare(&declaration);
     }
+    let ambiguous = pointer_in_parentheses(source, range.clone());
+    if let Some(declaration) = ambiguous.filter(|_| spawn.rewriter.is_in_block) {
+        // This does not compile unless the name is a type's.
+        spawn.rewriter.out.at(start).code(format!("(void)sizeof({} *);", source.at(start)));
+        return spawn.declare(&declaration);
+    }
     let range = syntax::without_parentheses(source, range);
     if source.keyword(range.start).is_some() {
         spawn.rewriter.out.skip(start);
@@ -34,6 +40,24 @@ pub fn write<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Resul
         Some(equals) => spawn.assign(range.start..equals, equals + 1..range.end),
         None => spawn.evaluate(range),
     }
+}
+
+/// `T (*p)[n] = …`, which could also be a call of `T`, unless that has been declared as types are.
+fn pointer_in_parentheses(source: &Source, range: Range<usize>) -> Option<Declaration> {
+    let (start, name) = (range.start, range.start + 3);
+    let is_declared = |i| {
+        source.at(i) == source.at(start)
+            && (matches!(source.at(i + 1), ";" | "=") || syntax::introduces_type(source.before(i)))
+    };
+    let has_shape = source.is_word(start)
+        && [1, 4].map(|i| source.at(start + i)) == ["(", ")"]
+        && matches!(source.at(start + 2), "*" | "&")
+        && syntax::split(source, range.clone(), ",").len() == 1;
+    let equals =
+        syntax::top_level(source, range.clone()).into_iter().find(|&i| source.at(i) == "=");
+    let declarator = Declarator { span: start + 1..range.end, name, equals };
+    (has_shape && equals.is_some() && (0..start).any(is_declared))
+        .then(|| Declaration { specifiers: start..start + 1, declarators: vec![declarator] })
 }
 
 /// A statement that has one or more.

@@ -1,5 +1,6 @@
 use super::*;
 use crate::source::lexer::Language;
+use expect_test::{Expect, expect};
 
 fn rewritten(body: &str) -> Result<Rewritten> {
     let text = format!("void f() {{ {body} }}");
@@ -50,4 +51,138 @@ fn what_cannot_work_is_refused_at_its_line() {
     ] {
         assert_eq!(rewritten(body).err().expect(body).place, "<input>:2", "{body}");
     }
+}
+
+/// `UPDATE_EXPECT=1 cargo test -p caracal-compiler` rewrites the snapshots.
+fn check(language: Language, body: &str, expected: Expect) {
+    let text = format!("void f() {{ {body} }}");
+    let text = rewrite(&Source::new(text.as_bytes(), language).unwrap(), Dialect::default());
+    let text = text.unwrap().text;
+    let source = Source::new(&text, language).unwrap();
+    let mut shown = source.spell(5..source.len() - 1) + " ";
+    for (from, to) in [
+        ("__attribute__ ( ( nodebug ) ) ", ""),
+        (":: __caracal :: ", ""),
+        ("__caracal_", "$"),
+        ("( ", "("),
+        (" )", ")"),
+        (" (", "("),
+        (" ,", ","),
+        (" ; ", ";\n"),
+    ] {
+        shown = shown.replace(from, to);
+    }
+    expected.assert_eq(&(shown.trim_end().to_owned() + "\n"));
+}
+
+#[test]
+fn a_spawned_call() {
+    check(
+        Language::C,
+        "cilk_spawn g(a);",
+        expect![[r#"
+        { char $task_0 = 0;
+        $begin(0, & $task_0);
+        if($true()) {(void)(g(a)), $called(0);
+        } $end(0);
+        } $sync();
+    "#]],
+    );
+}
+
+#[test]
+fn a_spawn_into_a_new_variable() {
+    check(
+        Language::C,
+        "int x = cilk_spawn g(a), y;",
+        expect![[r#"
+        char $task_0 = 0;
+        $begin(0, & $task_0);
+        int x =({ __auto_type $value = g(a);
+        $called(0);
+        $value;
+        });
+        $end(0);
+        int y;
+        $sync();
+    "#]],
+    );
+    check(
+        Language::Cxx,
+        "T x = cilk_spawn g(a);",
+        expect![[r#"
+        char $task_0 = 0;
+        $begin(0, & $task_0);
+        T x =($operand(0) ?(g(a)) : never < __decltype((g(a))) >());
+        $end(0);
+        $sync();
+    "#]],
+    );
+}
+
+#[test]
+fn a_spawn_that_is_assigned() {
+    check(
+        Language::Cxx,
+        "x[i] = cilk_spawn g(a);",
+        expect![[r#"
+        { char $task_0 = 0;
+        $begin(0, & $task_0);
+        if($true()) { $true() ?($assignment(),(void)(($destination(), x [ i ]) =($operand(0) ?(g(a)) : never < __decltype((g(a))) >())), $assigned()) :(void) 0;
+        } $end(0);
+        } $sync();
+    "#]],
+    );
+}
+
+#[test]
+fn a_loop() {
+    check(
+        Language::Cxx,
+        "cilk_for (int i = 0; i < n; i++) g(i);",
+        expect![[r#"
+        { const long $grain = 0;
+        int i = 0;
+        span $span = compare < 1, 0 >(i,(n));
+        if($span . holds) { const typename counter < __typeof__(i) > :: step $step =(typename counter < __typeof__(i) > :: step)((1) | 0);
+        const unsigned long $count = $trip_count($span . distance, $step, counter < __typeof__(i) > :: bits, 1, 0, 0, 0);
+        { char $task_0 = 0;
+        $begin(0, & $task_0);
+        if($true()) { unsigned long $from = $piece_start(), $left = $piece_end() - $from;
+        __typeof__(i) $i = counter < __typeof__(i) > :: advanced(i,(__typeof__($step))($from *(unsigned __int128) $step), 0);
+        do { __typeof__($i) i = $i;
+        { g(i);
+        } } while(-- $left &&((void)(++ $i), 1));
+        } $end(0);
+        } $piece_function * $run = $piece();
+        void * $with = $pack();
+        unsigned long $light = $light_count();
+        $run_loop($run, $with, $count, $grain, $light);
+        } }
+    "#]],
+    );
+}
+
+#[test]
+fn a_jump_out_of_a_scope_beside_an_earlier_child() {
+    check(
+        Language::C,
+        "cilk_spawn {} cilk_scope { cilk_spawn {} return; }",
+        expect![[r#"
+        { char $task_0 = 0;
+        $begin(0, & $task_0);
+        if($true()) { { } } $end(0);
+        } { __attribute__((cleanup($sync_if))) char $leaving_1 = 0;
+        __attribute__((cleanup($leave))) char $task_1 = 0;
+        $begin(1, & $task_1);
+        { { char $task_2 = 0;
+        $begin(2, & $task_2);
+        if($true()) { { } } $end(2);
+        } { $leaving_1 = 1;
+        $sync();
+        return;
+        } $sync();
+        } } $sync();
+    "#]],
+    );
 }
