@@ -51,7 +51,7 @@ template <> struct comparison<-1, 1> { template <class I, class E> __attribute__
 template <> struct comparison<0, 0> { template <class I, class E> __attribute__((always_inline, nodebug)) static bool holds(I &at, E &to) { return at != to ? true : false; } };
 
 template <class I, class E, class = long> struct has_difference { enum { value = false }; };
-template <class I, class E> struct has_difference<I, E, __decltype(static_cast<long>(*(E *)0 - *(I *)0))> { enum { value = true }; };
+template <class I, class E> struct has_difference<I, E, __decltype(static_cast<long>((*(E *)0 - *(I *)0) | 0))> { enum { value = true }; };
 
 // A pointer or an iterator.
 template <class I, bool = is_class<I>::value || __is_pointer(I)> struct counter {
@@ -66,7 +66,7 @@ template <class I, bool = is_class<I>::value || __is_pointer(I)> struct counter 
         from += by;
         return from;
     }
-    template <class J> __attribute__((always_inline, nodebug)) static I advanced(J from, long by, long) { return from + by; }
+    template <class J> __attribute__((always_inline, nodebug)) static auto advanced(J from, long by, long) -> __decltype(from + by) { return from + by; }
 };
 
 // A number. Unsigned arithmetic cannot overflow.

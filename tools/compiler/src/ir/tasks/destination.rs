@@ -46,6 +46,7 @@ pub fn evaluate_first(
         function.split_block(at, label);
         function.blocks[at.0].instructions.push(jump(next));
     }
+    function.replace(|_, it| is_lifetime_marker(it).then(Vec::new));
     if has_temporaries {
         destroy_on_throw(function, right, store);
     }

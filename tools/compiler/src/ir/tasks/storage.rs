@@ -153,9 +153,9 @@ impl<'f> Values<'f> {
         storage.moved.sort_by_key(|it| self.rank(it));
         storage.own.extend(storage.moved.iter().filter_map(|it| self.definition(it).cloned()));
 
-        let results = code()
-            .filter_map(Instruction::result)
-            .filter(|_| matches!(site.task, Task::Declaration(_) | Task::Element));
+        let results = code().filter_map(Instruction::result).filter(|_| {
+            matches!(site.task, Task::Declaration(_) | Task::List { .. } | Task::Element)
+        });
         storage.outputs.extend(results.filter(|it| self.crossing.contains(it)).map(String::from));
         // A declaration's are the bounds of its type, which come before its initializer.
         storage.is_serial |= site.task == Task::Element && !storage.outputs.is_empty();
@@ -167,7 +167,7 @@ impl<'f> Values<'f> {
 fn may_last(name: &str, task: Task, has_ended: bool) -> bool {
     match task {
         Task::Expression(_) => name.starts_with("%.compoundliteral"),
-        Task::Declaration(_) | Task::Element => {
+        Task::Declaration(_) | Task::List { .. } | Task::Element => {
             name.starts_with("%.compoundliteral") || !has_ended && !name.starts_with("%agg.tmp")
         }
         _ => false,

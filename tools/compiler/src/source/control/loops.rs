@@ -42,12 +42,17 @@ pub fn write<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Resul
         }
     };
 
+    let of = if matches!(head, Head::Range { .. }) {
+        "auto".into()
+    } else {
+        format!("__typeof__({first})")
+    };
     rewriter.out.at(start);
     rewriter.task(Task::Loop, &body.span, |rewriter| {
         rewriter.out.code(format!(
             "{HIDDEN} unsigned long __caracal_from = __caracal_piece_start(), \
              __caracal_left = __caracal_piece_end() - __caracal_from; \
-             {HIDDEN} __typeof__({first}) __caracal_i = {};",
+             {HIDDEN} {of} __caracal_i = {};",
             advanced(source, first, "__caracal_from")
         ));
         hints.into_iter().for_each(|it| rewriter.out.copy_directive(it));
