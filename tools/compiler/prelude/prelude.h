@@ -28,8 +28,8 @@ void __caracal_sync(void);
 void __caracal_sync_guard(void *guard);
 void __caracal_sync_if(void *is_set);
 /* Before a value is returned under a guard. If they are known: a function that destroys the value,
- * and one that returns its type. */
-void __caracal_returning(void *guard, void *destroy, void *of_type);
+ * one that returns its type, and whether it is a class with nothing to destroy. */
+void __caracal_returning(void *guard, void *destroy, void *of_type, int is_trivial);
 void __caracal_end_scope(void) __attribute__((nothrow));
 
 /* In a loop's task, its share of the iterations. */

@@ -27,9 +27,10 @@ template <class T> __attribute__((always_inline, nodebug, nothrow)) inline typen
 
 // The arguments of __caracal_returning.
 template <class T, bool = is_class<T>::value, class = void> struct returned {
-    enum { destroy, of_type = 0 };
+    enum { destroy, of_type = 0, is_trivial = 0 };
 };
 template <class T> struct returned<T, true, __decltype(((T *)0)->~T())> {
+    enum { is_trivial = __is_trivially_destructible(T) };
     __attribute__((nodebug)) static void destroy(T *value) { value->~T(); }
     __attribute__((always_inline, nodebug)) static T of_type() { __builtin_unreachable(); }
 };

@@ -26,7 +26,7 @@ pub enum Task {
     /// A declaration with spawns in braces, which are `Element`s. Only the IR shows whether they
     /// initialize parts of the variable or are arguments of its constructor.
     List {
-        has_one_element: bool,
+        ends_with_only_spawn: bool,
     },
     Element,
     /// Any run of the iterations of a `cilk_for`.
@@ -46,6 +46,8 @@ impl Task {
 pub enum Position {
     /// It is all of it, or all that is assigned.
     Whole,
+    /// The same, but it is of `new`, which leaves memory to free while the constructor runs.
+    New,
     /// More is evaluated after it, as when it is an argument.
     Inside,
     /// It is in an arm of `?:`, and so may not run.
@@ -63,11 +65,16 @@ pub enum Form {
     OperatorValue,
     /// At the end. A builtin may leave no trace, and its argument's call would be taken for it.
     Builtin,
+    /// Nowhere. This is a call in the operand's arguments, which must not be taken for the operand
+    /// if that turns out to be a cast, an aggregate or a library function that clang inlines.
+    Argument,
 }
 
 impl Form {
     pub fn from_number(number: usize) -> Option<Form> {
-        [Form::Call, Form::Operator, Form::OperatorValue, Form::Builtin].get(number).copied()
+        [Form::Call, Form::Operator, Form::OperatorValue, Form::Builtin, Form::Argument]
+            .get(number)
+            .copied()
     }
 }
 

@@ -8,7 +8,6 @@ use crate::source::lexer::{KEYWORDS, Keyword, Language, Source};
 use crate::source::writer::Edits;
 use crate::source::{grainsize, reducers};
 use anyhow::Result;
-use std::collections::BTreeSet;
 
 fn prelude(language: Language, dialect: Dialect) -> String {
     macro_rules! part {
@@ -28,16 +27,6 @@ fn prelude(language: Language, dialect: Dialect) -> String {
             ["extern \"C\" {", part!("prelude.h"), "}", part!("prelude.hpp"), newest].concat()
         }
     }
-}
-
-/// clang makes no call of these, so a spawn of one would take its argument's call for its own.
-fn real_calls(tokens: &Source) -> Vec<String> {
-    const CASTS: [&str; 6] =
-        ["move", "move_if_noexcept", "forward", "forward_like", "as_const", "addressof"];
-    let spawns = (0..tokens.len()).filter(|&i| tokens.keyword(i) == Some(Keyword::Spawn));
-    let statement = |i: usize| (i..).map(|i| tokens.at(i)).take(256).take_while(|&it| it != ";");
-    let used = BTreeSet::from_iter(spawns.flat_map(statement).filter(|it| CASTS.contains(it)));
-    Vec::from_iter(used.iter().map(|it| format!("-fno-builtin-std-{it}")))
 }
 
 /// The options that leave the serial program, and silence the warnings that only it would draw.
@@ -66,7 +55,7 @@ impl File<'_> {
         let job = self.job.clone().without(&[("-discard-value-names", false)]).doing("-emit-llvm");
         let job =
             job.with(&["-disable-llvm-passes", "-Wno-c++11-narrowing", "-Wno-invalid-constexpr"]);
-        let job = messages::made_plain(job.with(&real_calls(tokens)));
+        let job = messages::made_plain(job);
         let made = self.run_on_source(job, &rewritten.text)?;
         if !made.status.success() {
             return Err(messages::first_error(&made));

@@ -132,6 +132,10 @@ fn add_exits(function: &mut Function, may_throw: bool) {
                     step(format!("enter_pad(ptr {FRAME}, i32 {selector})")),
                 ]
             }
+            // The frame has yet to be left after it.
+            "call" if it.0.contains("musttail call ") => {
+                vec![it.0.replacen("musttail call ", "call ", 1).into()]
+            }
             // A child may use a variable for longer than its block lasts.
             _ if is_lifetime_marker(it) => vec![],
             _ => return None,

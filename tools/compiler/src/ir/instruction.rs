@@ -208,25 +208,19 @@ impl Instruction {
             .into()
     }
 
-    /// The type of its result, for the kinds of instruction whose result may outlive a statement.
+    /// For the kinds of instruction whose result may outlive a statement. Any other is an array's bound.
     pub fn result_type(&self) -> Option<String> {
         const FLAGS: [&str; 7] = ["nuw", "nsw", "exact", "disjoint", "nneg", "volatile", "atomic"];
         let operands = self.operands();
         let mut words = split(operands.first()?, b' ').into_iter().filter(|it| !FLAGS.contains(it));
         let of = match self.opcode() {
-            "alloca" | "getelementptr" => "ptr",
+            "alloca" | "getelementptr" | "inttoptr" => "ptr",
             "icmp" | "fcmp" => "i1",
             "call" | "invoke" => *self.call()?.head.iter().rfind(|it| !it.starts_with('('))?,
-            "zext" | "sext" | "trunc" | "bitcast" | "ptrtoint" | "inttoptr" | "sitofp"
-            | "uitofp" | "fptosi" | "fptoui" | "fpext" | "fptrunc" => words.next_back()?,
-            "select" => type_of(operands.get(1)?),
-            "load" | "phi" | "add" | "sub" | "mul" | "udiv" | "sdiv" | "urem" | "srem" | "shl"
-            | "lshr" | "ashr" | "and" | "or" | "xor" => words.next()?,
-            "extractvalue" => {
-                let fields = words.next()?.strip_prefix('{')?.strip_suffix('}')?;
-                *split(fields, b',').get(operands.get(1)?.parse::<usize>().ok()?)?
-            }
-            _ => return None,
+            "zext" | "sext" | "trunc" | "bitcast" | "sitofp" | "uitofp" | "fptosi" | "fptoui"
+            | "fpext" | "fptrunc" => words.next_back()?,
+            "load" | "phi" => words.next()?,
+            _ => "i64",
         };
         Some(of.into())
     }

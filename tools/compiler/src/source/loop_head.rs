@@ -55,7 +55,7 @@ pub fn parse(source: &Source, open: usize, may_assign: bool) -> Result<Head> {
     let head = Reader { source, name: source.at(variable) };
     let name = head.name;
     let (comparison, bound) = head.condition(condition.clone()).ok_or_else(|| {
-        refuse(&format!("must compare '{name}' with a fixed bound, by <, <=, >, >= or !="))
+        refuse(&format!("must compare '{name}' with a fixed bound, by <, <=, >, >= or !=; put a bound that has other operators in parentheses"))
     })?;
     let (stride, subtracts) = head.step(step.clone()).ok_or_else(|| {
         refuse(&format!("must step '{name}' alone, by ++, --, += or -= and a fixed amount"))
@@ -94,7 +94,9 @@ impl Reader<'_> {
         let source = self.source;
         let parts = syntax::top_level(source, range.clone());
         let is_unary = |i: usize| {
-            let follows_cast = source.before(i) == ")" && source.before(i - 1) == "*";
+            let last = source.before(i - 1);
+            let follows_cast =
+                source.before(i) == ")" && (last == "*" || syntax::is_builtin_type(last));
             let ends_operand = !source.is_punctuator(i - 1)
                 || matches!(source.before(i), ")" | "]" | "}" | ">" | ">>" | "++" | "--");
             matches!(source.at(i), "&" | "+" | "-")

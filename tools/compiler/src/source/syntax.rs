@@ -247,9 +247,14 @@ pub fn holds_statements(source: &Source, open: usize) -> bool {
         return true;
     }
     // What is left of a function's head: qualifiers, a return type or constraints.
-    let head = (0..open).rev().take(LONGEST_GUESS).filter(|&i| source.before(i) != "->");
-    let head = head.map(|i| source.at(i));
-    let mut head = head.take_while(|&it| !matches!(it, ";" | "{" | "}" | "=" | "namespace"));
+    let is_list =
+        |close: usize| matches!(source.at(close + 1), "," | "..." | ">" | ">>" | "&&" | "||");
+    let back =
+        |&i: &usize| (if source.at(i) == "}" { source.partner(i) } else { i }).checked_sub(1);
+    let head = std::iter::successors(open.checked_sub(1), back).take(LONGEST_GUESS);
+    let head = head.filter(|&i| source.before(i) != "->");
+    let head = head.take_while(|&i| source.at(i) != "}" || is_list(i)).map(|i| source.at(i));
+    let mut head = head.take_while(|&it| !matches!(it, ";" | "{" | "=" | "namespace"));
     let decisive = head.find(|it| matches!(*it, ")" | "]" | "struct" | "class" | "union"));
     matches!(decisive, Some(")" | "]"))
 }

@@ -163,7 +163,9 @@ impl<'f> Captures<'f> {
         let (first_reads, late_reads) = self.reads(extent);
         // The others read nothing once their parent can go on.
         let overlaps_parent = match task {
-            Task::Expression(position) | Task::Declaration(position) => position != Position::Whole,
+            Task::Expression(position) | Task::Declaration(position) => {
+                position >= Position::Inside
+            }
             other => other == Task::Statement,
         };
         let choose = |name: &String| {

@@ -1,19 +1,26 @@
 //! In `x[i] = cilk_spawn f(a)`, has the parent work out the address of `x[i]`.
 //!
 //! clang evaluates the right side first, as C++17 asks. So the left side's code moves up, to between
-//! the arguments and the call. Where the spawn is not the whole right side, it moves to before all of it.
+//! the arguments and the call. For a spawn of `new` it moves to before the allocation.
 
-use super::graph::{Graph, jump, reached};
-use super::push::{SPAWNED, is_check};
-use crate::ir::function::{Function, Position, is_debug_record, is_lifetime_marker};
+use super::graph::{self, Graph, block, jump, reached};
+use super::push::{HAS_PUSHED, SPAWNED, is_check};
+use crate::ir::function::{Function, Position, derived_name, is_debug_record, is_lifetime_marker};
 use crate::ir::instruction::{Instruction, rename, value};
-use crate::markers;
+use crate::markers::{
+    self,
+    Position::{Arm, New},
+};
 use std::collections::HashSet;
 
 const ASSIGNMENT: &str = "@__caracal_assignment";
 const DESTINATION: &str = "@__caracal_destination";
 const ASSIGNED: &str = "@__caracal_assigned";
 pub const MARKERS: [&str; 3] = [ASSIGNMENT, DESTINATION, ASSIGNED];
+/// The labels of the left side, of the call and what follows it, and of the store.
+const LEFT: &str = "%caracal.left";
+const RIGHT: &str = "%caracal.right";
+const STORE: &str = "%caracal.store";
 
 /// `made` has the task's temporaries. False if the code cannot move, and the parent must wait.
 pub fn evaluate_first(
@@ -27,30 +34,105 @@ pub fn evaluate_first(
     let Some(assigned) = function.find_call(ASSIGNED) else { return false };
     let code = between(function, marker, assigned);
     let Some(left) = left_side(function, made, marker, &code) else { return true };
-    let is_whole = position == markers::Position::Whole;
     let has_temporaries = left.iter().any(|&it| is_flag_set(function.at(it)));
-    let Some(target) = (if is_whole { Some(call) } else { function.find_call(ASSIGNMENT) }) else {
-        return false;
-    };
-    if has_temporaries && !is_whole {
-        return false;
-    }
-
-    let [right, moved, store] = ["%caracal.right", "%caracal.left", "%caracal.store"];
     let end = code[code.iter().position(|it| it == &left[left.len() - 1]).map_or(0, |it| it + 1)];
-    if !(target < left[0] && left[0] < end) {
+    let target = if position == New { function.find_call(ASSIGNMENT).unwrap_or(end) } else { call };
+    if has_temporaries && matches!(position, New | Arm) || !(target < left[0] && left[0] < end) {
         return false;
     }
-    for (at, label, next) in [(end, store, right), (left[0], moved, store), (target, right, moved)]
-    {
-        function.split_block(at, label);
-        function.blocks[at.0].instructions.push(jump(next));
+    if position == Arm {
+        cut(function, end, STORE, STORE);
+        cut(function, left[0], LEFT, LEFT);
+        return copy_into_arms(function).is_some();
     }
+    cut(function, end, STORE, RIGHT);
+    cut(function, left[0], LEFT, STORE);
+    cut(function, target, RIGHT, LEFT);
     function.replace(|_, it| is_lifetime_marker(it).then(Vec::new));
     if has_temporaries {
-        destroy_on_throw(function, right, store);
+        destroy_on_throw(function);
     }
     true
+}
+
+/// The code from `at` on gets a label, and the code before it leads to `next`.
+fn cut(function: &mut Function, at: Position, label: &str, next: &str) {
+    function.split_block(at, label);
+    function.blocks[at.0].instructions.push(jump(next));
+}
+
+/// The blocks from one label up to another, that run when nothing is thrown.
+fn blocks_between(function: &Function, from: &str, to: &str) -> Vec<usize> {
+    let graph = Graph::of(function);
+    let next = |it| graph.normal_successors(function, it).into_iter();
+    reached(graph.block(from), |it| next(it).filter(|&it| Some(it) != graph.block(to)).collect())
+}
+
+/// Each arm that spawns gets a copy of the left side, and so do the others, after the condition has
+/// ended. The copies leave their results in memory.
+fn copy_into_arms(function: &mut Function) -> Option<()> {
+    function.replace(|_, it| is_lifetime_marker(it).then(Vec::new));
+    let indices = blocks_between(function, LEFT, STORE);
+    let original = Vec::from_iter(indices.iter().map(|&it| function.blocks[it].clone()));
+    let code = || original.iter().flat_map(|it| &it.instructions);
+    let is_used = |name: &str| {
+        function
+            .instructions()
+            .any(|(at, it)| !indices.contains(&at.0) && it.names().any(|it| it == name))
+    };
+    let results = code().filter(|it| it.result().is_some_and(is_used));
+    let results =
+        Option::<Vec<_>>::from_iter(results.map(|it| Some((it.result()?, it.result_type()?))))?;
+    let own = HashSet::<&str>::from_iter(
+        code()
+            .filter_map(Instruction::result)
+            .chain(original.iter().map(|it| &*it.label))
+            .chain([STORE]),
+    );
+
+    let mut copies = 0..;
+    let mut copy = |function: &mut Function, next: &str| {
+        let number = copies.next().unwrap_or_default();
+        let again = |text: &str| {
+            rename(text, |it| {
+                own.contains(it).then(|| derived_name(it, &format!("caracal.{number}")))
+            })
+        };
+        let stores = results.iter().map(|(name, of)| {
+            format!("store {of} {}, ptr {}", again(name), derived_name(name, "caracal.slot"))
+        });
+        function.blocks.extend(
+            original
+                .iter()
+                .map(|it| block(&again(&it.label), it.instructions.iter().map(|it| again(&it.0)))),
+        );
+        function.blocks.push(block(&again(STORE), stores.chain([jump(next).0])));
+        again(LEFT)
+    };
+    let calls =
+        Vec::from_iter(function.instructions().filter(|it| it.1.calls(SPAWNED)).map(|it| it.0));
+    for (number, at) in calls.into_iter().enumerate().rev() {
+        let call = format!("{RIGHT}.{number}");
+        let first = copy(function, &call);
+        cut(function, at, &call, &first);
+    }
+    let (last, test) = (copy(function, STORE), format!("{LEFT}.is_done"));
+    let [left, store] = [LEFT, STORE].map(|it| function.block(it));
+    function.blocks[left?] = block(
+        LEFT,
+        [
+            format!("{test} = load i1, ptr {HAS_PUSHED}"),
+            format!("br i1 {test}, label {STORE}, label {last}"),
+        ],
+    );
+    for (name, of) in &results {
+        let slot = derived_name(name, "caracal.slot");
+        function.insert((store?, 0), [format!("{name} = load {of}, ptr {slot}")]);
+        function.insert((0, 0), [format!("{slot} = alloca {of}")]);
+    }
+    let graph = Graph::of(function);
+    graph::keep(function, &reached([0], |it| graph.successors(function, it)));
+    Some(())
 }
 
 /// The instructions after one marker, up to and with another, that run when nothing is thrown.
@@ -123,14 +205,9 @@ fn left_side(
 
 /// The left side's temporaries are now alive while the right side runs. The last marker's landing pad
 /// knows of all, and destroys those whose flags are set.
-fn destroy_on_throw(function: &mut Function, right: &str, store: &str) -> Option<()> {
+fn destroy_on_throw(function: &mut Function) -> Option<()> {
     let pad = function.at(function.find_call(ASSIGNED)?).call()?.successors?.1.to_owned();
-    let graph = Graph::of(function);
-    let last = graph.block(store)?;
-    let blocks = reached(graph.block(right), |it| {
-        Vec::from_iter(graph.normal_successors(function, it).into_iter().filter(|&it| it != last))
-    });
-    for block in blocks.into_iter().rev() {
+    for block in blocks_between(function, RIGHT, STORE).into_iter().rev() {
         for i in (0..function.blocks[block].instructions.len()).rev() {
             let it = function.at((block, i)).clone();
             let Some(call) =

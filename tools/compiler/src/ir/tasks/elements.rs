@@ -5,11 +5,11 @@
 
 use super::extent::{Extent, pad_of};
 use super::graph::{Graph, jump};
-use super::prepare::{self, BEGIN, CALLED, END, first_variable, marker_of_begin};
+use super::prepare::{self, BEGIN, CALLED, END, first_variable, marker_of_begin, number_in};
 use super::unwinding;
 use crate::ir::function::{Function, Position, is_debug_record, is_lifetime_marker};
 use crate::ir::instruction::{Instruction, value};
-use crate::markers::{Site, Task};
+use crate::markers::{Form, Site, Task};
 use std::collections::{HashMap, HashSet};
 
 /// Makes a task of each list or else of its elements. Gives the sites whose parents must wait.
@@ -51,8 +51,10 @@ pub fn choose(function: &mut Function, sites: &[Site]) -> HashSet<usize> {
             cuts.extend(found.into_iter().flatten().zip(elements));
         } else {
             dissolved.extend(elements.map(|it| begins[&it]));
-            let is_alone = sites[list].task == Task::List { has_one_element: true };
-            serial.extend((!is_alone).then_some(list));
+            // What follows an element, if only zeroes, is the parent's to store.
+            let is_argument = sites[list].task == Task::List { ends_with_only_spawn: true }
+                && found.iter().all(Option::is_none);
+            serial.extend((!is_argument).then_some(list));
         }
     }
     for block in dissolved {
@@ -96,8 +98,20 @@ impl<'f> Reader<'f> {
         address
     }
 
-    /// Just after the instruction that puts an element's value into the declared variable. None if
-    /// it goes anywhere else.
+    /// Whether an address is that of a member or an element of the declared variable.
+    fn is_part(&self, address: &str) -> bool {
+        let base = self.base(address);
+        let is_array = || {
+            self.definitions
+                .get(base)
+                .is_some_and(|&it| self.function.at(it).0.contains("= alloca ["))
+        };
+        let is_variable = !base.contains(".tmp") && !base.contains(".compoundliteral");
+        is_variable && (base != address || is_array())
+    }
+
+    /// Just after the instruction that puts an element's value into a part of the declared variable.
+    /// None if it goes anywhere else.
     fn end_of(&self, site: usize, begin: usize) -> Option<Position> {
         let function = self.function;
         let first = *self.definitions.get(&*first_variable(site))?;
@@ -120,7 +134,7 @@ impl<'f> Reader<'f> {
                     || it.opcode() == "br" && it.labels().count() == 1
                 {
                     continue;
-                } else if it.calls(CALLED) {
+                } else if number_in(it, CALLED).is_some_and(|it| it != Form::Argument as usize) {
                     (is_called, end) = (true, Some((block, i + 1)));
                     queue.clear();
                     continue;
@@ -129,9 +143,14 @@ impl<'f> Reader<'f> {
                 if !is_own && it.opcode() != "getelementptr" {
                     break 'blocks;
                 } else if is_own {
+                    // The parent would destroy a constructor's other arguments.
+                    let mut others =
+                        it.call().into_iter().flat_map(|it| it.arguments).skip(1).map(value);
+                    if is_called && others.any(|it| it.starts_with('%') && !own.contains(it)) {
+                        return None;
+                    }
                     own.extend(it.names().filter(|it| is_made(it)).chain(it.result()));
-                    target =
-                        written(it).map(|it| self.base(it)).filter(|it| !is_made(it)).or(target);
+                    target = written(it).filter(|it| !is_made(self.base(it))).or(target);
                     let next = self.graph.normal_successors(function, block);
                     end = match it.opcode() {
                         "invoke" => Some((*next.first()?, 0)),
@@ -139,14 +158,13 @@ impl<'f> Reader<'f> {
                         _ => Some((block, i + 1)),
                     };
                 }
-                if !is_called {
-                    target = target.filter(|_| it.0.contains(" sret("));
+                if !is_called && !it.0.contains("__caracal_") {
+                    target = target.filter(|_| it.call().is_some());
                 }
             }
             queue.extend(self.graph.normal_successors(function, block));
         }
-        let is_variable = |name: &str| !name.contains(".tmp") && !name.contains(".compoundliteral");
-        end.filter(|_| is_called && target.is_some_and(is_variable))
+        end.filter(|_| is_called && target.is_some_and(|it| self.is_part(it)))
     }
 }
 

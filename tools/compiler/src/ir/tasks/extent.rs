@@ -1,7 +1,8 @@
 //! Finds the tasks that are directly in a function, and the blocks of each.
 
 use super::graph::{self, Graph, jump, reached};
-use super::prepare::{self, END, marker_of_begin, number_in};
+use super::prepare::{self, BEGIN, END, marker_of_begin, number_in};
+use super::push;
 use super::results::NEEDS_EVERY_FRAME;
 use crate::ir::function::{Function, alloca_count};
 use crate::ir::instruction::Instruction;
@@ -31,6 +32,8 @@ pub struct Found {
     pub tasks: BTreeMap<usize, Extent>,
     /// The blocks that stay.
     pub own: Vec<usize>,
+    /// The sites of the spawns that stay too.
+    pub serial: Vec<usize>,
 }
 
 /// The landing pad of a block that ends in an `invoke`.
@@ -51,7 +54,7 @@ pub fn find(function: &mut Function, sites: &[Site], own_site: Option<usize>) ->
     );
     let ends = prepare::ends(function);
     let finder = Finder { graph: &graph, sites, labels: &labels, ends: &ends };
-    let (mut tasks, mut failure) = (BTreeMap::new(), None);
+    let (mut tasks, mut serial, mut failure) = (BTreeMap::new(), vec![], None);
     let roots = labels.iter().filter(|it| it.1.is_none() || *it.1 == own_site).map(|it| *it.0);
     let own = reached(roots.chain([0]), |block| {
         let Some((at, site)) = marker_of_begin(function, block) else {
@@ -60,6 +63,18 @@ pub fn find(function: &mut Function, sites: &[Site], own_site: Option<usize>) ->
         let extent = finder.extent(function, block, site);
         match check(function, &extent, &sites[site]) {
             Ok(true) => {}
+            Ok(false) if sites[site].task.is_spawn() => {
+                serial.push(site);
+                for &it in [block].iter().chain(&extent.blocks) {
+                    let instructions = &mut function.blocks[it].instructions;
+                    let is_marker = |it: &Instruction| it.calls(BEGIN) || push::is_marker(it);
+                    *instructions = instructions
+                        .drain(..)
+                        .flat_map(|it| if is_marker(&it) { it.without_call() } else { vec![it] })
+                        .collect();
+                }
+                return graph.successors(function, block);
+            }
             Ok(false) => {
                 // Its frame's earlier children finish first, and then it can share that frame.
                 let marker = &mut function.blocks[block].instructions[at];
@@ -77,7 +92,7 @@ pub fn find(function: &mut Function, sites: &[Site], own_site: Option<usize>) ->
         tasks.insert(block, extent);
         next
     });
-    failure.map_or(Ok(Found { graph, tasks, own }), |it| Err(it.into()))
+    failure.map_or(Ok(Found { graph, tasks, own, serial }), |it| Err(it.into()))
 }
 
 struct Finder<'f> {
@@ -118,7 +133,7 @@ impl Finder<'_> {
     }
 }
 
-/// False for a scope that would mean something else as a function.
+/// False for a scope or a spawned call that would mean something else as a function.
 fn check(function: &Function, extent: &Extent, site: &Site) -> Result<bool, Diagnostic> {
     let refuse =
         |message: &str| Err(Diagnostic { place: site.place.clone(), message: message.into() });
@@ -132,21 +147,23 @@ fn check(function: &Function, extent: &Extent, site: &Site) -> Result<bool, Diag
         all.iter().any(|name| it.0.contains(name) && it.call().is_some())
     };
     let starts_arguments = |it: &Instruction| calls(it, &["@llvm.va_start"]);
-    if site.task != Task::Scope {
-        return match instructions().any(starts_arguments) {
-            true => refuse("va_start is not supported in a spawn or a cilk_for; call it before"),
-            false => Ok(true),
-        };
-    }
+    // What `alloca` gives lasts until the function returns, unlike an array of variable length.
+    let is_lasting = |it: &Instruction| {
+        it.opcode() == "alloca" && alloca_count(it).is_some() && !it.0.starts_with("%vla")
+    };
     let is_tied = |it: &Instruction| {
-        // What `alloca` gives lasts until the function returns, unlike an array of variable length.
-        let is_lasting =
-            it.opcode() == "alloca" && alloca_count(it).is_some() && !it.0.starts_with("%vla");
-        is_lasting
+        is_lasting(it)
             || starts_arguments(it)
             || calls(it, &["@llvm.returnaddress", "@llvm.frameaddress", NEEDS_EVERY_FRAME])
     };
-    Ok(!instructions().any(is_tied))
+    match site.task {
+        Task::Scope => Ok(!instructions().any(is_tied)),
+        _ if instructions().any(starts_arguments) => {
+            refuse("va_start is not supported in a spawn or a cilk_for; call it before")
+        }
+        Task::Statement | Task::Loop => Ok(true),
+        _ => Ok(!instructions().any(is_lasting)),
+    }
 }
 
 /// Removes the markers that are left once a function's tasks have gone, and the blocks that only they

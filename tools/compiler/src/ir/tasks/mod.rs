@@ -42,8 +42,7 @@ pub fn lower(
     let marked = (0..module.functions.len()).filter(|&i| is_marked(&module.functions[i]));
     let marked = Vec::from_iter(marked);
     let destroyers = results::Destroyers::new(module);
-    let (mut spawners, mut pieces, mut said, mut count) =
-        (BTreeSet::new(), vec![], HashSet::new(), 0);
+    let (mut spawners, mut pieces, mut count) = (BTreeSet::new(), vec![], 0);
     let mut moved_labels = HashMap::new();
     for original in marked {
         let function = &mut module.functions[original];
@@ -54,8 +53,8 @@ pub fn lower(
         let variables = debug::Variables::new(function);
         let mut parents = vec![Parent { function: original, ..Parent::default() }];
         while let Some(parent) = parents.pop() {
-            let children =
-                Outliner { module, sites, personality, count: &mut count }.children_of(&parent)?;
+            let children = Outliner { module, sites, personality, count: &mut count, warnings }
+                .children_of(&parent)?;
             let function = &mut module.functions[parent.function];
             let labels = extent::keep_own_labels(function);
             if let Some(site) = parent.site {
@@ -65,12 +64,12 @@ pub fn lower(
                     moved_labels.insert(old, new);
                 }
                 if sites[site].task.is_spawn() {
-                    let warning =
-                        push::insert(function, &sites[site], &parent, serial.contains(&site))?;
-                    // A template has many instances.
-                    warnings.extend(
-                        warning.filter(|it| said.insert((it.place.clone(), it.message.clone()))),
-                    );
+                    warnings.extend(push::insert(
+                        function,
+                        &sites[site],
+                        &parent,
+                        serial.contains(&site),
+                    )?);
                 }
                 variables.describe(module, parent.function, &parent.inputs);
             }
@@ -84,6 +83,9 @@ pub fn lower(
             parents.extend(children);
         }
     }
+    // A template has many instances.
+    let mut said = HashSet::new();
+    warnings.retain(|it| said.insert((it.place.clone(), it.message.clone())));
     move_labels(module, &moved_labels);
     light_loops::count(module, &pieces);
     if !spawners.is_empty() {

@@ -12,6 +12,7 @@ use crate::ir::function::{Function, is_debug_record, is_lifetime_marker};
 use crate::ir::instruction::Instruction;
 use crate::ir::module::Module;
 use crate::markers::{Site, Task};
+use crate::source::lexer::Diagnostic;
 use anyhow::{Context, Result};
 use std::collections::{HashMap, HashSet};
 
@@ -36,6 +37,7 @@ pub struct Outliner<'m> {
     pub personality: Option<&'m str>,
     /// How many tasks the module has had, which makes their names differ.
     pub count: &'m mut usize,
+    pub warnings: &'m mut Vec<Diagnostic>,
 }
 
 /// A task's function, and what is left for its parent to do.
@@ -55,6 +57,11 @@ impl Outliner<'_> {
     pub fn children_of(&mut self, parent: &Parent) -> Result<Vec<Parent>> {
         let function = &mut self.module.functions[parent.function];
         let found = extent::find(function, self.sites, parent.site)?;
+        self.warnings.extend(found.serial.iter().map(|&it| Diagnostic {
+            place: self.sites[it].place.clone(),
+            message:
+                "this spawn runs serially, since an argument calls alloca; call it before".into(),
+        }));
         if found.tasks.is_empty() {
             return Ok(vec![]);
         }

@@ -8,7 +8,7 @@ use crate::ir::function::{Block, Function};
 use crate::ir::instruction::{Instruction, rename, value};
 use crate::markers::{Site, Task};
 use anyhow::{Context, Result};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub const BEGIN: &str = "@__caracal_begin";
 pub const END: &str = "@__caracal_end";
@@ -106,16 +106,34 @@ fn decide_conditions(function: &mut Function) -> Option<()> {
         let marker = instructions[at].clone();
         instructions[at] = marker.as_copy("i32", "1");
         let branch = instructions.pop()?;
-        let [first, second] = Vec::from_iter(branch.labels())[..] else { return None };
+        let [first, _] = Vec::from_iter(branch.labels())[..] else { return None };
         instructions.push(format!("br label {first}{}", branch.location()).into());
-        // clang starts the second arm right after the block in which the first has ended.
-        if let Some(form) = number_in(&marker, "@__caracal_operand") {
-            let last = &mut function.blocks[graph.block(second)? - 1].instructions;
-            last.last().filter(|it| it.labels().count() == 1)?;
+        let Some(form) = number_in(&marker, "@__caracal_operand") else { continue };
+        if let Some(end) = end_of_arm(function, &graph, graph.block(first)?) {
+            let last = &mut function.blocks[end].instructions;
             last.insert(last.len() - 1, format!("call void {CALLED}(i32 {form})").into());
         }
     }
     Some(())
+}
+
+/// The block from which an arm of `?:` joins the other, past any conditions inside it. None if it
+/// never ends.
+fn end_of_arm(function: &Function, graph: &Graph, first: usize) -> Option<usize> {
+    let (mut queue, mut seen) = (vec![(first, 0)], HashSet::new());
+    while let Some((block, depth)) = queue.pop() {
+        for next in graph.normal_successors(function, block) {
+            let depth =
+                match function.blocks[next].label.trim_end_matches(|c: char| c.is_ascii_digit()) {
+                    "%cond.end" if depth == 0 => return Some(block),
+                    "%cond.end" => depth - 1,
+                    "%cond.true" | "%cond.false" => depth + 1,
+                    _ => depth,
+                };
+            queue.extend(seen.insert(next).then_some((next, depth)));
+        }
+    }
+    None
 }
 
 fn split_at_markers(function: &mut Function, sites: &[Site]) {

@@ -17,7 +17,7 @@ use std::collections::HashSet;
 pub const HELPER: &str = "%caracal.helper";
 /// Stands before each spawned call while the code around it moves.
 pub const SPAWNED: &str = "@__caracal_spawned";
-const HAS_PUSHED: &str = "%caracal.has_pushed";
+pub const HAS_PUSHED: &str = "%caracal.has_pushed";
 
 const WAITS: &str = "this spawn runs serially, since its parent needs something of it at once; \
                      write 'T x = cilk_spawn f();', with named arguments";
@@ -39,6 +39,7 @@ pub fn insert(
     let ends = Vec::from_iter(
         function.instructions().filter_map(|(at, it)| Some((at, number_in(it, CALLED)?))),
     );
+    let has_end = ends.iter().any(|it| it.1 != Form::Argument as usize);
     for &(end, form) in &ends {
         let form = Form::from_number(form).context("a spawn has an unknown form")?;
         match (form, last_call(function, &task.made, end, form)) {
@@ -46,6 +47,7 @@ pub fn insert(
                 warning =
                     Some("this spawn of a builtin runs serially; spawn a function that calls it")
             }
+            (Form::Argument, _) => {}
             (_, Some(call)) => places.push(call),
             (Form::Operator, None) => places.push(start),
             (Form::Call, None) => {
@@ -56,7 +58,7 @@ pub fn insert(
     }
     if site.task == Task::Statement {
         places.push(start);
-    } else if ends.is_empty() && position == markers::Position::Whole && !is_reached_end(function) {
+    } else if !has_end && position == markers::Position::Whole && !is_reached_end(function) {
         // There is no marker after a call that never returns.
         let end = function.instructions().rfind(|it| it.1.opcode() == "unreachable");
         places.extend(end.and_then(|end| last_call(function, &task.made, end.0, Form::Call)));
@@ -107,11 +109,13 @@ pub fn insert(
             [format!("{HAS_PUSHED} = alloca i1"), format!("store i1 false, ptr {HAS_PUSHED}")],
         );
     }
-    let is_marker = |it: &Instruction| {
-        destination::MARKERS.iter().chain([&CALLED]).any(|marker| it.calls(marker))
-    };
     function.replace(|_, it| is_marker(it).then(|| it.without_call()));
     Ok(warning.map(at_site))
+}
+
+/// Whether it is one of those inside a spawn.
+pub fn is_marker(instruction: &Instruction) -> bool {
+    destination::MARKERS.iter().chain([&CALLED]).any(|it| instruction.calls(it))
 }
 
 fn is_reached_end(function: &Function) -> bool {
@@ -203,7 +207,7 @@ fn last_call(
 /// A `byval` argument is copied by the call itself, which is too late. Gives the call's new place.
 fn copy_arguments(function: &mut Function, (block, mut i): Position) -> Position {
     let call = function.at((block, i)).clone();
-    let mut changed = call.0.clone();
+    let (mut changed, mut rest) = (String::new(), &*call.0);
     for (number, argument) in call.call().map_or(vec![], |it| it.arguments).into_iter().enumerate()
     {
         let words = split(argument, b' ');
@@ -224,8 +228,10 @@ fn copy_arguments(function: &mut Function, (block, mut i): Position) -> Position
         );
         function.insert((0, 0), [format!("{copy} = alloca {of}, {alignment}")]);
         i += 1 + usize::from(block == 0);
-        changed = changed.replacen(argument, &format!("{} {copy}", attributes.join(" ")), 1);
+        let (before, after) = rest.split_at(argument.as_ptr().addr() - rest.as_ptr().addr());
+        changed.extend([before, &attributes.join(" "), " ", &copy]);
+        rest = &after[argument.len()..];
     }
-    function.blocks[block].instructions[i] = changed.into();
+    function.blocks[block].instructions[i] = (changed + rest).into();
     (block, i)
 }

@@ -34,15 +34,23 @@ impl Destroyers {
 pub fn guard(function: &mut Function, destroyers: &Destroyers, personality: Option<&str>) {
     let result = result_of(function).filter(|_| personality.is_some());
     let result = result.map(|(of, name)| (of.to_owned(), name.to_owned()));
+    // A class with a destructor is returned in registers only if it asks for that.
+    let is_class = |it: &Instruction| it.0.starts_with("%retval = alloca %");
+    let returns_class =
+        personality.is_some() && function.blocks[0].instructions.iter().any(is_class);
     // By its guard, the call that destroys each value.
     let mut calls = HashMap::new();
     function.replace(|_, it| {
         let call = Some(it).filter(|it| it.calls(NEEDS_EVERY_FRAME))?.call()?;
-        let Some((of, name)) = &result else { return Some(it.without_call()) };
-        let [guard, destroy, of_type] = [0, 1, 2].map(|i| value(call.arguments[i]));
-        let mut new =
-            vec![format!("call void {NEEDS_EVERY_FRAME}(ptr null, ptr null, ptr null)").into()];
-        if destroyers.0.get(of_type) == Some(of) {
+        let [guard, destroy, of_type, is_trivial] = [0, 1, 2, 3].map(|i| value(call.arguments[i]));
+        if result.is_none() && (!returns_class || is_trivial == "1") {
+            return Some(it.without_call());
+        }
+        let mut new = vec![
+            format!("call void {NEEDS_EVERY_FRAME}(ptr null, ptr null, ptr null, i32 0)").into(),
+        ];
+        let is_known = |it: &&(String, String)| destroyers.0.get(of_type) == Some(&it.0);
+        if let Some((_, name)) = result.as_ref().filter(is_known) {
             calls.insert(
                 guard.to_owned(),
                 format!("call void {destroy}(ptr {name}){}", it.location()),

@@ -151,8 +151,10 @@ pub fn jump<'s>(rewriter: &mut Rewriter<'s>, jump: &'s Statement) -> Result<()> 
 
     let value = start + 1..jump.span.end - 1;
     let has_value = jump.kind == Kind::Return && !value.is_empty();
-    rewriter.out.at(start).code("{").code(&flags);
-    if has_value && (syncs_own || !flags.is_empty()) {
+    // An attribute before the statement must stay next to it.
+    let has_braces = syncs_own || !flags.is_empty();
+    rewriter.out.at(start).code(if has_braces { "{" } else { "" }).code(&flags);
+    if has_value && has_braces {
         guard(rewriter, jump, value)?;
     } else if syncs_own {
         rewriter.out.code(SYNC);
@@ -164,7 +166,7 @@ pub fn jump<'s>(rewriter: &mut Rewriter<'s>, jump: &'s Statement) -> Result<()> 
         rewriter.part(jump, mem::replace(&mut from, keyword + 1)..keyword)?;
     }
     rewriter.part(jump, from..jump.span.end)?;
-    rewriter.out.code("}");
+    rewriter.out.code(if has_braces { "}" } else { "" });
     Ok(())
 }
 
@@ -180,10 +182,11 @@ fn guard<'s>(rewriter: &mut Rewriter<'s>, jump: &'s Statement, value: Range<usiz
         rewriter.part(jump, value)?;
         rewriter.out.code(
             ")> __caracal_returned; __caracal_returning(&__caracal_guard, \
-             (void *)__caracal_returned::destroy, (void *)__caracal_returned::of_type);",
+             (void *)__caracal_returned::destroy, (void *)__caracal_returned::of_type, \
+             __caracal_returned::is_trivial);",
         );
     } else if source.is_cxx() {
-        rewriter.out.code("__caracal_returning(&__caracal_guard, 0, 0);");
+        rewriter.out.code("__caracal_returning(&__caracal_guard, 0, 0, 0);");
     }
     Ok(())
 }

@@ -77,9 +77,8 @@ pub fn find(source: &Source, range: Range<usize>, used: Use) -> Result<Vec<Opera
         let span = first + 1..range.end;
         refuse_any(source, span.clone())?;
         let form = form_of_value(source, span.clone())?;
-        // `new` leaves something to undo while its constructor runs, as an enclosing call may.
         let is_new = source.is_cxx() && top(&|it| it == "new").is_some();
-        let position = if is_new { Position::Inside } else { Position::Whole };
+        let position = if is_new { Position::New } else { Position::Whole };
         Ok(vec![Operand { span, form, used, position, is_element: false }])
     } else if source.at(range.start) == "(" && first == after_first {
         let is_void = source.spell(source.inside(range.start)) == "void";
@@ -128,6 +127,28 @@ pub fn elements(source: &Source, open: usize) -> Result<Vec<Operand>> {
     Ok(found)
 }
 
+/// Those of an operand's arguments that are calls, unless the callee can only be a function.
+pub fn calls_in_arguments(source: &Source, operand: Range<usize>) -> Vec<Range<usize>> {
+    let core = without_void(source, operand);
+    let is_method = |i| matches!(source.at(i), "." | "->");
+    let may_be_other = syntax::is_call(source, core.clone())
+        && form_of_call(source, core.clone()) == Form::Call
+        && !syntax::top_level(source, core.clone()).into_iter().any(is_method);
+    let inside = if may_be_other { source.inside(source.partner(core.end - 1)) } else { 0..0 };
+    let is_call = |it: &Range<usize>| {
+        syntax::is_call(source, syntax::without_parentheses(source, it.clone()))
+    };
+    syntax::split(source, inside, ",").into_iter().filter(is_call).collect()
+}
+
+fn without_void(source: &Source, operand: Range<usize>) -> Range<usize> {
+    let core = syntax::without_parentheses(source, operand);
+    match [0, 1, 2].map(|i| source.at(core.start + i)) {
+        ["(", "void", ")"] => syntax::without_parentheses(source, core.start + 3..core.end),
+        _ => core,
+    }
+}
+
 /// The builtins that clang always turns into a call, which can then be spawned.
 const CALLED_BUILTINS: [&str; 6] =
     ["memcpy", "memmove", "memset", "__memcpy_chk", "__memmove_chk", "__memset_chk"];
@@ -144,10 +165,7 @@ fn form_of_call(source: &Source, call: Range<usize>) -> Form {
 
 /// For a spawn at the start of a statement. None if all of it runs in the child.
 pub fn form_of_statement(source: &Source, operand: Range<usize>) -> Option<Form> {
-    let mut core = syntax::without_parentheses(source, operand);
-    if [0, 1, 2].map(|i| source.at(core.start + i)) == ["(", "void", ")"] {
-        core = syntax::without_parentheses(source, core.start + 3..core.end);
-    }
+    let core = without_void(source, operand);
     if syntax::is_call(source, core.clone()) {
         return Some(form_of_call(source, core));
     }

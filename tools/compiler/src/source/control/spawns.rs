@@ -93,7 +93,10 @@ impl<'s> Spawn<'_, 's> {
         };
         let position = if form == Form::Operator { Position::Inside } else { Position::Whole };
         self.task(Task::Expression(position), |it| {
-            it.between("(void)(", &operand, &format!("), __caracal_called({});", form as u8))
+            it.code("(void)(");
+            it.call(&operand)?;
+            it.code(&format!("), __caracal_called({});", form as u8));
+            Ok(())
         })
     }
 
@@ -185,28 +188,58 @@ impl<'s> Spawn<'_, 's> {
 
     fn operand(&mut self, operand: &Operand) -> Result<()> {
         let (source, span) = (self.rewriter.source, &operand.span);
-        let Some(form) = operand.form.map(|it| it as u8) else {
+        let Some(form) = operand.form else {
             let message = "this spawn runs serially, since it ends in no call of a function";
             self.rewriter.warnings.push(source.diagnose(span.start, message));
             return self.between("", span, "");
         };
-        if !source.is_cxx() {
-            let called = format!("__caracal_called({form})");
-            return match operand.used {
-                Use::Discarded => self.between("((void)(", span, &format!("), {called})")),
-                Use::Value => {
-                    let close = format!("; {called}; __caracal_value; }})");
-                    self.between(&format!("({{ {VALUE} ="), span, &close)
-                }
-            };
+        if source.is_cxx() || operand.used == Use::Value {
+            return self.value(span, form);
         }
-        self.between(&format!("(__caracal_operand({form}) ? ("), span, ") :")?;
-        // Each copy of a lambda has its own type, and clang cannot put `throw` beside a complex number.
-        if span.clone().any(|i| source.at(i) == "{") {
-            self.rewriter.out.system_code("throw)");
+        self.code("((void)(");
+        self.call(span)?;
+        self.code(&format!("), __caracal_called({}))", form as u8));
+        Ok(())
+    }
+
+    /// Writes an operand, with a marker after each call that is an argument of it.
+    fn call(&mut self, span: &Range<usize>) -> Result<()> {
+        let mut from = span.start;
+        for argument in operands::calls_in_arguments(self.rewriter.source, span.clone()) {
+            self.between("", &(from..argument.start), "")?;
+            self.value(&argument, Form::Argument)?;
+            from = argument.end;
+        }
+        self.between("", &(from..span.end), "")
+    }
+
+    /// Writes an expression so that a marker follows it, and its value is still the same.
+    fn value(&mut self, span: &Range<usize>, form: Form) -> Result<()> {
+        let (source, number) = (self.rewriter.source, form as u8);
+        self.code(&match source.is_cxx() {
+            true => format!("(__caracal_operand({number}) ? ("),
+            false => format!("({{ {VALUE} = ("),
+        });
+        if form == Form::Argument {
+            self.between("", span, "")?
+        } else {
+            self.call(span)?
+        }
+        if !source.is_cxx() {
+            self.code(&format!("); __caracal_called({number}); __caracal_value; }})"));
             return Ok(());
         }
-        self.between("::__caracal::never<__decltype((", span, "))>())")
+        // Each copy of a lambda has its own type, and clang cannot put `throw` beside a complex number.
+        let has_captures = span.clone().any(|i| source.at(i) == "]");
+        let is_body = |i| {
+            source.at(i) == "{"
+                && (statement::is_block(source, i) || has_captures && source.at(i + 1) == "}")
+        };
+        if span.clone().any(is_body) {
+            self.rewriter.out.system_code(") : throw)");
+            return Ok(());
+        }
+        self.between(") : ::__caracal::never<__decltype((", span, "))>())")
     }
 }
 
@@ -221,9 +254,11 @@ fn initializer(source: &Source, declarator: &Declarator) -> Result<(Task, Vec<Op
     if first < value.start || value.start <= declarator.name {
         return Err(operands::misplaced(source, first));
     } else if is_bracketed("{") {
-        let elements = syntax::split(source, source.inside(value.start), ",");
-        let has_one_element = elements.iter().filter(|it| !it.is_empty()).count() == 1;
-        return Ok((Task::List { has_one_element }, operands::elements(source, value.start)?));
+        let elements = operands::elements(source, value.start)?;
+        let is_last =
+            |it: &Operand| (it.span.end..span.end).all(|i| matches!(source.at(i), ")" | "}" | ","));
+        let ends_with_only_spawn = matches!(&elements[..], [only] if is_last(only));
+        return Ok((Task::List { ends_with_only_spawn }, elements));
     }
     let operands = match declarator.equals {
         None if is_bracketed("(") => operands::argument(source, value.start)?,
