@@ -40,6 +40,7 @@ SCENARIO(shapes) {
         SAME_AS_SERIAL(unsigned char i = 250; i != n; i++);
         SAME_AS_SERIAL(unsigned short i = n; i != (unsigned short)(n - 300); i -= 3);
         SAME_AS_SERIAL(int i = 0; i < n; i += 100 / n);
+        SAME_AS_SERIAL(long i = (long)array; i < (long)&array[n]; i += 2);
         SAME_AS_SERIAL(short *i = array; i < array + sizeof array / sizeof *i; i++);
     }
 }

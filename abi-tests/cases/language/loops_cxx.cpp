@@ -86,7 +86,12 @@ SCENARIO(bounds) {
         ADD(count, 10000);
     cilk_for (unsigned char i = 255; i != 1; i++)
         ADD(count, 1000000);
-    CHECK_EQ(count, 2101045);
+    struct {
+        unsigned bound : 3;
+    } narrow = {4};
+    cilk_for (int i = -1; i < narrow.bound; i++)
+        ADD(count, 10000000);
+    CHECK_EQ(count, 52101045);
 }
 
 //@ scenario: iterations_run_in_parallel

@@ -32,10 +32,11 @@ typedef long pair __attribute__((vector_size(16)));
 NOINLINE pair pair_of(gate g, long value) { return (pair){held(g, value), value}; }
 
 static struct {
-    int low : 4, high : 4;
+    bool truth : 1;
+    int low : 3, high : 4;
 } nibbles;
 
-NOINLINE int set_high(gate g) { return nibbles.high = held(g, 3); }
+NOINLINE int raise_high(gate g) { return nibbles.high += held(g, 1); }
 
 //@ scenario: a_destination_keeps_its_alignment_and_its_neighbours
 SCENARIO(a_destination_keeps_its_alignment_and_its_neighbours) {
@@ -48,11 +49,41 @@ SCENARIO(a_destination_keeps_its_alignment_and_its_neighbours) {
     pair lanes = {0, 0};
     int lane = 0;
     STOLEN(unknown->both = cilk_spawn pair_of(g, 1));
-    STOLEN(nibbles.low = cilk_spawn set_high(g));
+    STOLEN(nibbles.low = cilk_spawn raise_high(g));
+    cilk_sync;
+    STOLEN(nibbles.truth = cilk_spawn raise_high(g));
     STOLEN(lanes[lane++] = cilk_spawn held(g, 4));
     CHECK_EQ(lane, 1);
     cilk_sync;
-    CHECK(packed.both[1] == 1 && nibbles.low == 3 && nibbles.high == 3 && lanes[0] == 4);
+    CHECK(packed.both[1] == 1 && lanes[0] == 4);
+    CHECK(nibbles.truth && nibbles.low == 1 && nibbles.high == 2);
+}
+
+struct big {
+    long words[5];
+};
+
+NOINLINE long difference(gate g, struct big b, struct big c) { return held(g, b.words[0] - c.words[0]); }
+
+static long calls;
+
+NOINLINE long *next_slowly(long *all) { return linger(), linger(), all + calls++; }
+
+//@ scenario: the_parent_evaluates_every_argument
+SCENARIO(the_parent_evaluates_every_argument) {
+    gate g;
+    struct big b = {{5}}, c = {{2}};
+    struct {
+        void (*run)(gate, long *, long);
+    } jobs[] = {{store_held}}, *job = jobs;
+    long all[2];
+    STOLEN(long apart = cilk_spawn difference(g, b, c));
+    STOLEN(cilk_spawn job++->run(g, next_slowly(all), 1));
+    CHECK(job == jobs + 1 && calls == 1);
+    cilk_spawn memcpy(next_slowly(all), &(long){2}, sizeof(long));
+    CHECK_EQ(calls, 2);
+    cilk_sync;
+    CHECK(apart == 3 && all[0] == 1 && all[1] == 2);
 }
 
 NOINLINE char *spelled(gate g, char *buffer, long number) {
@@ -62,12 +93,13 @@ NOINLINE char *spelled(gate g, char *buffer, long number) {
 
 NOINLINE void copy_held(gate g, long *to, const long *from) { await_gate(g), *to = *from; }
 
-//@ scenario: a_compound_literal_lasts
-SCENARIO(a_compound_literal_lasts) {
+//@ scenario: a_compound_literal_or_an_alloca_lasts
+SCENARIO(a_compound_literal_or_an_alloca_lasts) {
     gate g;
     long copies[3];
     char *second;
     STOLEN(char *first = cilk_spawn spelled(g, (char[32]){0}, 1));
+    char *third = cilk_spawn spelled(0, __builtin_alloca(opaque(32)), 3);
     STOLEN(second = cilk_spawn spelled(g, (char[32]){0}, 2));
     // Each of these is read after the next has been made.
     g = new_gate();
@@ -79,6 +111,7 @@ SCENARIO(a_compound_literal_lasts) {
     cilk_sync;
     CHECK_TEXT(first, "<1>");
     CHECK_TEXT(second, "<2>");
+    CHECK_TEXT(third, "<3>");
     CHECK(copies[0] == 0 && copies[1] == 1 && copies[2] == 2);
 }
 
@@ -130,6 +163,18 @@ SCENARIO(a_jump_from_a_scope_leaves_earlier_children_running) {
         long outer = 0, inner = 0;
         CHECK(leave_scope(way, &outer, &inner) == 7 && outer == 1 && inner == 2);
     }
+}
+
+NOINLINE long tail_call(long n) {
+    long half = cilk_spawn opaque(n / 2);
+    cilk_sync;
+    __attribute__((musttail)) return opaque(half);
+}
+
+//@ scenario: a_tail_call_is_a_call
+SCENARIO(a_tail_call_is_a_call) {
+    FORCE_STEAL;
+    CHECK_EQ(tail_call(6), 3);
 }
 
 struct flexible {

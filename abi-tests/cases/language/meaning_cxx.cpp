@@ -60,6 +60,16 @@ SCENARIO(a_variable_is_initialized_as_it_was_written) {
     STOLEN(decltype(auto) again = cilk_spawn the_global(g));
     STOLEN(auto [inside] = cilk_spawn boxed(g, 4));
     STOLEN(_Complex double number = cilk_spawn imaginary(g));
+    struct {
+        long get(gate g) const { return held(g, (1L << 60) + 1); }
+        double get(gate) { return 0; }
+    } both;
+    [both] {
+        gate g;
+        STOLEN(long exact = cilk_spawn both.get(g));
+        cilk_sync;
+        CHECK_EQ(exact, (1L << 60) + 1);
+    }();
     struct Slow {
         long value;
         Slow(gate g) : value(held(g, 5)) {}
@@ -83,10 +93,15 @@ SCENARIO(a_temporary_lives_as_long_as_its_reference) {
         STOLEN(const long &number = cilk_spawn held(g, 2));
         STOLEN(std::initializer_list<long> list{cilk_spawn held(g, 3)});
         STOLEN(Holder holder{cilk_spawn held(g, 4)});
+        struct Sum {
+            long value;
+            Sum(const Counted &a, long b) : value(a.value + b) {}
+        };
+        STOLEN(Sum sum{Counted(2), cilk_spawn held(g, 3)});
         STOLEN(cilk_spawn counted(g, -1));
         cilk_sync;
         CHECK(Counted::live == 1 && bound.value == 1 && number == 2);
-        CHECK(*list.begin() == 3 && holder.value == 4);
+        CHECK(*list.begin() == 3 && holder.value == 4 && sum.value == 5);
     }
     CHECK_EQ(Counted::live, 0);
 }
@@ -106,13 +121,25 @@ struct Window {
 //@ scenario: the_right_side_comes_before_the_left
 SCENARIO(the_right_side_comes_before_the_left) {
     gate g;
-    long cells[4] = {};
+    long cells[5] = {};
     int at = 0;
     STOLEN(cells[at] = cilk_spawn held(g, ++at));
     STOLEN(Window{cells}[at] = cilk_spawn held(g, ++at));
-    at = 3;
+    STOLEN(cells[at] = opaque(1) ? cilk_spawn held(g, ++at) : 0);
+    cells[at] = opaque(0) ? cilk_spawn held(g, 0) : ++at;
+    at = 0;
     cilk_sync;
-    CHECK(cells[0] == 0 && cells[1] == 1 && cells[2] == 2 && cells[3] == 0);
+    for (int i = 0; i < 5; i++)
+        CHECK_EQ(cells[i], i);
+
+    static int steps;
+    struct Nothing {};
+    struct {
+        void operator=(Nothing) { CHECK_EQ(steps++, 1); }
+    } sink;
+    sink = cilk_spawn[] { return steps++, Nothing(); }();
+    cilk_sync;
+    CHECK_EQ(steps, 2);
     CHECK_EQ(caught_from([&] {
                  long (*unknown)(gate, int) = raise;
                  STOLEN(Window{cells}[0] = cilk_spawn unknown(g, 5));
@@ -142,11 +169,24 @@ static Counted by_name_in_a_try(gate g) {
     }
 }
 
+struct [[clang::trivial_abi]] Small {
+    Small() { ADD(Counted::live, 1); }
+    Small(const Small &) : Small() {}
+    ~Small() { ADD(Counted::live, -1); }
+};
+
+static Small in_registers() {
+    gate g;
+    STOLEN(cilk_spawn raise(g, 4));
+    return Small();
+}
+
 //@ scenario: a_result_is_destroyed_if_the_sync_after_it_throws
 SCENARIO(a_result_is_destroyed_if_the_sync_after_it_throws) {
     CHECK_EQ(caught_from([] { by_call(new_gate()); }), 1);
     CHECK_EQ(caught_from([] { by_conversion(new_gate()); }), 2);
     CHECK_EQ(caught_from([] { by_name_in_a_try(new_gate()); }), 3);
+    CHECK_EQ(caught_from(in_registers), 4);
 }
 
 static int return_from_a_handler(bool throws, long *result) {

@@ -64,9 +64,20 @@ void __caracal_step_end_pace(void *pace) __attribute__((nothrow));
 
 /* ---- Loops ---- */
 
+/* The arithmetic of a loop's variable wraps on purpose. */
+static __inline__ __attribute__((always_inline, nodebug, no_sanitize("integer"))) unsigned __int128
+__caracal_difference(unsigned __int128 to, unsigned __int128 from) {
+    return to - from;
+}
+
+static __inline__ __attribute__((always_inline, nodebug, no_sanitize("integer"))) unsigned __int128
+__caracal_advanced(unsigned __int128 from, unsigned long steps, __int128 step) {
+    return from + (unsigned __int128)steps * step;
+}
+
 /* For a loop whose condition holds at first, and whose variable has that many bits. The variable's
  * arithmetic is modular, so `i += -2u` goes down, and `i != 4` is ten steps up from a byte of 250. */
-static __inline__ __attribute__((always_inline, nodebug)) unsigned long
+static __inline__ __attribute__((always_inline, nodebug, no_sanitize("integer"))) unsigned long
 __caracal_trip_count(unsigned __int128 distance, __int128 step, int bits, int direction,
                      int is_inclusive, const char *file, unsigned line) {
     unsigned long mask = bits < 64 ? ~0UL >> (64 - bits) : ~0UL, near = distance;

@@ -9,6 +9,7 @@ namespace __caracal {
 template <class T> struct bare { typedef T type; };
 template <class T> struct bare<const T> : bare<T> {};
 template <class T> struct bare<T &> : bare<T> {};
+template <class T> struct bare<T &&> : bare<T> {};
 
 template <bool, class T = void> struct only_if {};
 template <class T> struct only_if<true, T> { typedef T type; };
@@ -18,12 +19,11 @@ template <class T> struct is_class { enum { value = __is_class(T) || __is_union(
 
 // ---- Spawns ----
 
-// The arm of a condition that is never taken, beside an operand of type T. A vector cannot be returned
-// without its processor's features, so only a class is returned by value.
-template <class T, bool IsValue> struct value_or_reference { typedef T &type; };
-template <class T> struct value_or_reference<T, true> { typedef T type; };
-template <class T> struct beside : value_or_reference<T, is_class<T>::value || __is_void(T) || __is_reference(T)> {};
-template <class T> __attribute__((always_inline, nodebug, nothrow)) inline typename beside<T>::type never() { __builtin_unreachable(); }
+// clang cannot put `throw` in a condition beside a complex number, so that gets a zero.
+template <class T> struct complex { enum { is = false, zero = 0 }; };
+template <> struct complex<_Complex float> { enum { is = true }; static _Complex float zero; };
+template <> struct complex<_Complex double> { enum { is = true }; static _Complex double zero; };
+template <> struct complex<_Complex long double> { enum { is = true }; static _Complex long double zero; };
 
 // The arguments of __caracal_returning.
 template <class T, bool = is_class<T>::value, class = void> struct returned {
@@ -54,10 +54,19 @@ template <> struct comparison<0, 0> { template <class I, class E> __attribute__(
 template <class I, class E, class = long> struct has_difference { enum { value = false }; };
 template <class I, class E> struct has_difference<I, E, __decltype(static_cast<long>((*(E *)0 - *(I *)0) | 0))> { enum { value = true }; };
 
+// A bound is multiplied by its counter's `one()`. That promotes a bit-field, as comparing it would, and takes
+// the value of a constant member, which may have no definition to refer to.
+struct as_it_is {};
+template <class E> __attribute__((always_inline, nodebug))
+inline typename only_if<!is_class<E>::value, E>::type operator*(E bound, as_it_is) { return bound; }
+template <class E> __attribute__((always_inline, nodebug))
+inline typename only_if<is_class<typename bare<E>::type>::value, E &&>::type operator*(E &&bound, as_it_is) { return static_cast<E &&>(bound); }
+
 // A pointer or an iterator.
 template <class I, bool = is_class<I>::value || __is_pointer(I)> struct counter {
     typedef long step;
     enum { bits = 64 };
+    __attribute__((always_inline, nodebug)) static as_it_is one() { return as_it_is(); }
 
     template <class E> __attribute__((always_inline, nodebug)) static long distance(I &from, E &to) {
         _Static_assert(has_difference<I, E>::value, "a cilk_for needs random access, so that 'end - begin' counts its iterations; write a for loop that spawns");
@@ -70,38 +79,29 @@ template <class I, bool = is_class<I>::value || __is_pointer(I)> struct counter 
     template <class J> __attribute__((always_inline, nodebug)) static auto advanced(J from, long by, long) -> __decltype(from + by) { return from + by; }
 };
 
-// A number. Unsigned arithmetic cannot overflow.
+// A number.
 template <class I> struct counter<I, false> {
     typedef __typeof__(__builtin_choose_expr(sizeof(I) > 8, (__int128)0, 0L)) step;
-    typedef __typeof__(__builtin_choose_expr(sizeof(I) > 8, (unsigned __int128)0, 0UL)) modular;
+    typedef unsigned __int128 modular;
     enum { bits = 8 * sizeof(I) };
+    __attribute__((always_inline, nodebug)) static int one() { return 1; }
 
     template <class E> __attribute__((always_inline, nodebug)) static modular distance(I &from, E &to) {
         typedef __decltype(from + to) common;
         _Static_assert(!__is_floating_point(common), "a cilk_for cannot have a floating-point variable or bound; convert it to an integer");
-        return (modular)(common)to - (modular)(common)from;
+        return __caracal_difference((modular)(common)to, (modular)(common)from);
     }
     __attribute__((always_inline, nodebug)) static I advanced(I from, step by, int) {
-        return sizeof(I) >= 8 ? I(from + (modular)by) : I(from + by);
+        return sizeof(I) >= 8 ? I(__caracal_advanced((modular)from, 1, by)) : I((step)from + by);
     }
 };
 
-template <int Direction, int IsInclusive, class I, class E> __attribute__((always_inline, nodebug)) inline span span_of(I &from, E &to) {
+// This runs while the bound's temporaries live.
+template <int Direction, int IsInclusive, class I, class E> __attribute__((always_inline, nodebug)) inline span compare(I &from, E &&to) {
     span found = {comparison<Direction, IsInclusive>::holds(from, to), 0};
     if (found.holds)
-        found.distance = counter<I>::distance(from, to);
+        found.distance = (unsigned __int128)counter<I>::distance(from, to);
     return found;
-}
-
-// These run while the bound's temporaries live. A number is taken by value, since a constant member
-// may have no definition to refer to.
-template <int Direction, int IsInclusive, class I, class E> __attribute__((always_inline, nodebug))
-inline typename only_if<!is_class<E>::value, span>::type compare(I &from, E to) {
-    return __caracal::span_of<Direction, IsInclusive>(from, to);
-}
-template <int Direction, int IsInclusive, class I, class E> __attribute__((always_inline, nodebug))
-inline typename only_if<is_class<typename bare<E>::type>::value, span>::type compare(I &from, E &&to) {
-    return __caracal::span_of<Direction, IsInclusive>(from, to);
 }
 
 template <class T, unsigned long N> inline T *begin_of(T (&all)[N], int) { return all; }

@@ -10,8 +10,15 @@ use std::process::Output;
 
 const UNFORESEEN: &str = "this use of a Cilk keyword is not supported; \
                           move the work into a function of its own, and give its values names";
-const NO_RANGE: &str = "a cilk_for over an array of variable length, or over a class whose 'begin' \
-                        is private, is not supported; loop over indices or iterators";
+/// What it means if no function of the prelude's with that name fits.
+const MISSING: [(&str, &str); 2] = [
+    (
+        "'begin_of'",
+        "a cilk_for over an array of variable length, or over a class whose 'begin' is private, \
+         is not supported; loop over indices or iterators",
+    ),
+    ("'advanced'", "a cilk_for needs random access, by '+' or '+='; write a for loop that spawns"),
+];
 
 /// Has each message written as `file:line: level: text`.
 pub fn made_plain(job: Job) -> Job {
@@ -46,10 +53,8 @@ fn read(said: &str) -> Option<Diagnostic> {
     let asserted = text
         .strip_prefix("static assertion failed")
         .and_then(|it| it.strip_prefix(": ").or_else(|| Some(it.split_once("': ")?.1)));
-    if text.ends_with("'begin_of'") {
-        return Some(Diagnostic { place: place.into(), message: NO_RANGE.into() });
-    }
-    let message = Some(asserted.unwrap_or(text)).filter(|it| !it.contains("__caracal"));
+    let missing = MISSING.into_iter().find(|it| text.ends_with(it.0)).map(|it| it.1);
+    let message = Some(asserted.or(missing).unwrap_or(text)).filter(|it| !it.contains("__caracal"));
     let ours = if text.contains("__reducer<") { reducers::UNFORESEEN } else { UNFORESEEN };
     Some(Diagnostic { place: place.into(), message: message.unwrap_or(ours).into() })
 }

@@ -271,8 +271,13 @@ impl Parser<'_> {
             return false;
         }
         let range = start..self.semicolon(start, limit);
-        // `a * b` could be either, and as a statement it is of use only if `*` is overloaded.
-        let is_declaration = source.at(start + 1) != "*" && self.is_declaration(start, limit);
+        // `a * b` and `a & b` could be either, but a declaration would be of no use there.
+        let is_operator = |it: &Declaration| {
+            matches!(source.at(it.specifiers.end), "*" | "&" | "&&")
+                && it.declarators[0].equals.is_none()
+        };
+        let is_declaration =
+            Declaration::parse(source, range.clone()).is_some_and(|it| !is_operator(&it));
         !(range.is_empty() || is_declaration) && spawns_in(source, range).is_empty()
     }
 

@@ -4,7 +4,8 @@ use super::lexer::{Keyword, Source};
 use std::ops::Range;
 
 pub fn is_qualifier(word: &str) -> bool {
-    matches!(word.trim_matches('_'), "const" | "volatile") || word.starts_with("__restrict")
+    let core = word.strip_prefix("__").map(|it| it.strip_suffix("__").unwrap_or(it));
+    matches!(core.unwrap_or(word), "const" | "volatile") || core == Some("restrict")
 }
 
 pub fn is_builtin_type(word: &str) -> bool {
@@ -57,7 +58,7 @@ pub fn after_template_arguments(source: &Source, open: usize) -> Option<usize> {
             _ if i == open => return None,
             ">" => depth -= 1,
             ">>" => depth -= 2,
-            "" | ";" | ")" | "]" | "}" | "=" | "||" => return None,
+            "" | ";" | ")" | "]" | "}" | "=" => return None,
             _ if source.keyword(i) == Some(Keyword::Spawn) => return None,
             _ => {}
         }
@@ -104,7 +105,8 @@ pub fn without_parentheses(source: &Source, mut range: Range<usize>) -> Range<us
 }
 
 /// Whether the expression is a call and nothing more.
-pub fn is_call(source: &Source, range: Range<usize>) -> bool {
+pub fn is_call(source: &Source, mut range: Range<usize>) -> bool {
+    range.start += usize::from(source.at(range.start) == "__extension__");
     let mut parts = top_level(source, range.clone());
     if source.at(range.start) == "[" {
         let body = parts.iter().position(|&i| source.at(i) == "{");
@@ -113,6 +115,7 @@ pub fn is_call(source: &Source, range: Range<usize>) -> bool {
     let is_postfix = |&i: &usize| match source.at(i) {
         "(" | "[" | "{" | "." | "->" | "::" => true,
         "<" => !parts.contains(&(i + 1)),
+        "++" | "--" => i > range.start,
         "~" => is_member(source, i),
         _ => {
             let is_introduced = matches!(source.before(i), "template" | "typename" | "~");

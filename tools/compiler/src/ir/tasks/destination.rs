@@ -33,7 +33,10 @@ pub fn evaluate_first(
     };
     let Some(assigned) = function.find_call(ASSIGNED) else { return false };
     let code = between(function, marker, assigned);
-    let Some(left) = left_side(function, made, marker, &code) else { return true };
+    let Some(left) = left_side(function, made, marker, &code) else { return false };
+    if left.is_empty() {
+        return true;
+    }
     let has_temporaries = left.iter().any(|&it| is_flag_set(function.at(it)));
     let end = code[code.iter().position(|it| it == &left[left.len() - 1]).map_or(0, |it| it + 1)];
     let target = if position == New { function.find_call(ASSIGNMENT).unwrap_or(end) } else { call };
@@ -155,6 +158,7 @@ fn is_flag_set(instruction: &Instruction) -> bool {
 }
 
 /// The part of `code` that needs nothing of the right side. In C, the value's conversion comes first.
+/// None if its end cannot be seen, because the value is of an empty class.
 fn left_side(
     function: &Function,
     made: &HashSet<String>,
@@ -173,11 +177,16 @@ fn left_side(
         .filter(|it| !is_idle(it) && it.opcode() != "alloca")
         .for_each(|it| note(&mut right, made, it));
 
-    let mut left = vec![];
+    let converts = right.iter().any(|it| it.starts_with("%__caracal_value"));
+    let (mut left, mut has_ended) = (vec![], false);
     for &at in &code[..code.len() - 1] {
         let it = function.at(at);
         let needs_right = !is_idle(it) && it.names().any(|it| right.contains(it));
-        if needs_right && !left.is_empty() {
+        // To store a bit-field is to read the rest of its word, which must stay late.
+        if needs_right && !(converts && left.is_empty())
+            || it.0.starts_with("%bf.load") && is_stored(function, code, at)
+        {
+            has_ended = true;
             break;
         } else if needs_right {
             note(&mut right, made, it);
@@ -189,18 +198,19 @@ fn left_side(
             left.push(at);
         }
     }
-    // To store a bit-field or a vector's element is to read the rest of it, which must stay late.
-    let last = function.at(*left.last()?);
-    let address = |it: &Instruction| it.operands().get(1).map(|it| value(it).to_owned());
-    let is_stored = |&at: &Position| {
-        function.at(at).opcode() == "store" && address(function.at(at)) == address(last)
-    };
-    if last.opcode() == "load"
-        && code.iter().filter(|&it| it > &left[left.len() - 1]).any(is_stored)
-    {
-        left.pop();
-    }
-    Some(left).filter(|it| !it.is_empty())
+    // The same goes for an element of a vector.
+    left.pop_if(|&mut at| function.at(at).opcode() == "load" && is_stored(function, code, at));
+    Some(left).filter(|it| has_ended || it.is_empty())
+}
+
+/// Whether the last store of `code` is to the address that is loaded at `load`.
+fn is_stored(function: &Function, code: &[Position], load: Position) -> bool {
+    let address = |at: Position| function.at(at).operands().get(1).map(|it| value(it));
+    let is_store =
+        |&&at: &&Position| function.at(at).opcode() == "store" && !is_flag_set(function.at(at));
+    code.iter()
+        .rfind(is_store)
+        .is_some_and(|&store| store > load && address(store) == address(load))
 }
 
 /// The left side's temporaries are now alive while the right side runs. The last marker's landing pad

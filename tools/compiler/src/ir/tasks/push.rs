@@ -175,7 +175,12 @@ fn last_call(
                     call.callee == "@llvm.assume" || call.callee.starts_with("@llvm.instrprof")
                 }
                 ("store", _) => may_store(operands.get(1)?),
-                ("load", _) => is_own(function, made, operands.get(1)?),
+                ("load", _) => {
+                    let is_result = function
+                        .definition(value(operands.get(1)?))
+                        .is_some_and(|it| it.call().is_some());
+                    is_result && form != Form::Operator || is_own(function, made, operands.get(1)?)
+                }
                 ("getelementptr", _) => operands.iter().skip(2).all(|it| !it.contains('%')),
                 ("br" | "extractvalue" | "zext" | "sext" | "trunc" | "bitcast" | "inttoptr", _) => {
                     true

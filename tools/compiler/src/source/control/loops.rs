@@ -93,18 +93,19 @@ pub fn write<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Resul
     Ok(())
 }
 
-/// The value of `variable` after that many steps. Unsigned arithmetic cannot overflow.
+/// The value of `variable` after that many steps.
 fn advanced(source: &Source, variable: &str, steps: &str) -> String {
-    let by = format!("(__typeof__(__caracal_step))({steps} * (unsigned __int128)__caracal_step)");
+    let from = |start: &str| format!("__caracal_advanced({start}, {steps}, __caracal_step)");
+    let by = format!("(__typeof__(__caracal_step)){}", from("0"));
     if source.is_cxx() {
         let by = if steps == "1" { "__caracal_step" } else { &by };
         return format!(
             "::__caracal::counter<__typeof__({variable})>::advanced({variable}, {by}, 0)"
         );
     }
+    let number = from(&format!("(unsigned __int128){variable}"));
     format!(
-        "(__typeof__({variable}))__builtin_choose_expr({}, {variable} + {by}, \
-         {variable} + (unsigned __int128){by})",
+        "(__typeof__({variable}))__builtin_choose_expr({}, {variable} + {by}, {number})",
         is_pointer(variable)
     )
 }
@@ -132,7 +133,7 @@ fn measure_range<'s>(
         "{{ {HIDDEN} auto __caracal_begin_at = ::__caracal::begin_of(__caracal_range, 0); \
          {HIDDEN} auto __caracal_end_at = ::__caracal::end_of(__caracal_range, 0); \
          {HIDDEN} const long __caracal_step = 1; {HIDDEN} const unsigned long __caracal_count = \
-         ::__caracal::counter<__typeof__(__caracal_begin_at)>::distance(__caracal_begin_at, __caracal_end_at);"
+         (unsigned long)::__caracal::counter<__typeof__(__caracal_begin_at)>::distance(__caracal_begin_at, __caracal_end_at);"
     ));
     Ok(())
 }
@@ -150,7 +151,7 @@ fn count<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement, head: &Count
         open = format!(
             "::__caracal::span __caracal_span = ::__caracal::compare<{direction}, {is_inclusive}>({i}, ("
         );
-        close = ")); if (__caracal_span.holds)".into();
+        close = format!(") * {counter}::one()); if (__caracal_span.holds)");
         distance = "__caracal_span.distance".into();
         (step, bits) = (format!("typename {counter}::step"), format!("{counter}::bits"));
     } else {
@@ -166,7 +167,8 @@ fn count<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement, head: &Count
             is_floating("__caracal_bound")
         );
         distance = format!(
-            "__builtin_choose_expr({}, (__typeof__({i}))__caracal_bound - {i}, {} - {})",
+            "__builtin_choose_expr({}, (unsigned __int128)((__typeof__({i}))__caracal_bound - {i}), \
+             __caracal_difference({}, {}))",
             is_pointer(i),
             common("__caracal_bound"),
             common(i)

@@ -135,8 +135,12 @@ pub fn calls_in_arguments(source: &Source, operand: Range<usize>) -> Vec<Range<u
         && form_of_call(source, core.clone()) == Form::Call
         && !syntax::top_level(source, core.clone()).into_iter().any(is_method);
     let inside = if may_be_other { source.inside(source.partner(core.end - 1)) } else { 0..0 };
+    // In `a < b, c > (d)` there may be two.
+    let has_comma = |it: &Range<usize>| {
+        it.clone().any(|i| source.at(i) == "," && source.enclosing(i) == source.enclosing(it.start))
+    };
     let is_call = |it: &Range<usize>| {
-        syntax::is_call(source, syntax::without_parentheses(source, it.clone()))
+        !has_comma(it) && syntax::is_call(source, syntax::without_parentheses(source, it.clone()))
     };
     syntax::split(source, inside, ",").into_iter().filter(is_call).collect()
 }

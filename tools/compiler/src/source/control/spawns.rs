@@ -137,10 +137,18 @@ impl<'s> Spawn<'_, 's> {
     fn declare(&mut self, declaration: &Declaration) -> Result<()> {
         let (source, needs_braces) = (self.rewriter.source, !self.rewriter.is_in_block);
         let (specifiers, start) = (&declaration.specifiers, self.statement.span.start);
-        let defines_type = |i| source.at(i) == "{";
-        if declaration.declarators.len() > 1 && specifiers.clone().any(defines_type) {
+        // It defines a type, or works out the bound of an array.
+        let has_effect = |i| {
+            let is_bound = source
+                .enclosing(i)
+                .is_some_and(|it| source.at(it) == "[" && source.before(it) != "[");
+            source.at(i) == "{"
+                || is_bound
+                    && (matches!(source.at(i), "++" | "--" | "(") || source.at(i).ends_with('='))
+        };
+        if declaration.declarators.len() > 1 && specifiers.clone().any(has_effect) {
             let message = "a spawn beside another variable of a new type is not supported; \
-                           define the type in a statement of its own";
+                           give the type a name in a statement of its own";
             return Err(source.diagnose(start, message));
         }
         self.rewriter.out.at(start).code(if needs_braces { "{" } else { "" });
@@ -229,7 +237,7 @@ impl<'s> Spawn<'_, 's> {
             self.code(&format!("); __caracal_called({number}); __caracal_value; }})"));
             return Ok(());
         }
-        // Each copy of a lambda has its own type, and clang cannot put `throw` beside a complex number.
+        // A lambda cannot be written twice.
         let has_captures = span.clone().any(|i| source.at(i) == "]");
         let is_body = |i| {
             source.at(i) == "{"
@@ -239,7 +247,11 @@ impl<'s> Spawn<'_, 's> {
             self.rewriter.out.system_code(") : throw)");
             return Ok(());
         }
-        self.between(") : ::__caracal::never<__decltype((", span, "))>())")
+        let complex = "::__caracal::complex<typename ::__caracal::bare<__decltype((";
+        self.between(&format!(") : __builtin_choose_expr({complex}"), span, "))>::type>::is,")?;
+        self.between(complex, span, "))>::type>::zero,")?;
+        self.rewriter.out.system_code("throw))");
+        Ok(())
     }
 }
 

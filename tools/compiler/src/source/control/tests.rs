@@ -96,27 +96,27 @@ fn a_spawn_into_a_new_variable() {
         Language::C,
         "int x = cilk_spawn g(a), y;",
         expect![[r#"
-        char $task_0 = 0;
-        $begin(0, & $task_0);
-        int x =({ __auto_type $value = g(a);
-        $called(0);
-        $value;
-        });
-        $end(0);
-        int y;
-        $sync();
-    "#]],
+            char $task_0 = 0;
+            $begin(0, & $task_0);
+            int x =({ __auto_type $value =(g(a));
+            $called(0);
+            $value;
+            });
+            $end(0);
+            int y;
+            $sync();
+        "#]],
     );
     check(
         Language::Cxx,
         "T x = cilk_spawn g(a);",
         expect![[r#"
-        char $task_0 = 0;
-        $begin(0, & $task_0);
-        T x =($operand(0) ?(g(a)) : never < __decltype((g(a))) >());
-        $end(0);
-        $sync();
-    "#]],
+            char $task_0 = 0;
+            $begin(0, & $task_0);
+            T x =($operand(0) ?(g(a)) : __builtin_choose_expr(complex < typename bare < __decltype((g(a))) > :: type > :: is, complex < typename bare < __decltype((g(a))) > :: type > :: zero, throw));
+            $end(0);
+            $sync();
+        "#]],
     );
 }
 
@@ -126,12 +126,12 @@ fn a_spawn_that_is_assigned() {
         Language::Cxx,
         "x[i] = cilk_spawn g(a);",
         expect![[r#"
-        { char $task_0 = 0;
-        $begin(0, & $task_0);
-        if($true()) { $true() ?($assignment(),(void)(($destination(), x [ i ]) =($operand(0) ?(g(a)) : never < __decltype((g(a))) >())), $assigned()) :(void) 0;
-        } $end(0);
-        } $sync();
-    "#]],
+            { char $task_0 = 0;
+            $begin(0, & $task_0);
+            if($true()) { $true() ?($assignment(),(void)(($destination(), x [ i ]) =($operand(0) ?(g(a)) : __builtin_choose_expr(complex < typename bare < __decltype((g(a))) > :: type > :: is, complex < typename bare < __decltype((g(a))) > :: type > :: zero, throw))), $assigned()) :(void) 0;
+            } $end(0);
+            } $sync();
+        "#]],
     );
 }
 
@@ -141,25 +141,25 @@ fn a_loop() {
         Language::Cxx,
         "cilk_for (int i = 0; i < n; i++) g(i);",
         expect![[r#"
-        { const long $grain = 0;
-        int i = 0;
-        span $span = compare < 1, 0 >(i,(n));
-        if($span . holds) { const typename counter < __typeof__(i) > :: step $step =(typename counter < __typeof__(i) > :: step)((1) | 0);
-        const unsigned long $count = $trip_count($span . distance, $step, counter < __typeof__(i) > :: bits, 1, 0, 0, 0);
-        { char $task_0 = 0;
-        $begin(0, & $task_0);
-        if($true()) { unsigned long $from = $piece_start(), $left = $piece_end() - $from;
-        __typeof__(i) $i = counter < __typeof__(i) > :: advanced(i,(__typeof__($step))($from *(unsigned __int128) $step), 0);
-        do { __typeof__($i) i = $i;
-        { g(i);
-        } } while(-- $left &&((void)(++ $i), 1));
-        } $end(0);
-        } $piece_function * $run = $piece();
-        void * $with = $pack();
-        unsigned long $light = $light_count();
-        $run_loop($run, $with, $count, $grain, $light);
-        } }
-    "#]],
+            { const long $grain = 0;
+            int i = 0;
+            span $span = compare < 1, 0 >(i,(n) * counter < __typeof__(i) > :: one());
+            if($span . holds) { const typename counter < __typeof__(i) > :: step $step =(typename counter < __typeof__(i) > :: step)((1) | 0);
+            const unsigned long $count = $trip_count($span . distance, $step, counter < __typeof__(i) > :: bits, 1, 0, 0, 0);
+            { char $task_0 = 0;
+            $begin(0, & $task_0);
+            if($true()) { unsigned long $from = $piece_start(), $left = $piece_end() - $from;
+            __typeof__(i) $i = counter < __typeof__(i) > :: advanced(i,(__typeof__($step)) $advanced(0, $from, $step), 0);
+            do { __typeof__($i) i = $i;
+            { g(i);
+            } } while(-- $left &&((void)(++ $i), 1));
+            } $end(0);
+            } $piece_function * $run = $piece();
+            void * $with = $pack();
+            unsigned long $light = $light_count();
+            $run_loop($run, $with, $count, $grain, $light);
+            } }
+        "#]],
     );
 }
 
