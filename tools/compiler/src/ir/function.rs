@@ -178,6 +178,11 @@ pub fn is_debug_record(instruction: &Instruction) -> bool {
     instruction.0.starts_with("#dbg_") || instruction.0.contains(" @llvm.dbg.")
 }
 
+/// Whether it is part of a sanitizer's check.
+pub fn is_check(instruction: &Instruction) -> bool {
+    instruction.0.contains(", !nosanitize ")
+}
+
 pub fn is_lifetime_marker(instruction: &Instruction) -> bool {
     instruction.0.contains(" @llvm.lifetime.")
 }

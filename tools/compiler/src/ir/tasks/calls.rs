@@ -3,9 +3,9 @@
 //! A worker that runs a spawn or a piece of a loop gets its arguments in a *pack*. The task's own
 //! function is always inlined, so a hidden spawn ends as the plain call that the user wrote.
 
+use super::debug;
 use super::graph::{Graph, jump};
-use super::push::HELPER;
-use super::{FRAME, debug};
+use super::names::{FRAME, HELPER};
 use crate::ir::function::{Function, Position, alloca_count, derived_name};
 use crate::ir::instruction::Instruction;
 use crate::ir::light_loops;

@@ -4,8 +4,10 @@
 //! the arguments and the call. For a spawn of `new` it moves to before the allocation.
 
 use super::graph::{self, Graph, block, jump, reached};
-use super::push::{HAS_PUSHED, SPAWNED, is_check};
-use crate::ir::function::{Function, Position, derived_name, is_debug_record, is_lifetime_marker};
+use super::names::{ASSIGNED, ASSIGNMENT, DESTINATION, HAS_PUSHED, SPAWNED};
+use crate::ir::function::{
+    Function, Position, derived_name, is_check, is_debug_record, is_lifetime_marker,
+};
 use crate::ir::instruction::{Instruction, rename, value};
 use crate::markers::{
     self,
@@ -13,10 +15,6 @@ use crate::markers::{
 };
 use std::collections::HashSet;
 
-const ASSIGNMENT: &str = "@__caracal_assignment";
-const DESTINATION: &str = "@__caracal_destination";
-const ASSIGNED: &str = "@__caracal_assigned";
-pub const MARKERS: [&str; 3] = [ASSIGNMENT, DESTINATION, ASSIGNED];
 /// The labels of the left side, of the call and what follows it, and of the store.
 const LEFT: &str = "%caracal.left";
 const RIGHT: &str = "%caracal.right";

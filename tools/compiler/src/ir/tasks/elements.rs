@@ -5,7 +5,8 @@
 
 use super::extent::{Extent, pad_of};
 use super::graph::{Graph, jump};
-use super::prepare::{self, BEGIN, CALLED, END, first_variable, marker_of_begin, number_in};
+use super::names::{BEGIN, CALLED, END, first_variable, number_in};
+use super::prepare::{self, marker_of_begin};
 use super::unwinding;
 use crate::ir::function::{Function, Position, is_debug_record, is_lifetime_marker};
 use crate::ir::instruction::{Instruction, value};

@@ -1,17 +1,14 @@
 //! Finds the tasks that are directly in a function, and the blocks of each.
 
 use super::graph::{self, Graph, jump, reached};
-use super::prepare::{self, BEGIN, END, marker_of_begin, number_in};
-use super::push;
-use super::results::NEEDS_EVERY_FRAME;
+use super::names::{BEGIN, END, LABEL, RETURNING, is_marker_in_spawn, number_in};
+use super::prepare::{self, marker_of_begin};
 use crate::ir::function::{Function, alloca_count};
 use crate::ir::instruction::Instruction;
 use crate::markers::{Site, Task};
 use crate::source::lexer::Diagnostic;
 use anyhow::Result;
 use std::collections::{BTreeMap, HashMap, HashSet};
-
-const LABEL: &str = "@__caracal_label";
 
 pub struct Extent {
     pub site: usize,
@@ -67,7 +64,7 @@ pub fn find(function: &mut Function, sites: &[Site], own_site: Option<usize>) ->
                 serial.push(site);
                 for &it in [block].iter().chain(&extent.blocks) {
                     let instructions = &mut function.blocks[it].instructions;
-                    let is_marker = |it: &Instruction| it.calls(BEGIN) || push::is_marker(it);
+                    let is_marker = |it: &Instruction| it.calls(BEGIN) || is_marker_in_spawn(it);
                     *instructions = instructions
                         .drain(..)
                         .flat_map(|it| if is_marker(&it) { it.without_call() } else { vec![it] })
@@ -154,7 +151,7 @@ fn check(function: &Function, extent: &Extent, site: &Site) -> Result<bool, Diag
     let is_tied = |it: &Instruction| {
         is_lasting(it)
             || starts_arguments(it)
-            || calls(it, &["@llvm.returnaddress", "@llvm.frameaddress", NEEDS_EVERY_FRAME])
+            || calls(it, &["@llvm.returnaddress", "@llvm.frameaddress", RETURNING])
     };
     match site.task {
         Task::Scope => Ok(!instructions().any(is_tied)),
@@ -173,7 +170,7 @@ pub fn keep_own_labels(function: &mut Function) -> Vec<String> {
     function.replace(|(block, _), it| {
         labelled.extend(it.calls(LABEL).then_some(block));
         match it.call().filter(|_| it.0.contains("@__caracal_")) {
-            Some(call) if [END, LABEL, NEEDS_EVERY_FRAME].contains(&call.callee) => {
+            Some(call) if [END, LABEL, RETURNING].contains(&call.callee) => {
                 Some(Vec::from_iter(call.successors.map(|it| jump(it.0))))
             }
             _ => (it.opcode() == "alloca" && it.0.starts_with("%__caracal_task_")).then(Vec::new),

@@ -11,6 +11,7 @@ mod destination;
 mod elements;
 mod extent;
 mod graph;
+mod names;
 mod outline;
 mod prepare;
 mod push;
@@ -26,10 +27,9 @@ use super::module::Module;
 use crate::markers::{Site, Task};
 use crate::source::lexer::Diagnostic;
 use anyhow::Result;
+pub use names::FRAME;
 use outline::{Outliner, Parent};
 use std::collections::{BTreeSet, HashMap, HashSet};
-
-pub const FRAME: &str = "%caracal.frame";
 
 /// Gives the indices of the functions that spawn, each of which now needs [`FRAME`].
 pub fn lower(

@@ -4,27 +4,12 @@
 //! the first instruction of another, and a landing pad does nothing but note its exception.
 
 use super::graph::{self, Graph, jump, notes_selector, reached};
+use super::names::{BEGIN, CALLED, END, GOTO_SLOT, number_in};
 use crate::ir::function::{Block, Function};
 use crate::ir::instruction::{Instruction, rename, value};
 use crate::markers::{Site, Task};
 use anyhow::{Context, Result};
 use std::collections::{HashMap, HashSet};
-
-pub const BEGIN: &str = "@__caracal_begin";
-pub const END: &str = "@__caracal_end";
-pub const CALLED: &str = "@__caracal_called";
-pub const GOTO_SLOT: &str = "%caracal.goto.slot";
-
-/// The number that is a marker's first argument.
-pub fn number_in(instruction: &Instruction, marker: &str) -> Option<usize> {
-    let call = Some(instruction).filter(|it| it.calls(marker))?.call()?;
-    value(call.arguments.first()?).parse().ok()
-}
-
-/// The variable that is declared just before a task.
-pub fn first_variable(site: usize) -> String {
-    format!("%__caracal_task_{site}")
-}
 
 pub fn function(function: &mut Function, sites: &[Site]) -> Result<()> {
     name_values(function);

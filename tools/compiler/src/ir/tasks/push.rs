@@ -5,19 +5,14 @@
 
 use super::destination;
 use super::graph::{block, jump};
+use super::names::{CALLED, HAS_PUSHED, HELPER, SPAWNED, is_marker_in_spawn, number_in};
 use super::outline::Parent;
-use super::prepare::{CALLED, number_in};
-use crate::ir::function::{Function, Position, is_debug_record, is_lifetime_marker};
-use crate::ir::instruction::{Instruction, split, value};
+use crate::ir::function::{Function, Position, is_check, is_debug_record, is_lifetime_marker};
+use crate::ir::instruction::{split, value};
 use crate::markers::{self, Form, MISPLACED_SPAWN, Site, Task};
 use crate::source::lexer::Diagnostic;
 use anyhow::{Context, Result};
 use std::collections::HashSet;
-
-pub const HELPER: &str = "%caracal.helper";
-/// Stands before each spawned call while the code around it moves.
-pub const SPAWNED: &str = "@__caracal_spawned";
-pub const HAS_PUSHED: &str = "%caracal.has_pushed";
 
 const WAITS: &str = "this spawn runs serially, since its parent needs something of it at once; \
                      write 'T x = cilk_spawn f();', with named arguments";
@@ -109,13 +104,8 @@ pub fn insert(
             [format!("{HAS_PUSHED} = alloca i1"), format!("store i1 false, ptr {HAS_PUSHED}")],
         );
     }
-    function.replace(|_, it| is_marker(it).then(|| it.without_call()));
+    function.replace(|_, it| is_marker_in_spawn(it).then(|| it.without_call()));
     Ok(warning.map(at_site))
-}
-
-/// Whether it is one of those inside a spawn.
-pub fn is_marker(instruction: &Instruction) -> bool {
-    destination::MARKERS.iter().chain([&CALLED]).any(|it| instruction.calls(it))
 }
 
 fn is_reached_end(function: &Function) -> bool {
@@ -133,10 +123,6 @@ fn push_unless_pushed(function: &mut Function, exit: Position, push: Vec<String>
 /// A marker or a lookup, which no spawn can be of.
 fn is_own_function(name: &str) -> bool {
     name.starts_with("@__caracal_") && name != "@__caracal_split"
-}
-
-pub fn is_check(instruction: &Instruction) -> bool {
-    instruction.0.contains(", !nosanitize ")
 }
 
 /// Whether a pointer is to one of the temporaries that were made for the task.

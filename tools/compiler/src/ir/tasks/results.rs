@@ -3,13 +3,11 @@
 //! clang would not. Where the value's destructor is not known, the sync comes before the value.
 
 use super::graph::{Graph, block, is_pad_header, jump};
+use super::names::RETURNING;
 use crate::ir::function::Function;
 use crate::ir::instruction::{Instruction, rename, split, value};
 use crate::ir::module::Module;
 use std::collections::HashMap;
-
-/// Stands in a `return` that must not be in a task, since a frame outside would sync after it.
-pub const NEEDS_EVERY_FRAME: &str = "@__caracal_returning";
 
 /// The functions that stand for a type by returning it, each with its `sret(type)`.
 pub struct Destroyers(HashMap<String, String>);
@@ -41,14 +39,13 @@ pub fn guard(function: &mut Function, destroyers: &Destroyers, personality: Opti
     // By its guard, the call that destroys each value.
     let mut calls = HashMap::new();
     function.replace(|_, it| {
-        let call = Some(it).filter(|it| it.calls(NEEDS_EVERY_FRAME))?.call()?;
+        let call = Some(it).filter(|it| it.calls(RETURNING))?.call()?;
         let [guard, destroy, of_type, is_trivial] = [0, 1, 2, 3].map(|i| value(call.arguments[i]));
         if result.is_none() && (!returns_class || is_trivial == "1") {
             return Some(it.without_call());
         }
-        let mut new = vec![
-            format!("call void {NEEDS_EVERY_FRAME}(ptr null, ptr null, ptr null, i32 0)").into(),
-        ];
+        let mut new =
+            vec![format!("call void {RETURNING}(ptr null, ptr null, ptr null, i32 0)").into()];
         let is_known = |it: &&(String, String)| destroyers.0.get(of_type) == Some(&it.0);
         if let Some((_, name)) = result.as_ref().filter(is_known) {
             calls.insert(

@@ -2,7 +2,7 @@
 //! its ends.
 
 use super::extent::{Extent, Found};
-use super::prepare::{GOTO_SLOT, first_variable};
+use super::names::{GOTO_SLOT, first_variable};
 use crate::ir::function::{Function, Position, is_debug_record, is_lifetime_marker};
 use crate::ir::instruction::{Instruction, split, value};
 use crate::markers::{Site, Task};
