@@ -1,5 +1,6 @@
-# `make` builds everything under build/, `make test` runs every check, and `make quick` a broad
-# choice of them. Each file in tools/mk/ adds one part, and adds its tests to `check`.
+# `make` builds everything under build/. `make test` runs every kind of check, `make test-full` runs them
+# with every compiler and processor, and `make quick` runs a broad choice. Each file in tools/mk/ adds one
+# part, and adds its tests to `check`.
 
 BUILD ?= build
 LIB := $(BUILD)/lib
@@ -9,15 +10,15 @@ export CARGO_TARGET_DIR
 # Recipes do not get make's job server, and cargo would warn of that.
 export CARGO_MAKEFLAGS :=
 
-.PHONY: all test check clean FORCE
+.PHONY: all test test-full check clean FORCE
 .DELETE_ON_ERROR:
 
 all: libs
 
 # A second make, because the files in tools/mk/ look for compilers as they are read.
-test:
+test test-full:
 	.ci/install-packages
-	$(MAKE) --no-print-directory --jobs=$$(nproc) --output-sync=target check
+	$(MAKE) --no-print-directory --jobs=$$(nproc) --output-sync=target check BRIEF=$(filter test,$@)
 
 clean:
 	rm -rf $(BUILD)

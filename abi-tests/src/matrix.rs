@@ -14,6 +14,9 @@ pub struct Selection {
     /// Run the whole cross product instead of a selection that covers it
     #[arg(long)]
     pub full: bool,
+    /// Build each file that lists compilers with just one of them
+    #[arg(long, conflicts_with = "full")]
+    pub one_compiler: bool,
     /// Only this release's lowering
     #[arg(long, value_delimiter = ',')]
     pub release: Vec<Release>,
@@ -47,17 +50,21 @@ pub struct Variant {
 
 impl Selection {
     /// By default, one build for each release and one for each further C++ library. The file's
-    /// name picks the first optimisation level, so that each area as a whole meets all four.
+    /// name picks the first optimisation level, or the one compiler, so that each area as a whole meets all.
     pub fn variants(&self, source: &Source, served: &[Release]) -> Vec<Variant> {
         let mut releases = narrow(&[], &self.release, served);
         releases.retain(|release| served.contains(release));
+        let name = source.path.file_name().unwrap_or_default().as_encoded_bytes();
+        let mut turn: usize = name.iter().map(|&byte| usize::from(byte)).sum();
         if !source.build.compilers.is_empty() {
             if source.build.with_lowered.is_empty() {
                 releases.truncate(1);
             } else {
                 releases.retain(|release| Release::RECOMPILABLE.contains(release));
             }
-            let compilers = narrow(&source.build.compilers, &self.compiler, &[]).into_iter();
+            let compilers = narrow(&source.build.compilers, &self.compiler, &[]);
+            let compilers =
+                if self.one_compiler { self.pick(&compilers, turn) } else { &compilers };
             let each = |compiler| {
                 releases.iter().map(move |&release| Variant {
                     release,
@@ -66,7 +73,7 @@ impl Selection {
                     compiler,
                 })
             };
-            return compilers.map(Some).flat_map(each).collect();
+            return compilers.iter().copied().map(Some).flat_map(each).collect();
         }
         let levels = narrow(&source.build.opt_levels, &self.opt, &OPT_LEVELS);
         let stdlibs = match source.is_cxx() {
@@ -75,8 +82,6 @@ impl Selection {
             ),
             false => vec![None],
         };
-        let name = source.path.file_name().unwrap_or_default().as_encoded_bytes();
-        let mut turn: usize = name.iter().map(|&byte| usize::from(byte)).sum();
         let mut variants = Vec::new();
         for stdlib in stdlibs {
             // Debian installs one libc++ at a time, so it is used with the older clang.

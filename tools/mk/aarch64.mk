@@ -7,7 +7,7 @@ AARCH64_MAKE = $(MAKE) --no-print-directory BUILD=$(AARCH64) CARGO=$(AARCH64_CAR
 	CROSS=aarch64-linux-gnu- HEADER_TARGET=aarch64-linux-gnu
 AARCH64_CASES = $(CARGO) run -q -p caracal-abi-tests -- --arch aarch64 --runtime $(AARCH64)/lib
 
-.PHONY: libs-aarch64 test-aarch64 test-aarch64-conformance test-aarch64-headers
+.PHONY: libs-aarch64 test-aarch64 test-aarch64-conformance test-aarch64-headers test-aarch64-sample
 
 # The link is for `caracal cc --target=aarch64-linux-gnu`, and `make install` follows it.
 libs-aarch64:
@@ -31,6 +31,10 @@ test-aarch64-headers: libs-aarch64 cli
 	    $(call header_part,$(name)) &&) true
 	$(AARCH64_CASES) language/ --except generated --compiler cc19-O2
 
+test-aarch64-sample: libs-aarch64 cli
+	$(AARCH64_CASES) --conformance $(SAMPLE)
+	$(AARCH64_CASES) language/spawns: headers/spawn: --compiler cc19-O2,gcc-O2
+
 ifeq ($(shell uname -m),x86_64)
-check: test-aarch64
+check: test-aarch64$(if $(BRIEF),-sample)
 endif

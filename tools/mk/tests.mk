@@ -8,12 +8,15 @@ RELEASED_COMMITS := $(file < abi-tests/released.txt)
 RELEASED := $(RELEASED_COMMITS:%=--released %)
 RELEASED_CHECKS := $(RELEASED_COMMITS:%=test-released-%)
 
+# `make test` sets BRIEF, and then runs only these again by bitcode and under emulation.
+SAMPLE := --release 3.0 spawn/basics steal/ exception/who_throws reducer/order
+
 .PHONY: test-cases quick test-conformance test-language test-bitcode test-suite-itself test-library test-models \
     test-released $(RELEASED_CHECKS) test-soak soak chaos-libs
 check: test-cases test-bitcode test-suite-itself
 
 test-cases: cli resources chaos-libs
-	$(ABI_TESTS) $(RELEASED)
+	$(ABI_TESTS) $(RELEASED) $(if $(BRIEF),--one-compiler)
 
 # One release and one stock compiler, without the slowest cases.
 quick: cli resources
@@ -26,7 +29,7 @@ test-language: cli
 	$(ABI_TESTS) language/
 
 test-bitcode: resources
-	$(ABI_TESTS) --conformance --abi-bitcode $(BUILD)
+	$(ABI_TESTS) --conformance --abi-bitcode $(BUILD) $(if $(BRIEF),$(SAMPLE))
 
 test-suite-itself:
 	timeout 600 $(CARGO) test -q -p caracal-abi-tests

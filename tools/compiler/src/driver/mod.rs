@@ -126,7 +126,7 @@ fn link(session: &Session, job: &Job) -> Result<()> {
     }
 }
 
-/// The design leans on a debugging pragma and on the text of the IR, which a clang may change.
+/// The design leans on the text of the IR, which a clang may change.
 fn self_test(clang: &Clang, folder: &Path) -> Result<String> {
     let scratch = scratch::new()?;
     let (source, program) = (scratch.path().join("self_test.c"), scratch.path().join("self_test"));
