@@ -1,7 +1,8 @@
 //! The part of `clang-c/Index.h` that we call. libclang keeps all of it stable.
 
 use libloading::Library;
-use std::ffi::{c_char, c_int, c_uint, c_ulong, c_void};
+use std::ffi::{CStr, c_char, c_int, c_uint, c_ulong, c_void};
+use std::ptr::null_mut;
 
 pub type Handle = *mut c_void;
 
@@ -122,4 +123,25 @@ functions! {
     Type_getTemplateArgumentAsType(Type, c_uint) -> Type;
     Type_getSizeOf(Type) -> i64;
     Type_visitFields(Type, FieldVisitor, &mut Vec<Cursor>) -> c_uint;
+}
+
+impl Api {
+    /// Takes a string that libclang has just given.
+    pub fn string(&self, text: Text) -> String {
+        // SAFETY: the characters, which may be null, last until the one disposal.
+        unsafe {
+            let characters = (self.getCString)(text).as_ref();
+            let copy = characters.map(|it| CStr::from_ptr(it).to_string_lossy().into_owned());
+            (self.disposeString)(text);
+            copy.unwrap_or_default()
+        }
+    }
+
+    /// None for what is in no file. The location is of a unit that still exists.
+    pub fn offset(&self, location: Location) -> Option<usize> {
+        let (mut file, mut offset) = (null_mut(), 0);
+        // SAFETY: a null pointer asks for nothing.
+        unsafe { (self.getFileLocation)(location, &mut file, null_mut(), null_mut(), &mut offset) };
+        (!file.is_null()).then_some(offset as usize)
+    }
 }

@@ -2,18 +2,15 @@
 //! part of the compiler calls it.
 
 mod api;
-mod cursor;
-mod types;
+mod tree;
 
-pub use cursor::{Cursor, Kind};
-pub use types::{Type, TypeKind};
+pub use tree::{Cursor, Kind, Type, TypeKind};
 
 use anyhow::{Context, Result, ensure};
 use api::{Api, Handle};
 use libloading::Library;
-use std::ffi::{CStr, CString, OsStr, OsString, c_int};
+use std::ffi::{CString, OsStr, OsString, c_int};
 use std::os::unix::ffi::OsStrExt;
-use std::ptr::null_mut;
 
 pub struct Libclang(Api);
 
@@ -50,27 +47,6 @@ impl Libclang {
         };
         ensure!(!unit.handle.is_null(), "libclang fails on this file, or refuses its options");
         Ok(unit)
-    }
-}
-
-impl Api {
-    /// Takes a string that libclang has just given.
-    fn string(&self, text: api::Text) -> String {
-        // SAFETY: the characters, which may be null, last until the one disposal.
-        unsafe {
-            let characters = (self.getCString)(text).as_ref();
-            let copy = characters.map(|it| CStr::from_ptr(it).to_string_lossy().into_owned());
-            (self.disposeString)(text);
-            copy.unwrap_or_default()
-        }
-    }
-
-    /// None for what is in no file. The location is of a unit that still exists.
-    fn offset(&self, location: api::Location) -> Option<usize> {
-        let (mut file, mut offset) = (null_mut(), 0);
-        // SAFETY: a null pointer asks for nothing.
-        unsafe { (self.getFileLocation)(location, &mut file, null_mut(), null_mut(), &mut offset) };
-        (!file.is_null()).then_some(offset as usize)
     }
 }
 
@@ -125,13 +101,3 @@ impl Drop for Unit<'_> {
         }
     }
 }
-
-/// Calls a function on a cursor or a type.
-macro_rules! ask {
-    ($of:ident.$function:ident($($argument:expr),*)) => {{
-        // SAFETY: it borrows its unit, and libclang answers a question that does not apply with
-        // an invalid value.
-        unsafe { ($of.api.$function)($of.raw $(, $argument)*) }
-    }};
-}
-use ask;

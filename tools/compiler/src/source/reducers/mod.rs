@@ -6,42 +6,16 @@
 mod c;
 mod cxx;
 mod keyword;
+mod messages;
 mod probe;
 #[cfg(test)]
 mod tests;
 
 pub use keyword::any;
+pub use messages::UNFORESEEN;
+pub use probe::Options;
 
 use super::lexer::Source;
-use crate::libclang::Libclang;
-use std::ffi::OsString;
-
-pub struct Options<'a> {
-    pub library: &'a Libclang,
-    pub for_clang: Vec<OsString>,
-    /// OpenCilk's runtime needs every reducer to be registered by the strand that comes first. To
-    /// ours, one that is never registered is the leftmost view.
-    pub registers_statics: bool,
-}
-
-pub const UNFORESEEN: &str =
-    "this use of a reducer is not supported; write '*&r' for the view of a reducer 'r'";
-const STATIC_LOCAL: &str =
-    "a static reducer in a function is not supported with OpenCilk's steps; move it out";
-const CALLBACKS: &str = "these callbacks are not supported; name a function 'void identity(void *)' \
-                         and then a function 'void reduce(void *, void *)'";
-const PARAMETER: &str =
-    "a parameter that is a reducer is not supported; pass its value, or the reducer's address";
-const QUALIFIED: &str =
-    "a reducer of a const or volatile type is not supported; leave the qualifier out";
-const NESTED: &str =
-    "a reducer whose view holds a reducer is not supported; make only one of them a reducer";
-
-/// The part of the prelude that both languages have.
-fn steps(linkage: &str) -> String {
-    let text = include_str!("../../../prelude/reducer_steps.h").replace("LINKAGE", linkage);
-    format!("\n# 1 \"<caracal>/reducer_steps.h\" 3\n{text}")
-}
 
 /// Gives the program with its prelude. The other keywords stay where they are.
 pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {

@@ -1,10 +1,18 @@
 //! Has clang parse the serial program, and leads from its syntax tree back to our tokens.
 
-use super::Options;
-use crate::libclang::{Cursor, Unit};
+use crate::libclang::{Cursor, Libclang, Unit};
 use crate::source::lexer::{Diagnostic, Keyword, Source};
 use crate::source::writer::Edits;
+use std::ffi::OsString;
 use std::ops::Range;
+
+pub struct Options<'a> {
+    pub library: &'a Libclang,
+    pub for_clang: Vec<OsString>,
+    /// OpenCilk's runtime needs every reducer to be registered by the strand that comes first. To
+    /// ours, one that is never registered is the leftmost view.
+    pub registers_statics: bool,
+}
 
 pub struct Probe<'a> {
     pub source: &'a Source<'a>,
@@ -19,6 +27,12 @@ pub struct Error {
     pub message: String,
     /// Where it is, and then where its notes are. The prelude is left out.
     pub tokens: Vec<usize>,
+}
+
+/// The part of the prelude that both languages have.
+pub fn steps(linkage: &str) -> String {
+    let text = include_str!("../../../prelude/reducer_steps.h").replace("LINKAGE", linkage);
+    format!("\n# 1 \"<caracal>/reducer_steps.h\" 3\n{text}")
 }
 
 /// The edited program, with a prelude that leaves the first line to name the main file.

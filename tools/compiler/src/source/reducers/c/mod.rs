@@ -1,26 +1,27 @@
 //! In C a reducer is a plain variable. Each expression that denotes one is wrapped in a lookup.
 
+mod file_scope;
 mod registration;
 mod shape;
 mod walk;
 
 use super::keyword::{self, Use};
-use super::probe::{self, Probe};
-use super::{CALLBACKS, Options};
+use super::messages::CALLBACKS;
+use super::probe::{self, Options, Probe};
 use crate::libclang::{Cursor, TypeKind};
 use crate::source::lexer::{Result, Source};
 use crate::source::writer::Edits;
+use file_scope::{INLINE, start_of_definition};
 use std::ops::Range;
 use walk::{Found, Walk};
 
 const OBJECT: &str = "struct __caracal_object { char *start; unsigned long size; };\n";
-const INLINE: &str = "static __inline__ __attribute__((always_inline, nodebug))";
 /// In the probe, a function of this name and a keyword's number has its callbacks as statements.
 const CALLBACKS_OF: &str = "__caracal_callbacks_";
 
 pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
     let uses = keyword::uses(source);
-    let prelude = super::steps("static __inline__") + OBJECT;
+    let prelude = probe::steps("static __inline__") + OBJECT;
     let probe = Probe::new(source, &prelude, tags(source, &uses), options)?;
     let found = find(&probe, &uses)?;
 
@@ -132,32 +133,6 @@ fn spell_plainly(source: &Source, range: Range<usize>) -> String {
         i = if keyword::is_at(source, i) { source.after(i + 1) } else { i + 1 };
     }
     words.join(" ")
-}
-
-fn is_body(source: &Source, open: usize) -> bool {
-    let head = source.partner(open.wrapping_sub(1));
-    source.at(open) == "{"
-        && (source.before(open) == ";"
-            || source.at(head) == "(" && !matches!(source.before(head), "=" | "__attribute__"))
-}
-
-/// The first token of the declaration at file scope that holds this one.
-fn start_of_definition(source: &Source, i: usize) -> usize {
-    let mut start = std::iter::successors(Some(i), |&i| source.enclosing(i)).last().unwrap_or(i);
-    if source.at(start) == "{" && source.before(start) == ";" {
-        // Back over the parameters of a definition in the old style.
-        let ends_head = |&i: &usize| {
-            source.before(i) == ")"
-                && source.is_word(i)
-                && source.at(i) != "__attribute__"
-                && source.enclosing(i).is_none()
-        };
-        start = (0..start).rfind(ends_head).unwrap_or(start);
-    }
-    while start > 0 && source.before(start) != ";" && !is_body(source, source.partner(start - 1)) {
-        start = source.partner(start - 1);
-    }
-    start
 }
 
 /// They are at file scope, where no local can hide the callbacks' names.

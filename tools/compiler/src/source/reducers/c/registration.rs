@@ -1,10 +1,10 @@
 //! Registers the reducers in each C variable while it lives.
 
-use super::start_of_definition;
+use super::file_scope::{INLINE, start_of_definition};
 use super::walk::{Contents, Variable};
 use crate::libclang::Kind;
 use crate::source::lexer::{Result, Source};
-use crate::source::reducers::STATIC_LOCAL;
+use crate::source::reducers::messages::STATIC_LOCAL;
 use crate::source::writer::Edits;
 
 /// Statements that do something for each reducer at the address `at`. Only the outermost array
@@ -49,8 +49,7 @@ pub fn write(
     let functions = format!(
         "{INLINE} void *__caracal_open_{at}(struct __caracal_object *__object) {{ {open} return __object; }} \
          {INLINE} void __caracal_close_{at}(const volatile void *__variable) \
-         {{ struct __caracal_object *__object = *(struct __caracal_object **)__variable; {close} }}",
-        INLINE = super::INLINE
+         {{ struct __caracal_object *__object = *(struct __caracal_object **)__variable; {close} }}"
     );
     let end = |ends: &[&str]| {
         let mut level = std::iter::successors(Some(at), |&i| Some(i + 1)).take(source.len());

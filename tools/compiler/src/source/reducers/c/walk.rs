@@ -4,8 +4,8 @@ use super::shape::{self, Shape};
 use crate::libclang::{Cursor, Kind, Type, TypeKind};
 use crate::source::lexer::Result;
 use crate::source::reducers::keyword::{self, Use};
+use crate::source::reducers::messages::{NESTED, PARAMETER, QUALIFIED};
 use crate::source::reducers::probe::Probe;
-use crate::source::reducers::{NESTED, PARAMETER, QUALIFIED};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 

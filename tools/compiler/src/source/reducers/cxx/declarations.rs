@@ -4,7 +4,8 @@ use super::types;
 use super::uses::{Edit, Fate, Wrap};
 use super::walk::Walk;
 use crate::libclang::{Cursor, Kind, Type, TypeKind};
-use crate::source::reducers::{NESTED, PARAMETER, STATIC_LOCAL, keyword};
+use crate::source::reducers::keyword;
+use crate::source::reducers::messages::{NESTED, PARAMETER, STATIC_LOCAL};
 use crate::source::syntax;
 
 const ACROSS_LANGUAGES: &str = "passing a struct that holds a reducer by value is not supported where \

@@ -16,8 +16,8 @@ mod written_type;
 pub use written_type::classes;
 
 use super::keyword::{self, Use};
-use super::probe::{self, Error, Probe};
-use super::{CALLBACKS, NESTED, Options, QUALIFIED, UNFORESEEN};
+use super::messages::{CALLBACKS, NESTED, QUALIFIED, UNFORESEEN};
+use super::probe::{self, Error, Options, Probe};
 use crate::libclang::Kind;
 use crate::source::lexer::{Diagnostic, Source};
 use anyhow::ensure;

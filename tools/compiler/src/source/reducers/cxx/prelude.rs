@@ -25,7 +25,7 @@ pub fn text(is_probe: bool, registers_statics: bool) -> String {
         None => format!("{line}\n"),
     };
     let class = String::from_iter(class.lines().map(for_each_operator));
-    let steps = crate::source::reducers::steps("inline");
+    let steps = crate::source::reducers::probe::steps("inline");
     let canary = if is_probe { CANARY } else { "" };
     format!("extern \"C\" {{{steps}}}\n# 1 \"<caracal>/reducer.hpp\" 3\n{class}{canary}")
 }

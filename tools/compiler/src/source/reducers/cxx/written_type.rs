@@ -5,8 +5,8 @@
 
 use super::prelude::{CLASS, NAMESPACE};
 use crate::source::lexer::{Result, Source};
-use crate::source::reducers::QUALIFIED;
 use crate::source::reducers::keyword::Use;
+use crate::source::reducers::messages::QUALIFIED;
 use crate::source::syntax;
 use crate::source::writer::Edits;
 
