@@ -42,6 +42,9 @@ HELPER void append(hash *to, u64 value) {
 
 static hash cilk_reducer(empty, join) events = {0, 1};
 
+/* Programs give this name to other things. */
+typedef u64 tally;
+
 /* Code that the serial program may skip, because a child before it throws, is not loud. */
 HELPER void note(int loud, u64 value) {
     if (loud)
@@ -52,8 +55,16 @@ HELPER void note(int loud, u64 value) {
  * some worker is free to steal. Gate 0 is always open. */
 static int forces_steals, is_shut, gates_opened, uses_of_site[4096];
 
+/* OpenCilk's steps record no handlers, so a thief may leave alone what is spawned inside one. */
+#if defined __cplusplus && defined WITH_OPENCILK_STEPS
+extern "C" void *__cxa_current_exception_type() noexcept;
+#define MAY_BE_STOLEN (!__cxa_current_exception_type())
+#else
+#define MAY_BE_STOLEN 1
+#endif
+
 NOINLINE int shut_gate(int site) {
-    if (!forces_steals || __atomic_exchange_n(&is_shut, 1, __ATOMIC_SEQ_CST))
+    if (!forces_steals || !MAY_BE_STOLEN || __atomic_exchange_n(&is_shut, 1, __ATOMIC_SEQ_CST))
         return 0;
     if (uses_of_site[site]++ < 2)
         return ADD(gates_opened, 0) + 1;
@@ -83,6 +94,20 @@ HELPER u64 leaf(int gate, int loud, u64 a, u64 b) {
     note(loud, a);
     return mix(a, b);
 }
+
+HELPER u64 pointed(int gate, int loud, const u64 *at) {
+    await_gate(gate);
+    return leaf(0, loud, *at, 2);
+}
+
+/* Adds to a reducer on both sides of a steal. */
+#define SPREAD(reducer, value)                                                                     \
+    int gate = shut_gate(4000 + value % 8);                                                        \
+    cilk_spawn { await_gate(gate), append(&(reducer), value); }                                    \
+    append(&(reducer), ~value);                                                                    \
+    open_gate(gate)
+
+HELPER void spread_by_pointer(hash cilk_reducer(empty, join) *to, u64 value) { SPREAD(*to, value); }
 
 /* Passed and returned in memory. */
 typedef struct {
@@ -139,6 +164,33 @@ HELPER object make(int gate, int loud, u64 a, u64 b) { return object(gate, loud,
 
 HELPER u64 borrow(int gate, const object &it) { return it(gate, 1); }
 
+/* Spoils its value as it dies. */
+template <class T> struct temporary {
+    T value;
+    explicit temporary(T value) : value(value) { ADD(objects_alive, 1); }
+    temporary(const temporary &) = delete;
+    ~temporary() {
+        __builtin_memset((void *)&value, 0x5a, sizeof value);
+        __asm__ volatile("" : : "r"(this) : "memory");
+        ADD(objects_alive, -1);
+    }
+    const T &get() const { return value; }
+};
+
+struct proxy {
+    temporary<u64 *> place;
+    explicit proxy(u64 *place) : place(place) {}
+    void operator=(u64 value) const { *place.get() = value; }
+};
+
+template <class F, class... A> auto forward_to(F &&function, A &&...all) { return function(static_cast<A &&>(all)...); }
+
+template <class T> void spread(T &to, u64 value) { SPREAD(to, value); }
+
+struct spreader {
+    template <class T> void operator()(T &to, u64 value) const { spread(to, value); }
+};
+
 struct error {
     u64 value;
     error(u64 value) : value(value) { ADD(objects_alive, 1); }
@@ -146,7 +198,7 @@ struct error {
     ~error() { ADD(objects_alive, -1); }
 };
 
-HELPER u64 may_throw(int gate, u64 value) {
+HELPER u64 may_throw(int gate, const u64 &value) {
     await_gate(gate);
     return value % 4 ? throw error(value) : value;
 }
@@ -177,6 +229,16 @@ struct range {
     long first, last;
     iterator begin() const { return {first}; }
     iterator end() const { return {last}; }
+};
+
+/* The same numbers, but its iterators die with it. */
+struct series {
+    struct numbers { long at[20]; };
+    temporary<numbers> all{numbers()};
+    long count;
+    series(long first, long last) : count(last - first) { fill((u64 *)all.value.at, count, first); }
+    const long *begin() const { return all.value.at; }
+    const long *end() const { return begin() + count; }
 };
 #endif
 

@@ -9,6 +9,8 @@ pub struct Context {
     /// The variables that this strand may write.
     pub variables: Vec<String>,
     pub reducers: Vec<String>,
+    /// Whether `events` still names the global reducer.
+    pub sees_events: bool,
     /// The statements that may leave from here.
     pub jumps: Vec<String>,
     /// Whether events count, as an expression.
@@ -17,6 +19,9 @@ pub struct Context {
     pub slots: usize,
     /// Whether this is that owner's outermost block.
     pub is_outermost: bool,
+    /// A `try` with a sync in it, and a scope with an `alloca`, wait for earlier children too.
+    pub may_sync: bool,
+    pub may_alloca: bool,
     /// How often a statement here may run in one run of that owner, and of the function.
     pub turns: u64,
     pub weight: u64,
@@ -30,10 +35,13 @@ impl Context {
             passing: vec![],
             variables: vec!["b".into()],
             reducers: vec![],
+            sees_events: true,
             jumps: vec!["return VALUE;".into()],
             loud: "loud",
             slots: 0,
             is_outermost: true,
+            may_sync: true,
+            may_alloca: true,
             turns: 1,
             weight: 1,
             depth: 0,
@@ -46,6 +54,21 @@ impl Context {
 
     pub fn declare(&mut self, constant: String) {
         if self.is_outermost { &mut self.lasting } else { &mut self.passing }.push(constant);
+    }
+
+    /// For a declaration of a name that may be in use.
+    pub fn hide(&mut self, name: &str) {
+        self.sees_events &= name != "events";
+        for all in [&mut self.lasting, &mut self.passing, &mut self.variables, &mut self.reducers] {
+            all.retain(|it| it.split('.').next() != Some(name));
+        }
+    }
+
+    /// An expression that changes no variable.
+    pub fn read_only(&self) -> Context {
+        let mut inner = self.clone();
+        inner.passing.append(&mut inner.variables);
+        inner
     }
 
     /// A plain block, which runs up to `turns` times.

@@ -63,6 +63,7 @@ fn compare(caracal: &Path, folder: &Path, seed: u64) -> Result<()> {
     compiler
         .arg(level)
         .arg(format!("-fcaracal-steps={steps}"))
+        .args((steps != "caracal").then_some("-DWITH_OPENCILK_STEPS"))
         .args((seed % 7 == 6).then_some("-g"));
     build(&mut compiler)?;
 
