@@ -31,7 +31,10 @@ struct room {
     size_t size;
     bool is_executable;
 };
-HIDDEN struct room caracal_room_for_threads(void);
+HIDDEN struct room caracal_prepare_for_thread(bool is_ours);
+
+// The linker's names for this library's two ends.
+extern HIDDEN char __ehdr_start[], _end[];
 
 static __thread __attribute__((tls_model("initial-exec"))) size_t own_room;
 
@@ -115,7 +118,8 @@ static bool create_with_room(pthread_t *thread, pthread_attr_t attributes, struc
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*routine)(void *),
                    void *argument) {
     int saved = errno;
-    struct room room = caracal_room_for_threads();
+    bool is_ours = (size_t)routine >= (size_t)__ehdr_start && (size_t)routine < (size_t)_end;
+    struct room room = caracal_prepare_for_thread(is_ours);
     pthread_attr_t usual;
     bool has_started = false;
     if (room.size != 0 && attributes != NULL) {
@@ -127,3 +131,5 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
     errno = saved;
     return has_started ? 0 : next_creator()(thread, attributes, routine, argument);
 }
+
+HIDDEN creator caracal_own_pthread_create __attribute__((alias("pthread_create"), nothrow));

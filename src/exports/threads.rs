@@ -1,5 +1,6 @@
 //! What `companions/threads.c` asks before it starts a thread. The libraries do not export it.
 
+use crate::sched::numbering;
 use crate::{lifecycle, settings, stack};
 
 #[repr(C)]
@@ -8,10 +9,13 @@ struct Room {
     is_executable: bool,
 }
 
-/// The stack that a new thread needs beyond what it asked for, in case it enters unannounced. None under a
-/// limit on memory, where the program may need the address space.
+/// Gives the stack that a new thread needs beyond what it asked for, in case it enters unannounced. None under
+/// a limit on memory, where the program may need the address space.
 #[unsafe(no_mangle)]
-extern "C" fn caracal_room_for_threads() -> Room {
+extern "C" fn caracal_prepare_for_thread(is_ours: bool) -> Room {
+    if !is_ours {
+        numbering::expect_callers();
+    }
     let is_wanted = lifecycle::tests_entry_flag() && !stack::is_limited();
     let size = is_wanted.then(|| settings::stack_size().next_multiple_of(stack::page_size()));
     Room { size: size.unwrap_or(0), is_executable: stack::are_executable() }

@@ -8,7 +8,8 @@ use super::thread_locals::{self, PLAIN_SCOPES};
 use crate::abi::choice;
 use crate::abi::objects::{self, Object};
 use crate::abi::release::{self, Release};
-use crate::sched::{self, external, process};
+use crate::os::thread;
+use crate::sched::{self, external, numbering, process};
 use crate::sync::{AtomicBool, AtomicU64, Relaxed};
 use crate::{report, stack};
 use std::sync::OnceLock;
@@ -66,8 +67,8 @@ fn survey(loads: Option<u64>, added: u64) {
             look_at(&object);
         }
     });
-    if READS_NUMBERS.load(Relaxed) && can_start_threads() {
-        process::number_every_strand();
+    if READS_NUMBERS.load(Relaxed) {
+        prepare_for_callers();
     }
     match FIRST.get() {
         // Its older threads use the external deque before any region has opened.
@@ -103,10 +104,21 @@ fn look_at(object: &Object) {
     }
 }
 
-/// Whether the program may have a second caller. The languages' libraries start threads only for others,
-/// and an allocator's run no Cilk code.
-fn can_start_threads() -> bool {
-    const STARTERS: [&str; 3] = ["pthread_create", "thrd_create", "_M_start_thread"];
+/// For a program that reads worker numbers without a call. Our `pthread_create` tells when it does start
+/// a thread, but glibc's `thrd_create` does not call that.
+fn prepare_for_callers() {
+    let starts_unseen = can_start_threads(&["thrd_create"]);
+    if starts_unseen || can_start_threads(&["pthread_create", "_M_start_thread"]) {
+        numbering::make_eager();
+        if starts_unseen || !thread::is_creation_wrapped() {
+            numbering::expect_callers();
+        }
+    }
+}
+
+/// Whether the program may get a second caller by one of those functions. The languages' libraries start
+/// threads only for others, and an allocator's run no Cilk code.
+fn can_start_threads(starters: &[&str]) -> bool {
     const PASSED_OVER: [&str; 7] =
         ["libc.so", "libpthread.so", "libgcc_s.", "libstdc++.", "libc++.", "libopencilk", "malloc"];
 
@@ -116,7 +128,7 @@ fn can_start_threads() -> bool {
         let is = |name: &&str| file.windows(name.len()).any(|part| part == name.as_bytes());
         can_start |= !object.is_ours()
             && !PASSED_OVER.iter().any(is)
-            && STARTERS.iter().any(|name| object.has_string(name.as_bytes()));
+            && starters.iter().any(|name| object.has_string(name.as_bytes()));
     });
     can_start
 }

@@ -2,12 +2,13 @@
 
 use super::signal::with_all_blocked;
 use crate::arch::weak_symbols;
-use crate::sync::keeping_errno;
-use core::ffi::c_void;
+use crate::sync::{keeping_errno, unnoticed};
+use core::ffi::{CStr, c_void};
 use core::mem::{MaybeUninit, transmute};
 use core::ops::Range;
 use core::ptr;
-use std::io::Write;
+use std::fs::File;
+use std::io::{Read, Write};
 
 /// A thread that has not been joined.
 pub struct Thread(libc::pthread_t);
@@ -64,6 +65,24 @@ pub fn own_handle() -> usize {
     unsafe { libc::pthread_self() as usize }
 }
 
+/// The kernel's number for the calling thread.
+pub fn own_id() -> u32 {
+    nix::unistd::gettid().as_raw() as u32
+}
+
+/// Whether that thread is blocked on a futex, as it is for a lock, a condition or a join. False without
+/// `/proc`. The file begins with the number of the system call that the thread is blocked in.
+pub fn awaits_another(id: u32) -> bool {
+    let (mut path, mut text) = ([0u8; 40], [0u8; 8]);
+    let _ = write!(&mut path[..], "/proc/self/task/{id}/syscall");
+    let mut call = || {
+        let path = CStr::from_bytes_until_nul(&path).ok()?.to_str().ok()?;
+        File::open(path).ok()?.read_exact(&mut text).ok()?;
+        str::from_utf8(&text).ok()?.split(' ').next()?.parse().ok()
+    };
+    unnoticed(&mut call) == Some(libc::SYS_futex)
+}
+
 weak_symbols! {
     fn single_threaded() -> ["__libc_single_threaded"]
 }
@@ -103,6 +122,16 @@ pub fn set_name(name: core::fmt::Arguments) {
 weak_symbols! {
     /// From `companions/threads.c`, in `libopencilk.so.1`.
     fn own_room() -> ["caracal_own_room"]
+}
+
+weak_symbols! {
+    /// From `companions/threads.c` too.
+    fn own_creator() -> ["caracal_own_pthread_create"]
+}
+
+/// Whether programs call this library's `pthread_create`. They do not if it came by `dlopen`.
+pub fn is_creation_wrapped() -> bool {
+    libc::pthread_create as *const () as usize == own_creator()[0]
 }
 
 /// The calling thread's stack, with any room that was kept below it. Empty if glibc cannot tell, as for the main thread without `/proc`.

@@ -20,7 +20,7 @@ use crate::sync::{Relaxed, orphan};
 /// The entry call of `frame`, whose context has just been saved.
 #[inline]
 pub fn enter(worker: Worker, frame: Frame) -> Next {
-    if SHARED.regions.is_forced() {
+    if SHARED.regions.is_forced_for_a_while() {
         let all = REGISTRY.all().map(|peer| (peer.pad_guard(), peer.exceptions()));
         worker.pad_guard().pass_all(all, &SHARED.regions);
     }

@@ -3,7 +3,8 @@
 //! **A strand holds a number from when it first asks until it ends.** Its worker tries its own, which is 0
 //! for every caller, and then borrows any that is free. With one caller nobody ever borrows, and a program
 //! that never asks takes nothing. Code that reads its number without a call cannot ask, so for its sake
-//! numbers can be *eager*: every strand then takes one as it begins.
+//! numbers can be *eager*: every strand then takes one as it begins. An unannounced entry would take none,
+//! so the entry flag is then forced, but only once the program has a second thread.
 //!
 //! If none is free the strand waits. It asks the holders to call the library at their next pop, where a
 //! strand could have been stolen and so may change its number, and they give theirs back there.
@@ -15,14 +16,15 @@
 //!
 //! The holders may themselves be waiting for the waiter, in the program's own code. Nothing can tell that
 //! from slow work, so after a time the waiter *evicts* a holder of another region, with a message. That
-//! one keeps its number too, so those two may clash, but the rest still take turns.
+//! one keeps its number too, so those two may clash, but the rest still take turns. The time is short if
+//! the kernel shows that every holder is waiting for some thread, and not computing, sleeping or reading.
 
 use super::numbers::{self, QUEUE, Seen};
 use super::shared::{REGISTRY, SHARED};
 use super::worker::{Peer, Worker};
-use crate::os::clock;
+use crate::os::{clock, thread};
 use crate::report;
-use crate::sync::{AtomicBool, AtomicU32, Relaxed};
+use crate::sync::{AtomicBool, AtomicU8, AtomicU32, Relaxed};
 use core::ptr;
 use core::time::Duration;
 
@@ -37,10 +39,34 @@ const SLICE: Duration = Duration::from_millis(1);
 /// How long the first waiter waits if the whole process is blocked, and if it is computing. Each
 /// eviction halves both, down to a few slices, since a program that has needed one may need many.
 const PATIENCE: (Duration, Duration) = (Duration::from_secs(3), Duration::from_secs(30));
+/// The same, for as long as every holder is waiting for a thread. These are halved down to nothing.
+const PATIENCE_WHEN_STUCK: (Duration, Duration) =
+    (Duration::from_millis(100), Duration::from_millis(500));
 
 const MOST_HALVINGS: u32 = 10;
 
 static EVICTIONS: AtomicU32 = AtomicU32::new(0);
+
+const EAGER: u8 = 1;
+const SEVERAL_THREADS: u8 = 2;
+
+/// For code that reads its number without a call.
+pub fn make_eager() {
+    SHARED.config.numbers.make_eager();
+    force_entries_after(EAGER);
+}
+
+/// Comes before a second thread can enter Cilk code.
+pub fn expect_callers() {
+    force_entries_after(SEVERAL_THREADS);
+}
+
+fn force_entries_after(event: u8) {
+    static EVENTS: AtomicU8 = AtomicU8::new(0);
+    if EVENTS.fetch_or(event, Relaxed) | event == EAGER | SEVERAL_THREADS {
+        SHARED.regions.force_for_good();
+    }
+}
 
 /// The running strand's number. Outside Cilk code it is the worker's own.
 #[inline]
@@ -136,7 +162,7 @@ fn take_free(mut numbers: impl Iterator<Item = u32>, claim: impl Fn(Seen) -> boo
 #[cold]
 fn wait(worker: Worker, claim: impl Fn(Seen) -> bool) -> u32 {
     let (began, used_before) = (clock::now(), clock::process_time());
-    let evictions = EVICTIONS.load(Relaxed);
+    let (evictions, mut stuck_since) = (EVICTIONS.load(Relaxed), None);
     // There is always one, since a region has no more running strands than there are numbers.
     let unused_in_region = || in_order(worker).filter(|&it| !is_held_in_region(worker, it));
     loop {
@@ -150,10 +176,15 @@ fn wait(worker: Worker, claim: impl Fn(Seen) -> bool) -> u32 {
         let waited = clock::now() - began;
         let used = clock::process_time().zip(used_before);
         let is_blocked = used.is_some_and(|(now, before)| now.saturating_sub(before) * 10 < waited);
-        let patience = if is_blocked { PATIENCE.0 } else { PATIENCE.1 };
-        if waited > patience / (1 << evictions.min(MOST_HALVINGS))
-            && let Some(number) = unused_in_region().find(|&it| claim(Seen::now(it)))
-        {
+        let halved = |(blocked, computing): (Duration, Duration), times: u32| {
+            (if is_blocked { blocked } else { computing }) / 2u32.saturating_pow(times)
+        };
+        let stuck_patience = halved(PATIENCE_WHEN_STUCK, evictions);
+        let is_stuck = waited > SLICE.min(stuck_patience) && (0..numbers::count()).all(is_stuck);
+        stuck_since = is_stuck.then(|| stuck_since.unwrap_or(waited));
+        let is_overdue = waited > halved(PATIENCE, evictions.min(MOST_HALVINGS))
+            || stuck_since.is_some_and(|since| waited - since >= stuck_patience);
+        if is_overdue && let Some(number) = unused_in_region().find(|&it| claim(Seen::now(it))) {
             count_eviction();
             return number;
         }
@@ -161,15 +192,24 @@ fn wait(worker: Worker, claim: impl Fn(Seen) -> bool) -> u32 {
             QUEUE.is_starving.store(true, Relaxed);
             (0..numbers::count()).for_each(ask_back);
         }
-        QUEUE.await_a_number(SLICE);
+        QUEUE.await_a_number(SLICE.min(stuck_patience.max(waited)));
     }
+}
+
+fn holder_of(seen: Seen) -> Option<Peer> {
+    REGISTRY.get(seen.holder()? - 1)
+}
+
+fn is_stuck(number: u32) -> bool {
+    holder_of(Seen::now(number))
+        .is_some_and(|holder| thread::awaits_another(holder.holding().thread.load(Relaxed)))
 }
 
 fn ask_back(number: u32) {
     // A thread takes this lock as it ends, so meanwhile its stack and its fiber can be read.
     SHARED.threads.with(|_| {
         let seen = Seen::now(number);
-        let Some(holder) = seen.holder().and_then(|tag| REGISTRY.get(tag - 1)) else { return };
+        let Some(holder) = holder_of(seen) else { return };
         if seen.is_leased() && holder.region().is_none() && !holder.holding().watch.sees_frames() {
             seen.free();
         } else {
@@ -201,9 +241,11 @@ fn count_eviction() {
 pub fn note_unannounced_entry() {
     static HAS_WARNED: AtomicBool = AtomicBool::new(false);
     if SHARED.config.numbers.are_eager() && !HAS_WARNED.swap(true, Relaxed) {
+        // The C library starts some threads by itself.
+        expect_callers();
         report::line(format_args!(
-            "two callers may share worker number 0, because an unchanged binary with reducers \
-             calls the library only when its first spawn ends; recompile it"
+            "two callers may share worker number 0, because an unchanged binary has entered Cilk \
+             code without calling the library; recompile it"
         ));
     }
 }

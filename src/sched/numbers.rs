@@ -40,9 +40,8 @@ impl Numbers {
         self.are_eager.load(Relaxed)
     }
 
-    /// False if they were already.
-    pub fn make_eager(&self) -> bool {
-        !self.are_eager.swap(true, Relaxed)
+    pub fn make_eager(&self) {
+        self.are_eager.store(true, Relaxed);
     }
 
     /// Tells programs how many numbers there are, given P.
@@ -66,6 +65,8 @@ pub fn count() -> u32 {
 #[derive(Default)]
 pub struct Holding {
     pub state: AtomicU8,
+    /// The kernel's number for that thread.
+    pub thread: AtomicU32,
     /// For a lease.
     pub watch: Watch,
 }

@@ -11,11 +11,12 @@ use crate::sync::{Acquire, AtomicBool, AtomicU32, Padded, Relaxed, Release, Spin
 #[repr(C)]
 pub struct OpenRegions {
     lock: SpinLock,
-    // These three change under the lock.
+    // These four change under the lock.
     open: AtomicU32,
     events: AtomicU32,
-    /// The reasons to force the flag.
+    /// The reasons to force the flag for a while.
     forces: AtomicU32,
+    is_forced_for_good: AtomicBool,
     /// Set once, and read at every registration of a reducer.
     has_reducers: Padded<AtomicBool>,
 }
@@ -35,13 +36,15 @@ impl OpenRegions {
             open: AtomicU32::new(0),
             events: AtomicU32::new(0),
             forces: AtomicU32::new(0),
+            is_forced_for_good: AtomicBool::new(false),
             has_reducers: Padded(AtomicBool::new(false)),
         }
     }
 
     #[inline]
     fn set_flag(&self, open: u32) {
-        __cilkrts_need_to_cilkify.store(open == 0 || self.is_forced() && self.can_force(), Relaxed);
+        let is_forced = || self.is_forced_for_a_while() || self.is_forced_for_good.load(Relaxed);
+        __cilkrts_need_to_cilkify.store(open == 0 || is_forced() && self.can_force(), Relaxed);
     }
 
     #[inline]
@@ -78,7 +81,7 @@ impl OpenRegions {
     }
 
     #[inline]
-    pub fn is_forced(&self) -> bool {
+    pub fn is_forced_for_a_while(&self) -> bool {
         self.forces.load(Relaxed) != 0
     }
 
@@ -92,6 +95,13 @@ impl OpenRegions {
         self.lock.with(|| {
             add(&self.forces, change());
             self.set_flag(self.open.load(Relaxed));
+        });
+    }
+
+    pub fn force_for_good(&self) {
+        self.force(|| {
+            self.is_forced_for_good.store(true, Relaxed);
+            0
         });
     }
 

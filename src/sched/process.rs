@@ -2,9 +2,9 @@
 
 use super::shared::{REGISTRY, SHARED, Threads};
 use super::worker::Worker;
-use super::{callers, group, numbers, pool, races};
+use super::{callers, group, numbering, numbers, pool, races};
 use crate::observe::{PoolFacts, Track};
-use crate::os::affinity;
+use crate::os::{affinity, thread};
 use crate::settings::{self, Settings};
 use crate::sync::{Alone, ForkLock, Relaxed, orphan};
 
@@ -25,19 +25,14 @@ pub fn configure(settings: &Settings, has_cilk_code: bool) -> u32 {
     }
     config.numbers.reserve(settings.callers());
     if settings.callers() > 1 {
-        number_every_strand();
+        numbering::make_eager();
+        numbering::expect_callers();
     }
     pool::resize(workers, true);
     if settings.eager {
         config.hiding.forbid();
     }
     workers
-}
-
-/// For code that reads its worker number without a call.
-pub fn number_every_strand() {
-    // An unannounced entry would get no number.
-    SHARED.regions.force(|| SHARED.config.numbers.make_eager().into());
 }
 
 pub fn has_had_a_region() -> bool {
@@ -115,6 +110,7 @@ pub fn reset_after_fork(alone: &Alone) {
     REGISTRY.reset_after_fork(survivor.as_deref().copied());
     config.started.store(1, Relaxed);
     numbers::reset_after_fork(survivor.map(|worker| worker.tag()));
+    survivor.inspect(|worker| worker.holding().thread.store(thread::own_id(), Relaxed));
     group::reset_after_fork();
     races::reset_after_fork(alone);
     SHARED.spares.reset_after_fork(alone);
@@ -123,6 +119,5 @@ pub fn reset_after_fork(alone: &Alone) {
     let is_forcing = survivor.is_some_and(|worker| worker.pad_guard().is_forcing());
     orphan::set(is_in_region);
     survivor.inspect(|worker| worker.local().caller.is_orphan.set(is_in_region));
-    let forces = u32::from(config.numbers.are_eager()) + u32::from(is_forcing);
-    SHARED.regions.reset_after_fork(is_in_region, forces);
+    SHARED.regions.reset_after_fork(is_in_region, is_forcing.into());
 }

@@ -29,7 +29,7 @@ use crate::exception::{Exception, ThreadState};
 use crate::free_list::Ref;
 use crate::observe::Log;
 use crate::os::signal;
-use crate::os::thread::Thread;
+use crate::os::thread::{self, Thread};
 use crate::reducer::{Holder, Views};
 use crate::stack::{self, Mapping, Share, Stack};
 use crate::sync::{AtomicBool, AtomicPtr, AtomicUsize, Cell, Padded, Relaxed};
@@ -482,6 +482,7 @@ impl Unbound {
         let worker = Worker(self.0, PhantomData);
         debug_assert!(Worker::current().is_none());
         worker.block().bind_thread();
+        worker.holding().thread.store(thread::own_id(), Relaxed);
         let start = worker.local().stacks.memory.start();
         // SAFETY: the memory is never unmapped, and serves one thread at a time.
         unsafe { signal::offer_stack(start..start + SIGNAL_STACK) };

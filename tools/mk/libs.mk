@@ -49,7 +49,7 @@ $(LIB)/libopencilk.so.1: $(BUILD)/obj/rust.o $(BUILD)/obj/threads.o $(LIB)/libop
 	$(LINK_RUNTIME)
 
 $(BUILD)/obj/runtime-shared.o: $(BUILD)/obj/rust.o
-	$(CROSS)objcopy -L caracal_room_for_threads $< $@
+	$(CROSS)objcopy -L caracal_prepare_for_thread $< $@
 
 # The static library's __gmon_start__ stays private, where it cannot clash with the C library's.
 $(BUILD)/obj/runtime.o: $(BUILD)/obj/runtime-shared.o

@@ -105,4 +105,51 @@ SCENARIO(a_holder_that_waits_for_the_waiter_is_reported) {
     CILK_LEAVE;
 }
 
+static pthread_barrier_t both;
+
+NOINLINE void ask_and_meet(void) {
+    CILK_FRAME;
+    CHECK_EQ(own_number(), 0);
+    pthread_barrier_wait(&both);
+    CILK_LEAVE;
+}
+
+static void meet_in_regions(void) {
+    for (int round = 0; round < 500; round++)
+        ask_and_meet();
+}
+
+// It ends in time only if a waiter sees that the holder is waiting too, and soon stops hoping.
+//@ scenario: callers_that_keep_meeting_do_not_stall
+//@ native only: an emulator shows its own system calls
+//@ releases: 3.0
+//@ workers: 1
+//@ stderr once: set CARACAL_CALLERS
+//@ timeout: 30
+SCENARIO(callers_that_keep_meeting_do_not_stall) {
+    pthread_barrier_init(&both, NULL, 2);
+    pthread_t first = start_thread(meet_in_regions), second = start_thread(meet_in_regions);
+    // A process that computes is given the most time.
+    while (pthread_tryjoin_np(first, NULL) != 0)
+        ;
+    join_thread(second);
+}
+
+static void sleep_in_a_slot(void) {
+    CILK_FRAME;
+    unsigned number = move_in();
+    usleep(300000);
+    move_out(number);
+    CILK_LEAVE;
+}
+
+//@ scenario: a_holder_that_sleeps_keeps_its_number
+//@ releases: 3.0
+//@ workers: 1
+SCENARIO(a_holder_that_sleeps_keeps_its_number) {
+    pthread_t other = start_thread(sleep_in_a_slot);
+    sleep_in_a_slot();
+    join_thread(other);
+}
+
 SCENARIO_MAIN

@@ -21,4 +21,24 @@ SCENARIO(callers_that_wait_for_each_other_borrow) {
     in_a_crowd(meet_in_a_first_child);
 }
 
+static void fill_a_slot(void) {
+    CILK_FRAME;
+    move_out(move_in());
+    CILK_LEAVE;
+}
+
+// While the flag is set, every spawning function calls the library.
+//@ scenario: entries_are_free_until_a_thread_starts
+//@ workers: 3
+SCENARIO(entries_are_free_until_a_thread_starts) {
+    CILK_FRAME;
+    FORCE_STEAL;
+    CHECK(!__cilkrts_need_to_cilkify);
+    CILK_SYNC;
+    unsigned number = move_in();
+    join_thread(start_thread(fill_a_slot));
+    move_out(number);
+    CILK_LEAVE;
+}
+
 SCENARIO_MAIN
