@@ -30,9 +30,10 @@ use core::time::Duration;
 
 // The values of `Holding::state`.
 const NONE: u8 = 0;
-/// Also while the worker is taking one, so that a signal handler which asks meanwhile takes no other.
-const HELD: u8 = 1;
-const LEASED: u8 = 2;
+const LEASED: u8 = 1;
+const HELD: u8 = 2;
+/// It ranks above `HELD`, so that a signal handler which asks meanwhile takes no other.
+const TAKING: u8 = 3;
 
 /// How long holders keep their numbers from a waiter. Changing hands takes two wake-ups, about 0.1 ms.
 const SLICE: Duration = Duration::from_millis(1);
@@ -84,7 +85,7 @@ pub fn ask(worker: Worker) -> u32 {
         }
     }
 
-    if worker.holding().state.load(Relaxed) != HELD {
+    if worker.holding().state.load(Relaxed) < HELD {
         without_one(worker);
     }
     worker.block().number()
@@ -93,7 +94,7 @@ pub fn ask(worker: Worker) -> u32 {
 /// For a strand that is beginning, in a region.
 #[inline]
 pub fn take_if_eager(worker: Worker) {
-    if SHARED.config.numbers.are_eager() && worker.holding().state.load(Relaxed) != HELD {
+    if SHARED.config.numbers.are_eager() && worker.holding().state.load(Relaxed) < HELD {
         take(worker, HELD);
     }
 }
@@ -135,13 +136,17 @@ fn take(worker: Worker, state: u8) {
     let (tag, holding) = (worker.tag(), worker.holding());
     let claim = |seen: Seen| if state == LEASED { seen.lease(tag) } else { seen.take(tag) };
     let was_leased = holding.state.load(Relaxed) == LEASED;
-    holding.state.store(HELD, Relaxed);
+    holding.state.store(TAKING, Relaxed);
     let kept = was_leased.then(|| Seen::now(worker.block().number()));
     if !kept.is_some_and(|seen| seen.holder() == Some(tag) && claim(seen)) {
         let may_overtake = !is_wanted() && EVICTIONS.load(Relaxed) == 0;
         match may_overtake.then(|| take_free(in_order(worker), claim)).flatten() {
             Some(number) => worker.block().set_number(number),
-            None => QUEUE.in_turn(|| worker.block().set_number(wait(worker, claim))),
+            // The next in the queue must see who has it.
+            None => QUEUE.in_turn(|| {
+                worker.block().set_number(wait(worker, claim));
+                holding.state.store(state, Relaxed);
+            }),
         }
     }
     holding.state.store(state, Relaxed);
@@ -200,9 +205,10 @@ fn holder_of(seen: Seen) -> Option<Peer> {
     REGISTRY.get(seen.holder()? - 1)
 }
 
+/// A free one that the waiter could not take is with an evicted holder in its own region.
 fn is_stuck(number: u32) -> bool {
     holder_of(Seen::now(number))
-        .is_some_and(|holder| thread::awaits_another(holder.holding().thread.load(Relaxed)))
+        .is_none_or(|holder| thread::awaits_another(holder.holding().thread.load(Relaxed)))
 }
 
 fn ask_back(number: u32) {
@@ -221,7 +227,8 @@ fn ask_back(number: u32) {
 
 fn is_held_in_region(worker: Worker, number: u32) -> bool {
     let region = |peer: Peer| peer.region().map(ptr::from_ref);
-    let holders = REGISTRY.all().filter(|peer| peer.holding().state.load(Relaxed) != NONE);
+    let holders =
+        REGISTRY.all().filter(|peer| matches!(peer.holding().state.load(Relaxed), HELD | LEASED));
     holders
         .filter(|peer| peer.tag() != worker.tag() && peer.block().number() == number)
         .any(|holder| region(holder).is_some() && region(holder) == region(*worker))
