@@ -15,9 +15,10 @@ mkdir -p "$old"
 git archive "$commit" include bitcode header-tests c-examples abi-tests/cases mk/resources.mk |
     tar -xC "$old"
 tests=$old/header-tests
-# It waits for a steal in a destructor that an exception is running. Steps that record no exception
-# state get none there.
-sed -i '/^STEAL_TEST(an_unwind_can_change_thread_in_a_destructor)/,/^}/d' "$tests/exceptions.cpp"
+# It waits for a steal in a destructor that an exception is running. The release's own steps record no
+# exception state, and get none there.
+sed '/^STEAL_TEST(an_unwind_can_change_thread_in_a_destructor)/,/^}/d' "$tests/exceptions.cpp" \
+    >"$tests/fewer_exceptions.cpp"
 trap 'echo "failed: ${step-}" >&2' ERR
 set -E
 
@@ -31,11 +32,12 @@ check() {
 }
 
 for headers in "$old/include" include; do
-    size=
+    size='' exceptions=exceptions
+    [[ $headers = include ]] || exceptions=fewer_exceptions
     gcc -O1 -fPIC -I"$headers" -c "$tests/main.c" -o "$old/main.o"
     check gcc -O2 "$tests"/{spawn,reducers}.c "$old/main.o"
     check gcc -O2 "$tests/pedigrees.c" "$old/main.o" -lopencilk-pedigrees
-    check clang++-19 -std=c++17 -O1 "$tests"/{scopes,exceptions}.cpp "$old/main.o"
+    check clang++-19 -std=c++17 -O1 "$tests"/{scopes,"$exceptions"}.cpp "$old/main.o"
     check clang++-19 -std=c++17 "$tests/serial.cpp" "$old/main.o"
     for example in fib:27 nqueens:9 mergesort:100000 primes:50000 "histogram:$tests/spawn.c"; do
         size=${example#*:}

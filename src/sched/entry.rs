@@ -8,7 +8,7 @@ use super::protocol::deque::Popped;
 use super::search::search;
 use super::shared::{REGISTRY, SHARED};
 use super::worker::{Departure, Scheduler, Worker};
-use super::{group, numbering, pool, races, region, strand};
+use super::{group, numbering, pool, races, region, steal, strand};
 use crate::abi::Frame;
 use crate::abi::layout::EXCEPTION_PENDING;
 use crate::arch::{Context, Next};
@@ -181,10 +181,14 @@ fn region_opened(caller: Worker) {
     }
 }
 
-/// The program is spawning, and its caller, a worker in a timed park or one that wants a number has asked
-/// to know.
+/// The program is spawning, and its caller, a worker in a timed park, one that wants a number or a thief that
+/// declined has asked to know.
 fn answer_request(worker: Worker) {
     numbering::give_way(worker);
+    if worker.was_declined().load(Relaxed) {
+        worker.was_declined().store(false, Relaxed);
+        return steal::offer_again(worker);
+    }
     let group = group::of(*worker);
     let wake = group.wake_history.popped(&worker.local().deferred_wake, group);
     if wake == Wake::Later {

@@ -3,18 +3,19 @@
 use super::full_frame::{Fiber, Won};
 use super::pins::NO_MARK;
 use super::policy::victims::{FEW, Place};
-use super::races;
 use super::shared::REGISTRY;
 use super::worker::{Peer, Worker};
+use super::{group, races};
 use crate::abi::layout::{HAS_CAUGHT, MOVED, STOLEN, UNSYNCHED};
 use crate::arch::{Context, Jump, Next};
 use crate::exception::{AtSpawn, State};
 use crate::free_list::Owned;
 use crate::observe::Activity;
-use crate::os::{affinity, tsan};
+use crate::os::{affinity, clock, tsan};
 use crate::reducer::Views;
 use crate::sync::Relaxed;
 use core::ptr;
+use core::time::Duration;
 
 /// Looks at the nearest deques, and then at that many random ones.
 #[inline]
@@ -73,11 +74,38 @@ fn attempt(thief: Worker, victim: Peer, seen: usize) -> Next {
     if let Some(won) = won {
         match exceptions_at_spawn(victim, &won) {
             Some(state) => return start(thief, victim, won, state, fiber),
-            None => won.give_back(),
+            None => decline(victim, won),
         }
     }
     spares.put_fiber(fiber);
     None
+}
+
+#[cold]
+fn decline(victim: Peer, won: Won) {
+    victim.was_declined().store(true, Relaxed);
+    won.give_back();
+    victim.stealer().request_call();
+}
+
+/// For the next pop of a victim that was declined. Children that spend nearly all their time in handlers
+/// would keep thieves off for good, so between two of them it waits a moment for one.
+#[cold]
+pub fn offer_again(victim: Worker) {
+    /// A few times as long as a wake-up takes.
+    const OFFER: Duration = Duration::from_micros(200);
+
+    let (deque, began) = (victim.deque(), clock::now());
+    deque.clear_request();
+    if victim.exceptions().peek() != State::default() {
+        return;
+    }
+    let head = deque.head();
+    group::of(*victim).sleep.end_timed_park();
+    victim.region().inspect(|region| region.latch.end_timed_park());
+    while head < deque.tail() && deque.head() == head && clock::now() - began < OFFER {
+        std::thread::yield_now();
+    }
 }
 
 #[inline]

@@ -58,6 +58,8 @@ struct State {
     /// Set before a pool worker's thread starts.
     group: AtomicUsize,
     is_retiring: AtomicBool,
+    /// Whether a thief has given a frame back since the last pop whose call was requested.
+    was_declined: AtomicBool,
     pad_guard: Padded<PadGuard>,
     holding: Padded<Holding>,
     log: Padded<Log>,
@@ -171,6 +173,10 @@ impl Peer {
     #[inline]
     pub fn within(self) -> &'static AtomicUsize {
         &self.0.within
+    }
+
+    pub fn was_declined(self) -> &'static AtomicBool {
+        &self.0.was_declined
     }
 
     pub fn lineage(self) -> &'static Lineage {
@@ -453,6 +459,7 @@ impl Unbound {
             number,
             group: AtomicUsize::new(0),
             is_retiring: AtomicBool::new(false),
+            was_declined: AtomicBool::new(false),
             pad_guard: Padded(PadGuard::new()),
             holding: Padded::default(),
             log: Padded::default(),

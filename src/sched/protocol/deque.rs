@@ -93,6 +93,11 @@ impl Owner<'_> {
         self.exc.load(Relaxed) == CLOSED
     }
 
+    /// The oldest slot that has not been stolen, in an open deque. It may rise at any moment.
+    pub fn head(&self) -> usize {
+        self.exc.load(Relaxed) & HEAD
+    }
+
     /// Moves a closed deque.
     #[inline]
     pub fn set_tail(&self, tail: usize) {
