@@ -29,9 +29,11 @@ pub fn adopt(module: &mut Module, parent: usize, body: &mut Function, place: &st
     let (name, file, unit) =
         (field(model, "name: ")?, field(model, "file: ")?, field(model, "unit: ")?);
     let optimised = if model.contains("DISPFlagOptimized") { " | DISPFlagOptimized" } else { "" };
+    // From clang 21 on, lines may have fields that their subprogram must announce.
+    let announced = field(model, "keyInstructions: ").map_or(String::new(), |it| format!(", {it}"));
     let new = module.add_node(format!(
         "distinct !DISubprogram({name}, scope: {}, {file}, line: {line}, type: !DISubroutineType(types: !{{null}}), \
-         scopeLine: {line}, spFlags: DISPFlagLocalToUnit | DISPFlagDefinition{optimised}, {unit})",
+         scopeLine: {line}, spFlags: DISPFlagLocalToUnit | DISPFlagDefinition{optimised}, {unit}{announced})",
         &file["file: ".len()..]
     ));
     body.suffix.extend(["!dbg".into(), new.clone()]);
