@@ -232,6 +232,18 @@ SCENARIO(a_child_passes_on_what_only_its_parent_catches) {
     CHECK(caught == 4 && Counted::live == 0);
 }
 
+//@ scenario: a_loop_in_a_scope_beside_an_earlier_child
+SCENARIO(a_loop_in_a_scope_beside_an_earlier_child) {
+    Counted outside = 0;
+    FORCE_STEAL;
+    cilk_scope {
+        cilk_spawn linger();
+        cilk_for (int i = 0; i < 4; i++)
+            ADD(outside.value, i);
+    }
+    CHECK_EQ(outside.value, 6);
+}
+
 constexpr long summed(int count) {
     if (count == 0)
         return 0;

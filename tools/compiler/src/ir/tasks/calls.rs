@@ -248,8 +248,10 @@ pub fn make(
         Call::Loop { pack, of, stores, piece, body } => {
             allocas.push(format!("{pack} = alloca {of}"));
             before.extend(stores.into_iter().map(Instruction).chain([jump(&end_label)]));
-            let is_invoke = function.at((end, 0)).opcode() == "invoke";
-            let next = if is_invoke { graph.successors(function, end)[0] } else { end };
+            // They are in the next block if the marker at the end is an invoke, or once was.
+            let has_markers =
+                function.blocks[end].instructions.iter().any(|it| it.calls("@__caracal_piece"));
+            let next = if has_markers { end } else { graph.successors(function, end)[0] };
             for it in &mut function.blocks[next].instructions {
                 match it.call().map_or("", |it| it.callee) {
                     "@__caracal_piece" => *it = it.as_copy("ptr", &piece),
