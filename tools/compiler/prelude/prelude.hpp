@@ -76,7 +76,7 @@ template <class I, bool = is_class<I>::value || __is_pointer(I)> struct counter 
         from += by;
         return from;
     }
-    template <class J> __attribute__((always_inline, nodebug)) static auto advanced(J from, long by, long) -> __decltype(from + by) { return from + by; }
+    template <class J> __attribute__((always_inline, nodebug)) static __decltype(*(J *)0 + 0L) advanced(J from, long by, long) { return from + by; }
 };
 
 // A number.
