@@ -126,6 +126,17 @@ SCENARIO(kinds_of_view_and_of_callback) {
     CHECK_EQ(lasting, 7);
 }
 
+struct counts {
+    sum one, many[2];
+};
+static struct counts new_counts(void) { return (struct counts){3, {4, 5}}; }
+
+//@ scenario: a_returned_struct_has_no_views
+SCENARIO(a_returned_struct_has_no_views) {
+    FORCE_STEAL;
+    CHECK(new_counts().one == 3 && new_counts().many[1] == 5);
+}
+
 static long peek(long _Hyperobject *total) { return *total; }
 
 //@ scenario: no_callbacks_in_one_strand

@@ -27,6 +27,7 @@ pub struct Error {
     pub message: String,
     /// Where it is, and then where its notes are. The prelude is left out.
     pub tokens: Vec<usize>,
+    pub is_in_prelude: bool,
 }
 
 /// The part of the prelude that both languages have.
@@ -95,6 +96,7 @@ impl<'a> Probe<'a> {
     pub fn errors(&self) -> Vec<Error> {
         Vec::from_iter(self.unit.errors().into_iter().map(|it| Error {
             message: it.message,
+            is_in_prelude: it.offsets.first().is_some_and(|&it| it < self.start),
             tokens: it.offsets.into_iter().filter_map(|it| self.token_at(it)).collect(),
         }))
     }
@@ -104,7 +106,8 @@ impl Error {
     /// The first place in the user's own files.
     pub fn place(&self, source: &Source) -> usize {
         let own = self.tokens.iter().find(|&&it| !source.file(it).is_system);
-        own.or(self.tokens.first()).copied().unwrap_or(0)
+        let keyword = || (0..source.len()).find(|&i| source.keyword(i) == Some(Keyword::Reducer));
+        own.or(self.tokens.first()).copied().or_else(keyword).unwrap_or(0)
     }
 
     /// clang's reason is added unless it speaks of our code.

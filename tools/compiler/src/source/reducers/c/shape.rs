@@ -42,6 +42,14 @@ impl Shape {
         self.inner().outer()
     }
 
+    /// With no reducer in the object itself, which has this type.
+    pub fn as_value(&self, ty: Type) -> Shape {
+        match ty.behind(TypeKind::Array) {
+            Some(element) => self.inner().as_value(element).outer(),
+            None => self.view(),
+        }
+    }
+
     pub fn as_reducer(&self, number: usize) -> Shape {
         Shape([Some(number)].into_iter().chain(self.inner().0).collect())
     }

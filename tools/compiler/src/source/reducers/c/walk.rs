@@ -289,7 +289,8 @@ impl<'u> Walk<'u> {
                 if let Some(number) = first.inner().reducer() {
                     self.look_up(operands[0].0, number, true);
                 }
-                self.declared(node.referenced())?
+                let shape = self.declared(node.referenced())?;
+                if self.is_temporary(node) { shape.as_value(node.ty()) } else { shape }
             }
             Kind::Cast | Kind::CompoundLiteral => self.written(node.ty(), node)?.view(),
             Kind::Binary if self.is_assignment_of_reducers(node, &operands)? => {
@@ -303,6 +304,17 @@ impl<'u> Walk<'u> {
             _ if operands.iter().all(|it| it.1.is_plain()) => Shape::default(),
             _ => self.operation(node, operands)?,
         })
+    }
+
+    /// As in `f().member`, which has no views.
+    fn is_temporary(&self, node: Cursor) -> bool {
+        match (node.kind(), node.operands().first()) {
+            (Kind::Member | Kind::Parentheses, Some(&base)) => {
+                base.ty().behind(TypeKind::Pointer).is_none() && self.is_temporary(base)
+            }
+            (Kind::Call | Kind::Conditional | Kind::Binary | Kind::StatementExpression, _) => true,
+            _ => false,
+        }
     }
 
     fn first_token(&self, node: Cursor) -> &'u str {

@@ -85,6 +85,7 @@ impl<'u> Walk<'u> {
         if !source.file(name).is_system && types::mentions_reducer(node.ty()) {
             self.uses.refusals.extend(keyword::check_declarator(source, name).err());
         }
+        self.build_in_place(node, name);
         let ty = node.ty().canonical();
         // Before C++17, `= 0` makes a temporary, whose destructor rules out constant initialization.
         let is_scalar = || ty.first_template_argument().canonical().kind() != TypeKind::Record;

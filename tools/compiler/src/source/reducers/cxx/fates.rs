@@ -99,9 +99,15 @@ impl<'u> Walk<'u> {
         } else if !callee.is_function() {
             return Some(Fate::Bound);
         }
-        let is_operator = name
-            .strip_prefix("operator")
-            .is_some_and(|it| !it.starts_with(|c: char| c.is_alphanumeric() || c == '_'));
+        // In `f.operator()(r)` the callee comes first, as in any call.
+        let is_named = call.operands().first().is_some_and(|&it| {
+            it.id() != arguments[0].id()
+                && probe.tokens(it).into_iter().flatten().any(|i| probe.source.at(i) == "operator")
+        });
+        let is_operator = !is_named
+            && name
+                .strip_prefix("operator")
+                .is_some_and(|it| !it.starts_with(|c: char| c.is_alphanumeric() || c == '_'));
         let is_operand = is_operator && (name != "operator()" || index == 0);
         if probe.is_in_prelude(callee) {
             return match () {

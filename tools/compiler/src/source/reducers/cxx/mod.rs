@@ -7,6 +7,7 @@
 
 mod declarations;
 mod fates;
+mod initializers;
 mod prelude;
 mod types;
 mod uses;
@@ -23,7 +24,7 @@ use crate::source::lexer::{Diagnostic, Source};
 use anyhow::ensure;
 use std::collections::BTreeSet;
 use std::ops::Range;
-use uses::{Edit, Uses, Wrap};
+use uses::{Edit, Uses};
 use walk::Walk;
 
 pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
@@ -45,7 +46,10 @@ pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
         for at in errors.iter().flat_map(|it| &it.tokens) {
             let near = between_semicolons(source, *at);
             settled.extend(found.edits.iter().filter(|it| near.contains(&it.start)).cloned());
-            settled.extend(designated_initializer(source, *at));
+            settled.extend(initializers::designated(source, *at));
+        }
+        if settled.len() == count {
+            settled.extend(errors.iter().filter_map(|it| initializers::not_forwarded(source, it)));
         }
         // Unless it reaches a template of the user's, a changed type can only leave needless wraps.
         let is_stale = has_templates || !errors.is_empty() || !found.refusals.is_empty();
@@ -100,12 +104,6 @@ fn walk(
 fn between_semicolons(source: &Source, at: usize) -> Range<usize> {
     let is_end = |&i: &usize| matches!(source.at(i), ";" | "");
     (0..at).rfind(is_end).unwrap_or(0)..(at..).find(is_end).unwrap_or(at)
-}
-
-/// The class is no aggregate, but it takes a `T` in braces.
-fn designated_initializer(source: &Source, error: usize) -> Option<Edit> {
-    let open = (error..error + 3).find(|&i| source.at(i) == "{" && source.at(i + 1) == ".")?;
-    Some(Edit::new(open..source.after(open), Wrap::Braces))
 }
 
 /// For an error that no wrap mends. If the serial program has one too, only that is shown.

@@ -30,6 +30,8 @@ pub enum Wrap {
     Arrow,
     /// One more pair, around an initializer.
     Braces,
+    /// The place follows `name =`, and goes into a lambda whose result is the leftmost view.
+    InPlace { captures: bool },
     /// The place is a lambda's brackets, which copy the reducer of this name.
     Capture(String),
     /// The place is `auto` in a loop over this range of reducers.
@@ -151,6 +153,14 @@ pub fn write(source: &Source, all: &BTreeSet<Edit>, edits: &mut Edits) {
             Wrap::View => edits.wrap(place, &view, ")"),
             Wrap::Arrow => edits.wrap(place, &format!("({NAMESPACE}::arrow(),"), ")"),
             Wrap::Braces => edits.wrap(place, "{", "}"),
+            Wrap::InPlace { captures } => {
+                let (name, default) = (source.at(start - 2), if *captures { "&" } else { "" });
+                let result = format!("typename ::{NAMESPACE}::of<__decltype({name})>::pinned");
+                let open = format!(
+                    "{{::{NAMESPACE}::by_function(), [{default}]() -> {result} {{ return {{"
+                );
+                edits.wrap(place, &open, "}; }}");
+            }
             Wrap::Capture(name) => {
                 let copy = format!("= {view} {name})");
                 let listed = syntax::split(source, source.inside(place.start), ",");

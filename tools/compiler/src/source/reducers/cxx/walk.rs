@@ -27,7 +27,7 @@ pub struct Walk<'u> {
     pub uses: Uses,
     pub context: Context<'u>,
     /// The tokens at which the probe has errors.
-    errors: BTreeSet<usize>,
+    pub errors: BTreeSet<usize>,
     /// The variables and classes from templates that have been visited.
     visited: HashSet<usize>,
     /// Each dependent `e` of an `e.member` that is not among statements.
@@ -67,7 +67,11 @@ impl<'u> Walk<'u> {
         self.context = Context { instance, ..Context::default() };
         if let Some(instance) = instance {
             self.uses.instantiated.insert(instance);
-            if self.has_keyword(node) {
+            let result = node.ty().behind(TypeKind::Function);
+            let gives_reducers = !self.probe.is_in_system_header(node)
+                && result
+                    .is_some_and(|it| !self.types.is_reducer(it) && types::mentions_reducer(it));
+            if gives_reducers || self.has_keyword(node) {
                 self.uses.need_reducers.insert(instance);
             }
         }
@@ -84,12 +88,13 @@ impl<'u> Walk<'u> {
         self.uses
     }
 
+    /// Cilk's, or a coroutine's, which any strand may resume.
     pub fn has_keyword(&self, function: Cursor) -> bool {
-        self.probe
-            .tokens(function)
-            .into_iter()
-            .flatten()
-            .any(|i| self.probe.source.keyword(i).is_some())
+        let source = self.probe.source;
+        self.probe.tokens(function).into_iter().flatten().any(|i| {
+            source.keyword(i).is_some()
+                || matches!(source.at(i), "co_await" | "co_yield" | "co_return")
+        })
     }
 
     pub fn visit(&mut self, node: Cursor<'u>, parent: Cursor<'u>) {
@@ -116,6 +121,9 @@ impl<'u> Walk<'u> {
             }
             Kind::Block => self.context.is_in_body = true,
             Kind::Call => self.note_call(node),
+            Kind::New if outer.instance.is_some() && !self.probe.is_in_system_header(node) => {
+                self.note_escape(types::mentions_reducer(node.ty()))
+            }
             // As in `is_same<T, Sum>`.
             Kind::TypeName if outer.instance.is_some() && self.types.is_reducer(node.ty()) => {
                 let (name, owner) = (node.referenced(), node.referenced().owner());
@@ -290,6 +298,7 @@ impl<'u> Walk<'u> {
                 self.visit_children(core);
                 continue;
             }
+            self.keep_list(core);
             for argument in core.operands() {
                 match self.types.is_reducer(argument.ty()) {
                     true => self.copied(argument, parent),
