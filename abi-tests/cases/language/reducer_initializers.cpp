@@ -104,6 +104,13 @@ struct Thief {
         CHECK_EQ(bag.total, 0);
     }
 };
+template <class T> void pass_to_lambda() {
+    Reducer<T> bag(2, 3);
+    [](auto &same) {
+        FORCE_STEAL;
+        CHECK_EQ(same.total, 0);
+    }(bag);
+}
 
 //@ scenario: a_template_hands_the_type_on
 SCENARIO(a_template_hands_the_type_on) {
@@ -111,6 +118,7 @@ SCENARIO(a_template_hands_the_type_on) {
     auto box = box_like(bag);
     auto *made = (Reducer<Bag> *)new_like(bag);
     Thief().operator()(bag);
+    pass_to_lambda<Bag>();
     FORCE_STEAL;
     CHECK(box.own.total == 0 && made->total == 0);
     cilk_sync;

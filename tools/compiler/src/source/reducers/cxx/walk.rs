@@ -91,7 +91,9 @@ impl<'u> Walk<'u> {
     /// Cilk's, or a coroutine's, which any strand may resume.
     pub fn has_keyword(&self, function: Cursor) -> bool {
         let source = self.probe.source;
-        self.probe.tokens(function).into_iter().flatten().any(|i| {
+        // To clang 16, a generic lambda that is instantiated in a template ends before its body.
+        let parts = [function].into_iter().chain(function.children().pop());
+        parts.filter_map(|it| self.probe.tokens(it)).flatten().any(|i| {
             source.keyword(i).is_some()
                 || matches!(source.at(i), "co_await" | "co_yield" | "co_return")
         })
