@@ -200,10 +200,28 @@ SCENARIO(a_static_is_the_leftmost_view) {
     FORCE_STEAL;
     static Holder holder{unknown(5)};
     static Sum constant = 5;
-    CHECK(holder.sum == 0 && constant == 0);
+    static Holder &&kept = Holder{unknown(5)};
+    auto in_lambda = []() -> Holder & {
+        static Holder inner{unknown(5)};
+        return inner;
+    };
+    CHECK(holder.sum == 0 && constant == 0 && kept.sum == 0 && in_lambda().sum == 0);
     holder.sum += 2, constant += 2;
     cilk_sync;
     CHECK(holder.sum == 7 && constant == 7);
+}
+
+//@ scenario: one_built_in_static_memory_is_its_builders
+SCENARIO(one_built_in_static_memory_is_its_builders) {
+    alignas(Holder) static char buffer[sizeof(Holder)];
+    static std::optional<Holder> later;
+    FORCE_STEAL;
+    Holder *placed = new (buffer) Holder(5);
+    later.emplace(5);
+    CHECK(placed->sum++ == 5 && later->sum++ == 5);
+    cilk_sync;
+    CHECK(placed->sum == 6 && later->sum == 6);
+    placed->~Holder();
 }
 
 //@ scenario: with_spawns

@@ -12,6 +12,13 @@ template <class> class initializer_list;
 extern "C" __attribute__((visibility("hidden"))) const char __caracal_image_start[] __asm__("__ehdr_start");
 extern "C" __attribute__((visibility("hidden"))) const char __caracal_image_end[] __asm__("_end");
 
+// src/ir/static_locals.rs lists these.
+struct __caracal_static_local {
+    unsigned long __start, __end;
+    const char *__guard;
+};
+extern "C" __attribute__((weak, visibility("hidden"))) const __caracal_static_local __start_caracal_static_locals[], __stop_caracal_static_locals[];
+
 namespace __caracal {
 namespace reducers {
 
@@ -85,14 +92,23 @@ template <class T> using leftmost = __leftmost<T, IS_PROBE && can_be_base<T>::te
 
 // ---- The reducer ----
 
+// Whether the address is in a static local of this image that is being initialised.
+__attribute__((visibility("hidden"))) inline bool is_in_new_static(unsigned long key) noexcept {
+    if (key < (unsigned long)__caracal_image_start || key >= (unsigned long)__caracal_image_end)
+        return false;
+    for (const __caracal_static_local *it = __start_caracal_static_locals; it != __stop_caracal_static_locals; it++)
+        if (key >= it->__start && key < it->__end)
+            return !(__atomic_load_n(it->__guard, 0) & 1);
+    return false;
+}
+
 template <class T, void (*Identity)(void *), void (*Reduce)(void *, void *)> class __reducer : public leftmost<T> {
     static_assert(!__is_const(T) && !__is_volatile(T), "__caracal qualified");
     static_assert(!__is_reference(T) && !about<T>::is_reducer, "__caracal nested");
 
-    // One with static storage is the leftmost view, whichever strand comes to build it.
+    // A static local is the leftmost view, whichever strand comes to build it.
     QUICK void __register() const {
-        unsigned long key = (unsigned long)this;
-        if (REGISTERS_STATICS || key < (unsigned long)__caracal_image_start || key >= (unsigned long)__caracal_image_end)
+        if (REGISTERS_STATICS || !is_in_new_static((unsigned long)this))
             __caracal_step_register((void *)this, sizeof(T), (void *)Identity, (void *)Reduce);
     }
     QUICK constexpr bool __open() const {

@@ -14,6 +14,7 @@ mod instruction;
 mod light_loops;
 mod lookups;
 mod module;
+mod static_locals;
 mod tasks;
 mod thread_locals;
 
@@ -54,6 +55,7 @@ pub fn edit(text: &str, options: &Options) -> Result<Edited> {
         module.declare(&format!("declare i32 {standard}(...)"));
         inlining::drop_dead_pads(&mut module, standard);
     }
+    static_locals::list(&mut module);
     import::steps(&mut module, &Module::parse(options.steps)?)?;
     Ok(Edited { text: module.to_string(), warnings })
 }
