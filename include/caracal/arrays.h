@@ -41,9 +41,9 @@ CARACAL_FUNCTION bool caracal_v2_is_same_stack(uintptr_t, uintptr_t);
 }
 #endif
 
-/* Gives up whatever is below the base. No call is made before that, since a child may be running there. */
-CARACAL_INLINE void caracal_check_base(struct caracal_frame *frame, const uintptr_t *base) {
-    if ((frame->shared.flags & CARACAL_FRAME_STOLEN) && !caracal_is_stack_pointer(base)) {
+/* In a stolen frame, gives up what is below the base. No call is made before that, since a child may be running there. */
+CARACAL_INLINE void caracal_check_base(const uintptr_t *base) {
+    if (!caracal_is_stack_pointer(base)) {
         uintptr_t found;
         caracal_note_stack_pointer(&found);
         __asm__ volatile(CARACAL_SET_STACK_POINTER_TEXT : : "r"(*base) : "memory");
@@ -56,7 +56,7 @@ CARACAL_INLINE void caracal_sync_scope(struct caracal_frame *frame, uintptr_t *b
     if (CARACAL_UNLIKELY(frame->state & CARACAL_SHARED) &&
         CARACAL_UNLIKELY(frame->shared.flags & CARACAL_FRAME_UNSYNCHED)) {
         if (!CARACAL_MAY_BE_BELOW_BASE)
-            caracal_check_base(frame, base);
+            caracal_check_base(base);
         caracal_sync(frame);
         caracal_note_stack_pointer(base);
     } else {
@@ -69,7 +69,8 @@ CARACAL_INLINE void caracal_leave_scope(struct caracal_frame *frame, uintptr_t *
     if (CARACAL_UNLIKELY(frame->state & CARACAL_SHARED) &&
         CARACAL_UNLIKELY((frame->shared.flags & (CARACAL_FRAME_STOLEN | CARACAL_FRAME_LAST)) |
                          (frame->state & (CARACAL_HAS_PEDIGREE | CARACAL_HAS_CHECKED_CHILD)))) {
-        caracal_check_base(frame, base);
+        if (frame->shared.flags & CARACAL_FRAME_STOLEN)
+            caracal_check_base(base);
         caracal_sync(frame);
         caracal_leave(frame);
     }

@@ -150,13 +150,15 @@ impl Finder<'_> {
             let guards = self.guards(at, |branch| tested(&self.body, branch, 1).is_some());
             for inner in guards {
                 // `caracal cc` first tests the same word for zero.
-                let around = self.guards(inner, |_| true);
-                let mut outer = around.clone();
+                let mut outer = self.guards(inner, |_| true);
                 outer.retain(|&it| tested_for_zero(&self.body, it) == tested(&self.body, inner, 1));
-                // So does the end of a header's scope, unless it is optimised, and then UNSYNCHED and LAST.
-                let both = around.into_iter().filter(|&it| tested(&self.body, it, 0x82).is_some());
-                outer.extend(both.flat_map(|it| self.guards(it, |_| true)));
                 self.syncs.extend(outer.into_iter().chain([inner]));
+            }
+            // The end of a header's scope first tests SHARED, and then LAST with STOLEN or UNSYNCHED.
+            let is_end =
+                |it| [0x81, 0x82].iter().any(|&mask| tested(&self.body, it, mask).is_some());
+            for end in self.guards(at, is_end) {
+                self.syncs.extend(self.guards(end, |_| true));
             }
             self.syncs.insert(at);
         }
