@@ -6,7 +6,7 @@ use crate::report;
 use crate::settings::tidy;
 use core::ptr::null_mut;
 use serde_json::{Value, json};
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, Metadata, TryLockError};
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
@@ -82,6 +82,7 @@ fn claim(path: PathBuf) -> io::Result<PathBuf> {
 }
 
 pub struct Csv {
+    variable: OsString,
     /// Otherwise it goes to the standard output.
     file: Option<PathBuf>,
     /// The one that has claimed the file.
@@ -106,7 +107,7 @@ impl Csv {
         };
         let create = || path::absolute(name).and_then(claim).map_err(complain).ok();
         let file = (!name.is_empty()).then(create).flatten();
-        Csv { file, process: std::process::id(), has_heading: false }
+        Csv { variable: variable.into(), file, process: std::process::id(), has_heading: false }
     }
 
     pub fn write(&mut self, tool: Tool, tag: &str, figures: Figures) {
@@ -114,7 +115,7 @@ impl Csv {
             static stdout: *mut libc::FILE;
         }
         if let Some(parents) = self.file.take_if(|_| self.process != std::process::id()) {
-            *self = Csv::named(parents.as_ref(), "CILKSCALE_OUT".as_ref());
+            *self = Csv::named(parents.as_ref(), &self.variable);
         }
         let heading = if self.has_heading { "" } else { tool.heading() };
         self.has_heading = true;
