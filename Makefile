@@ -1,4 +1,4 @@
-# `make` builds everything under build/. `make test` runs every kind of check, `make test-full` runs them
+# `make` builds everything under build/. `make test` runs the usual checks, `make test-full` runs them all
 # with every compiler and processor, and `make quick` runs a broad choice. Each file in tools/mk/ adds one
 # part, and adds its tests to `check`.
 
@@ -19,6 +19,9 @@ all: libs
 test test-full:
 	.ci/install-packages
 	$(MAKE) --no-print-directory --jobs=$$(nproc) --output-sync=target check BRIEF=$(filter test,$@)
+
+# Optimising the command takes longer than it saves in a brief run.
+test: export CARGO_PROFILE_TOOLS_OPT_LEVEL := 0
 
 clean:
 	rm -rf $(BUILD)

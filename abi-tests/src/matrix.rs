@@ -14,9 +14,9 @@ pub struct Selection {
     /// Run the whole cross product instead of a selection that covers it
     #[arg(long)]
     pub full: bool,
-    /// Build each file that lists compilers with just one of them
+    /// Build each file just once, with one of its compilers or releases
     #[arg(long, conflicts_with = "full")]
-    pub one_compiler: bool,
+    pub one_build: bool,
     /// Only this release's lowering
     #[arg(long, value_delimiter = ',')]
     pub release: Vec<Release>,
@@ -50,8 +50,8 @@ pub struct Variant {
 
 impl Selection {
     /// By default, one build for each release and one for each further C++ library. The file's
-    /// name picks the first optimisation level, or the one compiler, so that each area as a whole meets all.
-    pub fn variants(&self, source: &Source, served: &[Release]) -> Vec<Variant> {
+    /// name picks the first optimisation level, or the one build, so that each area as a whole meets all.
+    pub fn variants(&self, source: &Source, case: &Case, served: &[Release]) -> Vec<Variant> {
         let mut releases = narrow(&[], &self.release, served);
         releases.retain(|release| served.contains(release));
         let name = source.path.file_name().unwrap_or_default().as_encoded_bytes();
@@ -63,8 +63,7 @@ impl Selection {
                 releases.retain(|release| Release::RECOMPILABLE.contains(release));
             }
             let compilers = narrow(&source.build.compilers, &self.compiler, &[]);
-            let compilers =
-                if self.one_compiler { self.pick(&compilers, turn) } else { &compilers };
+            let compilers = if self.one_build { self.pick(&compilers, turn) } else { &compilers };
             let each = |compiler| {
                 releases.iter().map(move |&release| Variant {
                     release,
@@ -96,6 +95,10 @@ impl Selection {
                     compiler: None,
                 }));
             }
+        }
+        if self.one_build {
+            variants.retain(|it| case.releases.is_empty() || case.releases.contains(&it.release));
+            return self.pick(&variants, turn).to_vec();
         }
         variants
     }

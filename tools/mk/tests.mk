@@ -8,15 +8,17 @@ RELEASED_COMMITS := $(file < abi-tests/released.txt)
 RELEASED := $(RELEASED_COMMITS:%=--released %)
 RELEASED_CHECKS := $(RELEASED_COMMITS:%=test-released-%)
 
-# `make test` sets BRIEF, and then runs only these again by bitcode and under emulation.
+# `make test` sets BRIEF. It then builds each case once, leaves out the slowest, and runs only a
+# sample again by bitcode and under emulation.
 SAMPLE := --release 3.0 spawn/basics steal/ exception/who_throws reducer/order
+BRIEF_CASES := --one-build --steals 20000 --seed 1 --except models/deque,threads/short_lived
 
 .PHONY: test-cases quick test-conformance test-language test-bitcode test-suite-itself test-library test-models \
     test-released $(RELEASED_CHECKS) test-soak soak chaos-libs
 check: test-cases test-bitcode test-suite-itself
 
 test-cases: cli resources chaos-libs
-	$(ABI_TESTS) $(RELEASED) $(if $(BRIEF),--one-compiler)
+	$(if $(BRIEF),GENERATED_SEEDS=0..8) $(ABI_TESTS) $(if $(BRIEF),$(BRIEF_CASES),$(RELEASED))
 
 # One release and one stock compiler, without the slowest cases.
 quick: cli resources

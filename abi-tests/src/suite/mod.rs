@@ -61,7 +61,8 @@ impl Suite {
         };
         let mut runs = 0;
         let mut nothing_ran = String::from("not in this part of the matrix");
-        for (nth, variant) in self.selection.variants(source, &served).into_iter().enumerate() {
+        for (nth, variant) in self.selection.variants(source, case, &served).into_iter().enumerate()
+        {
             if !case.releases.is_empty() && !case.releases.contains(&variant.release) {
                 continue;
             }
