@@ -6,7 +6,8 @@ BENCH_ARGS ?=
 # The other contenders to build. tbb needs libtbb-dev, and openmp needs libomp-16-dev.
 # PARLAY is a checkout of ParlayLib.
 PARLAY ?=
-BENCH_PEERS ?= tbb openmp gomp rust-peers header-gcc header-g++ header-clang++ c++ $(if $(PARLAY),parlay)
+BENCH_PEERS ?= tbb openmp gomp header-gcc header-g++ header-clang++ c++ \
+    $(if $(BRIEF),,rust-peers) $(if $(PARLAY),parlay)
 BENCH_CC ?= clang-16
 
 BENCH := $(BUILD)/bench
