@@ -9,13 +9,14 @@ mod unwind;
 
 mod lifecycle;
 
+mod tools;
+
 mod sched;
 
 mod exception;
-mod observe;
+mod log;
 mod pedigree;
 mod reducer;
-mod work_span;
 
 mod free_list;
 mod os;

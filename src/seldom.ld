@@ -9,10 +9,10 @@ SECTIONS {
     /* Without the gap, GNU ld would make one segment of this and the data, writable and executable. */
     .text.seldom ALIGN(CONSTANT(MAXPAGESIZE)) + CONSTANT(MAXPAGESIZE) : {
         *(.text.*backtrace_rs* .text.*gimli* .text.*addr2line* .text.*miniz_oxide* .text.*rustc_demangle*)
-        *(.text.*serde* .text.*zmij* .text.*6object* .text.*observe5trace* .text.*observe7symbols* .text.*observe5names* .text.*btree* .text.*flt2dec*)
+        *(.text.*serde* .text.*zmij* .text.*6object* .text.*5tools5trace* .text.*btree* .text.*flt2dec*)
         *(.text.*4core5slice4sort* .text.*3fmt5float*)
         *(.text.*9work_span* .text.caracal_v1_measure_* .text.*dec2flt*)
         *(.text.*5sched5races* .text.caracal_v1_check_* .text.*hashbrown* .text.*4core4hash* .text.*9panicking*)
-        *(.text.*7observe5limit* .text.*7observe5stats* .text.*5fault*handle*)
+        *(.text.*5tools5stats* .text.*5fault*handle*)
     }
 } INSERT AFTER .bss;

@@ -3,7 +3,10 @@
 use crate::abi::choice;
 use crate::abi::vars::__cilkrts_nproc;
 use crate::lifecycle::{self, AT_EXIT, AT_INIT};
-use crate::sched::{Worker, loops, numbering, pool, process};
+use crate::sched::region::loops;
+use crate::sched::strand::number;
+use crate::sched::threads::pool;
+use crate::sched::{Worker, process};
 use crate::settings::{self, MAX_WORKERS};
 use crate::sync::Relaxed;
 use core::ffi::{c_char, c_int, c_uint};
@@ -43,7 +46,7 @@ extern "C" fn __cilkrts_get_worker_number() -> c_uint {
         may_be.then(lifecycle::register_thread).flatten()
     }
 
-    Worker::current().or_else(register_if_unannounced).map_or(0, numbering::ask)
+    Worker::current().or_else(register_if_unannounced).map_or(0, number::ask)
 }
 
 #[unsafe(no_mangle)]

@@ -2,7 +2,8 @@
 
 use crate::abi::choice;
 use crate::lifecycle;
-use crate::sched::{Worker, pool};
+use crate::sched::Worker;
+use crate::sched::threads::pool;
 use crate::settings::{self, MAX_STACK, MAX_WORKERS, MIN_STACK, Quantity};
 use crate::sync::keeping_errno;
 use core::ffi::{CStr, c_char, c_int};

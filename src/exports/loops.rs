@@ -1,6 +1,6 @@
 //! The calls around a recompiled loop that has no grain size. `include/caracal/pacing.h` says when.
 
-use crate::sched::loops::{self, Run};
+use crate::sched::region::loops::{self, Run};
 use core::mem::MaybeUninit;
 
 #[unsafe(no_mangle)]

@@ -2,7 +2,8 @@
 
 use crate::abi::external_words;
 use crate::abi::layout::PedigreeFrame;
-use crate::sched::{Worker, extension};
+use crate::sched::Worker;
+use crate::sched::region::extension;
 use crate::sync::{AtomicUsize, Relaxed};
 use crate::{lifecycle, pedigree};
 use core::ffi::c_void;

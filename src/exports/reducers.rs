@@ -3,7 +3,7 @@
 use crate::abi::layout::{self, Bucket};
 use crate::abi::{WorkerBlock, choice};
 use crate::lifecycle::WANTS_SIMULATED_STEALS;
-use crate::observe::Count;
+use crate::log::Count;
 use crate::reducer::types::{self, Type};
 use crate::reducer::{self, Identity, Reduce, Shape, Views};
 use crate::report;

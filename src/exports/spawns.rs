@@ -4,10 +4,12 @@ use crate::abi::unwinder::UnwindContext;
 use crate::abi::{Frame, WorkerBlock, layout};
 use crate::arch::{self, Next};
 use crate::exception::{self, Exception, Runtime};
-use crate::sched::{Worker, entry, pool, process};
+use crate::sched::threads::pool;
+use crate::sched::{Worker, entry, process};
 use crate::sync::Relaxed;
+use crate::tools::work_span;
 use crate::unwind::{self, Personality};
-use crate::{lifecycle, report, work_span};
+use crate::{lifecycle, report};
 use core::ffi::{c_int, c_void};
 
 /// For calls that only a stolen or root frame makes.

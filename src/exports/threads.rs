@@ -1,6 +1,6 @@
 //! What `companions/threads.c` asks before it starts a thread. The libraries do not export it.
 
-use crate::sched::numbering;
+use crate::sched::strand::number;
 use crate::{lifecycle, settings, stack};
 
 #[repr(C)]
@@ -14,7 +14,7 @@ struct Room {
 #[unsafe(no_mangle)]
 extern "C" fn caracal_prepare_for_thread(is_ours: bool) -> Room {
     if !is_ours {
-        numbering::expect_callers();
+        number::expect_callers();
     }
     let is_wanted = lifecycle::tests_entry_flag() && !stack::is_limited();
     let size = is_wanted.then(|| settings::stack_size().next_multiple_of(stack::page_size()));

@@ -1,8 +1,8 @@
 //! `caracal/measure.h` and `cilk/cilkscale.h`. A key is the address of a frame, or of a loop's local.
 
-use crate::sched::pool;
+use crate::sched::threads::pool;
 use crate::sync::{AtomicBool, Relaxed, keeping_errno};
-use crate::work_span::{self, Figures, Place, Role, Tool};
+use crate::tools::work_span::{self, Figures, Place, Role, Tool};
 use crate::{lifecycle, report};
 use core::ffi::{CStr, c_char, c_int, c_uint};
 use std::ffi::OsStr;

@@ -5,20 +5,21 @@
 
 mod callbacks;
 mod fault;
-mod reports;
 mod survey;
 mod thread_locals;
-mod trace_thread;
 
 pub use callbacks::{AT_EXIT, AT_INIT};
 pub use survey::tests_entry_flag;
 
 use crate::abi::{WorkerBlock, objects};
-use crate::sched::{Worker, callers, external, pool, process, races};
+use crate::sched::region::external;
+use crate::sched::threads::{pool, registration};
+use crate::sched::{Worker, process, races};
 use crate::sync::{
     Acquire, Alone, AtomicBool, ForkLock, Relaxed, Release, keeping_errno, unnoticed,
 };
-use crate::{observe, os, reducer, report, settings, stack};
+use crate::tools::{reports, trace};
+use crate::{log, os, reducer, report, settings, stack};
 use std::sync::Once;
 
 pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "\0");
@@ -59,7 +60,7 @@ pub extern "C" fn start() {
                 introduce(workers);
             }
             watch_forks();
-            trace_thread::keep_for_this_thread();
+            trace::thread::keep_for_this_thread();
             IS_STARTED.store(true, Release);
         });
     });
@@ -99,8 +100,8 @@ fn watch_forks() {
     extern "C" fn in_child() {
         in_parent();
         // Its logs are copies of its parent's.
-        observe::stop();
-        trace_thread::forget();
+        log::stop();
+        trace::thread::forget();
         objects::avoid_the_loaders_lock();
         // SAFETY: this is that handler.
         process::reset_after_fork(&unsafe { Alone::after_fork() });
@@ -130,8 +131,7 @@ fn apply_settings() {
             report::refuse(format_args!("{refusal}"));
         }
         os::malloc::limit_arenas(settings::default_workers);
-        observe::start();
-        reports::watch_signals_early();
+        reports::start();
     }
 }
 
@@ -156,10 +156,10 @@ pub fn register_thread() -> Option<Worker> {
         if !FIRST_USE.is_completed() {
             process::set_up(|| FIRST_USE.call_once(first_use));
         }
-        trace_thread::start();
+        trace::thread::start();
         external::reset();
         // An init callback may have run Cilk code, and an external thread's frames outlast that state.
-        Worker::current().or_else(callers::register)
+        Worker::current().or_else(registration::register)
     })
 }
 

@@ -9,9 +9,11 @@ use crate::abi::choice;
 use crate::abi::objects::{self, Object};
 use crate::abi::release::{self, Release};
 use crate::os::thread;
-use crate::sched::{self, external, numbering, process};
+use crate::sched::process;
+use crate::sched::region::external;
+use crate::sched::strand::number;
 use crate::sync::{AtomicBool, AtomicU64, Relaxed};
-use crate::{report, stack};
+use crate::{report, sched, stack};
 use std::sync::OnceLock;
 
 static TESTS_ENTRY_FLAG: AtomicBool = AtomicBool::new(false);
@@ -109,9 +111,9 @@ fn look_at(object: &Object) {
 fn prepare_for_callers() {
     let starts_unseen = can_start_threads(&["thrd_create"]);
     if starts_unseen || can_start_threads(&["pthread_create", "_M_start_thread"]) {
-        numbering::make_eager();
+        number::make_eager();
         if starts_unseen || !thread::is_creation_wrapped() {
-            numbering::expect_callers();
+            number::expect_callers();
         }
     }
 }

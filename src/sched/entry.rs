@@ -1,14 +1,16 @@
 //! Where a program's slow paths come in, and the loop that joins the steps below into a scheduler.
 
-use super::full_frame::{self, Ending, Interrupted};
-use super::pinning::Pin;
+use super::memory::full_frame::{self, Ending, Interrupted};
 use super::policy::idle::Event;
 use super::policy::wake::Wake;
 use super::protocol::deque::Popped;
-use super::search::search;
-use super::shared::{REGISTRY, SHARED};
+use super::region::pinned_call::Pin;
+use super::shared::{REGISTRY, SHARED, group};
+use super::strand::{end, number, steal};
+use super::threads::pool;
+use super::threads::search::search;
 use super::worker::{Departure, Scheduler, Worker};
-use super::{group, numbering, pool, races, region, steal, strand};
+use super::{races, region};
 use crate::abi::Frame;
 use crate::abi::layout::EXCEPTION_PENDING;
 use crate::arch::{Context, Next};
@@ -44,7 +46,7 @@ pub fn leave(worker: Worker, unwinding: Option<Interrupted>) -> Next {
 pub fn earn_credit(worker: Worker) {
     // A closed deque only seems deep, and a countdown would outlast the reduce function.
     if !worker.deque().is_closed() {
-        worker.block().ration(|credit| match numbering::is_wanted() {
+        worker.block().ration(|credit| match number::is_wanted() {
             true => (1, 0),
             false => worker.local().ration.earn(credit, group::of(*worker)),
         });
@@ -125,7 +127,7 @@ fn end_strand(worker: Worker, ending: Ending, exception: Option<Exception>) -> N
         worker.deque().close();
         races::ending(tsan, worker, &ending);
     }
-    depart(worker, Departure::Arrive(strand::finish(worker, ending, exception)))
+    depart(worker, Departure::Arrive(end::finish(worker, ending, exception)))
 }
 
 #[inline]
@@ -146,13 +148,13 @@ impl Scheduler for BetweenStrands {
     fn run(worker: Worker, departure: Departure) -> Next {
         match departure {
             Departure::Arrive(finished) => {
-                if let Some(resumed) = strand::arrive(worker, finished) {
+                if let Some(resumed) = end::arrive(worker, finished) {
                     return Some(resumed);
                 }
             }
             Departure::HandBack(region) => region.latch.set(),
         }
-        numbering::give_back(worker);
+        number::give_back(worker);
         if orphan::is_set() {
             orphan::give_up();
         }
@@ -184,7 +186,7 @@ fn region_opened(caller: Worker) {
 /// The program is spawning, and its caller, a worker in a timed park, one that wants a number or a thief that
 /// declined has asked to know.
 fn answer_request(worker: Worker) {
-    numbering::give_way(worker);
+    number::give_way(worker);
     if worker.was_declined().load(Relaxed) {
         worker.was_declined().store(false, Relaxed);
         return steal::offer_again(worker);

@@ -1,9 +1,11 @@
 //! The scheduler's part in the life of the process: start-up, `fork` and exit.
 
-use super::shared::{REGISTRY, SHARED, Threads};
+use super::races;
+use super::shared::{REGISTRY, SHARED, Threads, group, numbers};
+use super::strand::number;
+use super::threads::{pool, registration};
 use super::worker::Worker;
-use super::{callers, group, numbering, numbers, pool, races};
-use crate::observe::{PoolFacts, Track};
+use crate::log::Track;
 use crate::os::{affinity, thread};
 use crate::settings::{self, Settings};
 use crate::sync::{Alone, ForkLock, Relaxed, orphan};
@@ -17,7 +19,7 @@ pub fn configure(settings: &Settings, has_cilk_code: bool) -> u32 {
     let (config, workers) = (&SHARED.config, settings::default_workers());
     if has_cilk_code {
         // Usually this is the main thread, which keeps the pool between other threads' calls.
-        SHARED.threads.with(|_| callers::count_as_user());
+        SHARED.threads.with(|_| registration::count_as_user());
     }
     // The statistics name them even if no thread starts.
     if let Some(processors) = settings.stats.then(affinity::processors).flatten() {
@@ -25,8 +27,8 @@ pub fn configure(settings: &Settings, has_cilk_code: bool) -> u32 {
     }
     config.numbers.reserve(settings.callers());
     if settings.callers() > 1 {
-        numbering::make_eager();
-        numbering::expect_callers();
+        number::make_eager();
+        number::expect_callers();
     }
     pool::resize(workers, true);
     if settings.eager {
@@ -80,6 +82,12 @@ pub fn tracks() -> impl Iterator<Item = Track<'static>> + Clone {
             log: worker.log(),
         })
     })
+}
+
+pub struct PoolFacts {
+    pub workers: u32,
+    pub processors: u32,
+    pub peak_stacks: usize,
 }
 
 pub fn pool_facts() -> PoolFacts {

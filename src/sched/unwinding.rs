@@ -1,9 +1,10 @@
 //! What the personality and the fault handler ask about the running strand. They know a function's
 //! activation by its frame pointer, which every spawning function has.
 
+use super::memory::full_frame;
+use super::region;
 use super::shared::SHARED;
 use super::worker::Worker;
-use super::{full_frame, region};
 use crate::abi::Frame;
 use crate::abi::layout::DETACHED;
 

@@ -16,10 +16,10 @@
 
 mod lanes;
 
-use super::caller::Region;
-use super::full_frame::{Ending, Fiber};
+use super::memory::full_frame::{Ending, Fiber};
 use super::shared::SHARED;
 use super::worker::Worker;
+use super::worker::caller::Region;
 use crate::abi::Frame;
 use crate::free_list::Ref;
 use crate::os::thread;

@@ -9,7 +9,7 @@ mod findings;
 mod graph;
 mod image;
 mod known;
-#[path = "../../../../src/observe/names.rs"]
+#[path = "../../../../src/tools/trace/names.rs"]
 mod names;
 mod sites;
 mod text;

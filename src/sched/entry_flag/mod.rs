@@ -1,0 +1,137 @@
+//! The count of open regions, and the *entry flag* that unchanged binaries test in place of it.
+//!
+//! `__cilkrts_need_to_cilkify` is one flag for the process. Normally it is clear exactly while a
+//! region is open, on any thread. It can be *forced* to stay set. Every spawning function then calls
+//! the library on entry, which is slower but right. An inlined reducer lookup would take its key for
+//! its view, which is wrong, so forcing counts only in a process that has no reducers.
+
+pub mod pads;
+use crate::abi::vars::__cilkrts_need_to_cilkify;
+use crate::sync::{Acquire, AtomicBool, AtomicU32, Padded, Relaxed, Release, SpinLock};
+
+#[repr(C)]
+pub struct OpenRegions {
+    lock: SpinLock,
+    // These four change under the lock.
+    open: AtomicU32,
+    events: AtomicU32,
+    /// The reasons to force the flag for a while.
+    forces: AtomicU32,
+    is_forced_for_good: AtomicBool,
+    /// Set once, and read at every registration of a reducer.
+    has_reducers: Padded<AtomicBool>,
+}
+
+#[inline]
+fn add(counter: &AtomicU32, change: i32) -> u32 {
+    let (sum, has_wrapped) = counter.load(Relaxed).overflowing_add_signed(change);
+    debug_assert!(!has_wrapped || change > 0, "a count does not fall below 0");
+    counter.store(sum, Relaxed);
+    sum
+}
+
+impl OpenRegions {
+    pub const fn new() -> OpenRegions {
+        OpenRegions {
+            lock: SpinLock::new(),
+            open: AtomicU32::new(0),
+            events: AtomicU32::new(0),
+            forces: AtomicU32::new(0),
+            is_forced_for_good: AtomicBool::new(false),
+            has_reducers: Padded(AtomicBool::new(false)),
+        }
+    }
+
+    #[inline]
+    fn set_flag(&self, open: u32) {
+        let is_forced = || self.is_forced_for_a_while() || self.is_forced_for_good.load(Relaxed);
+        __cilkrts_need_to_cilkify.store(open == 0 || is_forced() && self.can_force(), Relaxed);
+    }
+
+    #[inline]
+    pub fn count(&self, change: i32) {
+        self.lock.with(|| {
+            add(&self.events, 1);
+            self.set_flag(add(&self.open, change));
+        });
+    }
+
+    #[inline]
+    pub fn any(&self) -> bool {
+        self.open.load(Relaxed) != 0
+    }
+
+    pub fn are_several(&self) -> bool {
+        self.open.load(Relaxed) > 1
+    }
+
+    /// A number that changes whenever a region opens or closes.
+    #[inline]
+    pub fn events(&self) -> u32 {
+        self.events.load(Relaxed)
+    }
+
+    /// Whether an entry can ever have been unannounced.
+    pub fn has_had_any(&self) -> bool {
+        self.events() != 0
+    }
+
+    /// Runs a few instructions while no region is open, or gives `None` if one is.
+    pub fn between<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        self.lock.with(|| (!self.any()).then(work))
+    }
+
+    #[inline]
+    pub fn is_forced_for_a_while(&self) -> bool {
+        self.forces.load(Relaxed) != 0
+    }
+
+    #[inline]
+    pub fn can_force(&self) -> bool {
+        !self.has_reducers.load(Relaxed)
+    }
+
+    /// `change` runs under the lock, and gives the number of reasons that it adds.
+    pub fn force(&self, change: impl FnOnce() -> i32) {
+        self.lock.with(|| {
+            add(&self.forces, change());
+            self.set_flag(self.open.load(Relaxed));
+        });
+    }
+
+    pub fn force_for_good(&self) {
+        self.force(|| {
+            self.is_forced_for_good.store(true, Relaxed);
+            0
+        });
+    }
+
+    /// Ends all forcing for good, before a reducer is used.
+    #[inline]
+    pub fn expect_reducers(&self) {
+        #[cold]
+        fn first_time(regions: &OpenRegions) {
+            regions.lock.with(|| {
+                __cilkrts_need_to_cilkify.store(!regions.any(), Relaxed);
+                regions.has_reducers.store(true, Release);
+            });
+        }
+
+        if !self.expects_reducers() {
+            first_time(self);
+        }
+    }
+
+    /// Pairs with the store above, so that this thread's lookups see the flag's true value.
+    #[inline]
+    pub fn expects_reducers(&self) -> bool {
+        self.has_reducers.load(Acquire)
+    }
+
+    pub fn reset_after_fork(&self, is_open: bool, forces: u32) {
+        self.open.store(0, Relaxed);
+        self.forces.store(forces, Relaxed);
+        self.lock.unlock();
+        self.count(is_open.into());
+    }
+}

@@ -1,0 +1,90 @@
+//! A *pinned call*, which returns on the thread that made it even inside a region.
+//!
+//! The function runs as any other does, with the strand's views and pedigree. If it ends on another
+//! worker, that one hands the strand back, as it would a region to its caller.
+//!
+//! Until then the thread behaves as a caller does: it takes only the call's own strands. So its calls
+//! end in the reverse of the order in which they began, which an interpreter's stack needs, and it never
+//! runs a strand that wants a lock which it holds. It cannot leave the call in any other way, since no
+//! older frame can pass its sync.
+
+use crate::abi::Place;
+use crate::arch::{Context, FloatMode, Jump, Next};
+use crate::free_list::Ref;
+use crate::log::Activity;
+use crate::os::tsan;
+use crate::reducer::Views;
+use crate::sched::memory::full_frame::Fiber;
+use crate::sched::memory::marks::Handover;
+use crate::sched::races;
+use crate::sched::worker::caller::Region;
+use crate::sched::worker::{Departure, Worker};
+use crate::sync::Relaxed;
+use core::ptr;
+
+pub struct Pin {
+    /// Stands for the thread that made the call, and has its latch.
+    owner: &'static Region,
+    fiber: Ref<Fiber>,
+    function: usize,
+    /// What the thread and the fiber had before.
+    outer_marks: [usize; 2],
+}
+
+impl Pin {
+    /// For a worker in a region.
+    pub(in crate::sched) fn new(worker: Worker, function: usize) -> Pin {
+        let (fiber, mark) = (worker.fiber(), worker.deque().tail());
+        let outer_marks = [
+            worker.local().pinned_by.replace(mark),
+            fiber.strand.marks.innermost.swap(mark, Relaxed),
+        ];
+        Pin { owner: worker.own_region(), fiber, function, outer_marks }
+    }
+
+    pub fn is_of(&self, worker: Worker) -> bool {
+        ptr::eq(self.owner, worker.own_region())
+    }
+
+    /// For any other worker, at the function's return. The strand is to go on at `to`.
+    pub(in crate::sched) fn hand_back(&self, worker: Worker, to: Context) -> Departure {
+        worker.deque().close();
+        self.owner.handover.set(Some(Handover {
+            fiber: self.fiber,
+            to,
+            float: FloatMode::current(),
+            views: Views::of(worker.block()),
+            state: worker.exceptions().get(),
+            extension: worker.block().extension().load(Relaxed),
+            function: self.function,
+        }));
+        Departure::HandBack(self.owner)
+    }
+
+    /// For the thread that made the call.
+    pub fn end(self, worker: Worker) {
+        let (mark, marks) =
+            (worker.local().pinned_by.replace(self.outer_marks[0]), &self.fiber.strand.marks);
+        marks.innermost.store(self.outer_marks[1], Relaxed);
+        // Its deque is empty in that case, so no thief can act on the old value.
+        if worker.within().load(Relaxed) == mark {
+            worker.within().store(marks.around(mark), Relaxed);
+        }
+    }
+}
+
+/// For a worker whose latch was set. `None` if that was for the end of its region.
+pub fn take_back(worker: Worker) -> Next {
+    tsan::get().inspect(|&tsan| races::take_back(tsan, worker));
+    let Handover { fiber, to, float, views, state, extension, function } =
+        worker.own_region().handover.take()?;
+    let slot = worker.local().pinned_by.get();
+    worker.log().begin_at(Activity::Resumed, || Place { ip: function, hint: 0 });
+    worker.exceptions().set(state);
+    worker.block().extension().store(extension, Relaxed);
+    views.install(worker.block());
+    worker.attach(fiber, slot);
+    worker.block().return_to_caller();
+    worker.deque().open(slot);
+    worker.jump(worker.scheduler_stack(), &fiber.stack, Jump { to, float, argument: 0 })
+}

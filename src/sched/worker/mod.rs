@@ -1,0 +1,538 @@
+//! A worker, and the three handles that say who may touch which part of it.
+//!
+//! | Handle | Held by | Can |
+//! |---|---|---|
+//! | [`Worker`] | Its own thread, and no other: it is not `Send` | Use the deque's near end, change stacks, and reach the local state |
+//! | [`Peer`] | Any thread | Steal, and use what is atomic |
+//! | [`Unbound`] | One owner, while the worker has no thread | Give it one |
+//!
+//! A worker lives at the top of a mapping that also holds its scheduler's stack and its signal stack.
+//! It is never freed.
+
+pub mod caller;
+mod holding;
+#[deny(unsafe_code)]
+pub mod signals;
+#[deny(unsafe_code)]
+pub mod spares;
+use super::entry_flag::pads::PadGuard;
+use super::memory::full_frame::{Ending, Fiber, Finished, Interrupted, Won};
+use super::memory::lineage::{Lineage, are_frames_tied};
+use super::memory::marks::NO_MARK;
+use super::policy::hiding::Ration;
+use super::policy::idle::Attention;
+use super::policy::pacing::Loops;
+use super::policy::victims::Victims;
+use super::policy::wake::Deferred;
+use super::protocol::deque::{Owner, Popped, Stealer};
+use crate::abi::{Block2_0, WorkerBlock};
+use crate::arch::{self, Context, FloatMode, Jump, Next};
+use crate::exception::{Exception, ThreadState};
+use crate::free_list::Ref;
+use crate::log::Log;
+use crate::os::signal;
+use crate::os::thread::{self, Thread};
+use crate::reducer::{Holder, Views};
+use crate::stack::{self, Mapping, Share, Stack};
+use crate::sync::{AtomicBool, AtomicPtr, AtomicUsize, Cell, Padded, Relaxed};
+use caller::{Caller, Region};
+use core::marker::PhantomData;
+use core::mem::offset_of;
+use core::ptr::{self, NonNull};
+use holding::Holding;
+use signals::ThreadMask;
+use spares::{GlobalSpares, Spares};
+
+/// The scheduler needs a few hundred bytes, but the program's signal handlers may run there too.
+const SCHEDULER_STACK: usize = 1 << 20;
+/// For the fault handler, and the program's handler that it calls.
+const SIGNAL_STACK: usize = 256 << 10;
+
+#[repr(C, align(1024))]
+struct State {
+    block_2_0: Block2_0,
+    block: WorkerBlock,
+    // Thieves read these two, which change only while the deque is closed.
+    region: AtomicPtr<Region>,
+    fiber: AtomicPtr<Fiber>,
+    /// The mark of a pinned call that every frame in the deque is within.
+    within: AtomicUsize,
+    /// The worker's name in a deque's handshake: its place in the registry, from 1.
+    tag: usize,
+    /// A pool worker's number, or 0 for a caller.
+    number: u32,
+    /// Set before a pool worker's thread starts.
+    group: AtomicUsize,
+    is_retiring: AtomicBool,
+    /// Whether a thief has given a frame back since the last pop whose call was requested.
+    was_declined: AtomicBool,
+    pad_guard: Padded<PadGuard>,
+    holding: Padded<Holding>,
+    log: Padded<Log>,
+    own_region: Padded<Region>,
+    /// That of the running fiber, if frames are tied. It too changes only while the deque is closed.
+    lineage: Padded<Lineage>,
+    local: Padded<Local>,
+}
+
+// SAFETY: `local` is reached only through a `Worker` or an `Unbound`, and a `Region` says how it is
+// handed over. The rest is atomic or never changes.
+unsafe impl Sync for State {}
+
+/// What only the worker's own thread uses. Each part belongs to the module that defines it. The one
+/// exception is the locked list through which other workers return tables.
+pub struct Local {
+    pub spares: Spares,
+    pub caller: Caller,
+    pub signal_mask: ThreadMask,
+    pub deferred_wake: Deferred,
+    pub attention: Attention,
+    pub ration: Ration,
+    pub loops: Loops,
+    /// The mark of the thread's latest pinned call or tied frame that it has yet to go on from.
+    pub pinned_by: Cell<usize>,
+    pub victims: Victims,
+    /// For the sync that is being resumed to raise.
+    pub pending: Cell<Option<Exception>>,
+    /// For the unwind that is being interrupted or resumed.
+    pub interrupted: Cell<Interrupted>,
+    stacks: Stacks,
+}
+
+/// What it takes to move between the program's stacks and the worker's own.
+struct Stacks {
+    jump: Cell<Jump>,
+    departure: Cell<Option<Departure>>,
+    scheduler: Stack,
+    scheduler_sp: Cell<usize>,
+    /// The way out of a pool worker's thread.
+    thread_exit: Cell<Context>,
+    memory: Mapping,
+}
+
+/// What a worker must do as soon as it is off the fiber that it was on.
+pub enum Departure {
+    Arrive(Finished),
+    /// Tell this region's caller that it has ended, or its owner that a pinned call has.
+    HandBack(&'static Region),
+}
+
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Peer(&'static State);
+
+/// It stands for the calling thread's worker, so it must not be kept across a call of the program's
+/// code that can spawn with the deque open.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Worker(Peer, PhantomData<*mut ()>);
+
+#[repr(transparent)]
+pub struct Unbound(Peer);
+
+/// A pool worker with its thread.
+pub struct Running(Thread, Peer);
+
+impl Peer {
+    pub fn as_ptr(self) -> *mut () {
+        ptr::from_ref(self.0).cast_mut().cast()
+    }
+
+    /// # Safety
+    /// `peer` is null, or came from `as_ptr`.
+    #[inline]
+    pub unsafe fn from_ptr(peer: *mut ()) -> Option<Peer> {
+        // SAFETY: as above, and workers are never freed.
+        unsafe { peer.cast::<State>().as_ref().map(Peer) }
+    }
+
+    #[inline]
+    pub fn block(self) -> &'static WorkerBlock {
+        &self.0.block
+    }
+
+    #[inline]
+    pub fn tag(self) -> usize {
+        self.0.tag
+    }
+
+    pub fn number(self) -> u32 {
+        self.0.number
+    }
+
+    #[inline]
+    pub fn is_caller(self) -> bool {
+        self.0.number == 0
+    }
+
+    #[inline]
+    pub fn group(self) -> &'static AtomicUsize {
+        &self.0.group
+    }
+
+    /// Whether a pool worker's thread is to end.
+    #[inline]
+    pub fn is_retiring(self) -> bool {
+        self.0.is_retiring.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn within(self) -> &'static AtomicUsize {
+        &self.0.within
+    }
+
+    pub fn was_declined(self) -> &'static AtomicBool {
+        &self.0.was_declined
+    }
+
+    pub fn lineage(self) -> &'static Lineage {
+        &self.0.lineage
+    }
+
+    /// The region that a caller opens.
+    #[inline]
+    pub fn own_region(self) -> &'static Region {
+        &self.0.own_region
+    }
+
+    #[inline]
+    pub fn pad_guard(self) -> &'static PadGuard {
+        &self.0.pad_guard
+    }
+
+    #[inline]
+    pub fn holding(self) -> &'static Holding {
+        &self.0.holding
+    }
+
+    #[inline]
+    pub fn log(self) -> &'static Log {
+        &self.0.log
+    }
+
+    #[inline]
+    pub fn exceptions(self) -> ThreadState<'static> {
+        ThreadState(self.block())
+    }
+
+    #[inline]
+    pub fn stealer(self) -> Stealer<'static> {
+        Stealer { tail: self.block().tail(), exc: self.block().exc() }
+    }
+
+    /// The region that the worker is in.
+    #[inline]
+    pub fn region(self) -> Option<&'static Region> {
+        // SAFETY: regions are part of workers.
+        unsafe { self.0.region.load(Relaxed).as_ref() }
+    }
+
+    /// The fiber that the worker is on, unless it is between strands. Another thread may use it only
+    /// while it holds the worker at a pop, or holds off both regions and registrations.
+    #[inline]
+    pub fn try_fiber(self) -> Option<Ref<Fiber>> {
+        // SAFETY: a fiber is reclaimed only after its worker has left it.
+        unsafe { Ref::from_ptr(self.0.fiber.load(Relaxed)) }
+    }
+
+    /// The handshake for the oldest frame of the deque that `peek` saw. What `is_allowed` reads of the
+    /// victim holds if this succeeds. Meanwhile other thieves keep off, but the victim does not wait.
+    #[inline]
+    pub fn rob(
+        self,
+        seen: usize,
+        thief: Worker,
+        is_allowed: impl FnOnce() -> bool,
+    ) -> Option<Won<'static>> {
+        let theft = self.stealer().claim(seen, thief.tag()).filter(|_| is_allowed())?.take()?;
+        let fiber = self.try_fiber().expect("a worker with an open deque is on a fiber");
+        // SAFETY: a deque's slots are its fiber's.
+        Some(unsafe { Won::new(theft, fiber) })
+    }
+}
+
+impl core::ops::Deref for Worker {
+    type Target = Peer;
+
+    #[inline]
+    fn deref(&self) -> &Peer {
+        &self.0
+    }
+}
+
+impl Worker {
+    /// The calling thread's, unless the thread is external.
+    #[inline]
+    pub fn current() -> Option<Worker> {
+        const { assert!(offset_of!(State, block) == size_of::<Block2_0>()) };
+        let block = WorkerBlock::current();
+        let state = (ptr::from_ref(block) as usize - offset_of!(State, block)) as *const State;
+        // SAFETY: every other block is that field of a `State`.
+        (!block.is_external()).then(|| Worker(Peer(unsafe { &*state }), PhantomData))
+    }
+
+    #[inline]
+    pub fn local(self) -> &'static Local {
+        &self.0.0.local
+    }
+
+    /// Whether the thread is waiting for a region, pinned call or frame of its own, and so is no searcher.
+    #[inline]
+    pub fn is_tied(self) -> bool {
+        self.is_caller() || self.local().pinned_by.get() != NO_MARK
+    }
+
+    #[inline]
+    pub fn deque(self) -> Owner<'static> {
+        Owner { tail: self.block().tail(), exc: self.block().exc() }
+    }
+
+    #[inline]
+    pub fn reducers(self) -> Holder {
+        Holder { worker: self.block(), spare: &self.local().spares.tables }
+    }
+
+    #[inline]
+    pub fn fiber(self) -> Ref<Fiber> {
+        self.try_fiber().expect("a worker that runs the program's code has a fiber")
+    }
+
+    #[inline]
+    pub fn set_region(self, region: Option<&'static Region>) {
+        debug_assert!(self.deque().is_closed());
+        self.0.0.region.store(region.map_or(ptr::null(), ptr::from_ref).cast_mut(), Relaxed);
+    }
+
+    /// Makes `fiber` the running one, with its next push going to `tail`. The deque is closed.
+    #[inline]
+    pub fn attach(self, fiber: Ref<Fiber>, tail: usize) {
+        self.try_fiber().inspect(|old| self.block().detach(&old.header));
+        self.block().attach(&fiber.header);
+        self.0.0.fiber.store(fiber.as_ptr(), Relaxed);
+        self.within().store(fiber.strand.marks.around(tail), Relaxed);
+        if are_frames_tied() {
+            self.lineage().copy(&fiber.strand.lineage);
+        }
+        self.block().extension_stack().store(fiber.extension_stack(tail), Relaxed);
+        self.deque().set_tail(tail);
+    }
+
+    #[inline]
+    fn detach(self) {
+        debug_assert!(self.deque().is_closed());
+        self.try_fiber().inspect(|old| self.block().detach(&old.header));
+        self.0.0.fiber.store(ptr::null_mut(), Relaxed);
+    }
+
+    /// The slow path of a pop. A child that finds its parent stolen has ended.
+    #[inline]
+    pub fn pop(self) -> Result<Popped, Ending> {
+        let popped = self.deque().pop_slow();
+        #[cfg(feature = "chaos")]
+        let popped = match popped {
+            Popped::Kept if crate::sync::chaos::one_in(4) => self.deque().tempt_thieves(),
+            popped => popped,
+        };
+        // SAFETY: this thread has just popped the slot at the tail.
+        let ending = || unsafe { Ending::of_child(self.fiber(), self.deque().tail()) };
+        if popped == Popped::Stolen { Err(ending()) } else { Ok(popped) }
+    }
+
+    /// The sync of the frame that the running fiber was started for. Either its context has just been
+    /// saved, or an exception is about to unwind it.
+    #[inline]
+    pub fn sync(self, unwinding: Option<Interrupted>) -> Ending {
+        // SAFETY: programs call for a sync only in an unsynched frame, and a strand has only that one.
+        unsafe { Ending::at_sync(self.fiber(), unwinding) }
+    }
+
+    /// The frames that this thread has pushed on a closed deque, below `end`, each with its slot.
+    pub fn unexposed_frames(self, end: usize) -> impl Iterator<Item = (crate::abi::Frame, usize)> {
+        debug_assert!(self.deque().is_closed());
+        // SAFETY: no thief has seen these slots, so they hold this thread's own live frames.
+        let read = |slot| Some((unsafe { (slot as *const Option<_>).read() }?, slot));
+        (self.fiber().first_slot()..end).step_by(size_of::<usize>()).filter_map(read)
+    }
+
+    pub fn scheduler_stack(self) -> &'static Stack {
+        &self.local().stacks.scheduler
+    }
+
+    /// The jump from the running stack `from` to a context on the stack `to`.
+    #[inline]
+    pub fn jump(self, from: &Stack, to: &Stack, jump: Jump) -> Next {
+        debug_assert!(Worker::current().is_none_or(|current| current.tag() == self.tag()));
+        from.switch_to(to, jump.to.sp);
+        self.local().stacks.jump.set(jump);
+        NonNull::new(self.local().stacks.jump.as_ptr())
+    }
+
+    /// Leaves the running fiber, by a jump that calls `S::run` at the top of the scheduler's stack.
+    #[inline]
+    pub fn depart<S: Scheduler>(self, departure: Departure) -> Next {
+        extern "C" fn run<S: Scheduler>(worker: Worker) -> Next {
+            S::run(
+                worker,
+                worker.local().stacks.departure.take().expect("only `depart` comes here"),
+            )
+        }
+
+        #[unsafe(naked)]
+        unsafe extern "C" fn landing<S: Scheduler>() -> ! {
+            arch::call_then_jump!(run::<S>)
+        }
+
+        let (fiber, stacks) = (self.fiber(), &self.local().stacks);
+        self.detach();
+        stacks.departure.set(Some(departure));
+        let (ip, sp) = (landing::<S> as *const () as usize, stacks.scheduler_sp.get());
+        let to = Context { ip, sp, ..Context::default() };
+        let jump = Jump { to, float: FloatMode::current(), argument: self.as_ptr() as usize };
+        self.jump(&fiber.stack, &stacks.scheduler, jump)
+    }
+
+    /// Makes the calling thread external. Nothing may use the worker until it is bound again.
+    pub fn unbind(self) -> Unbound {
+        signal::withdraw_stack(self.local().stacks.memory.start());
+        self.exceptions().forget();
+        self.detach();
+        WorkerBlock::unbind_thread();
+        Unbound(self.0)
+    }
+
+    /// The jump that ends a pool worker's thread. `Running::join` gives the worker back.
+    pub fn exit_thread(self) -> Next {
+        let stacks = &self.local().stacks;
+        let jump = Jump { to: stacks.thread_exit.get(), float: FloatMode::current(), argument: 0 };
+        let next = self.jump(&stacks.scheduler, &stacks.scheduler, jump);
+        self.unbind();
+        next
+    }
+}
+
+/// The code that runs on a worker's own stack. It is a trait so that this file need not name it.
+pub trait Scheduler {
+    fn run(worker: Worker, departure: Departure) -> Next;
+}
+
+/// The same, for a pool worker's new thread.
+pub trait ThreadStart {
+    fn run(worker: Worker) -> Next;
+}
+
+impl Unbound {
+    /// `None` when memory is short.
+    pub fn new(
+        number: u32,
+        extra_stack: usize,
+        share: Share,
+        spares: &'static GlobalSpares,
+        tag: usize,
+    ) -> Option<Unbound> {
+        let memory = Mapping::placed(SIGNAL_STACK + SCHEDULER_STACK + extra_stack, 0, share)?;
+        let address = memory.end() - size_of::<State>();
+        let bounds = memory.start() + SIGNAL_STACK..address;
+        let stacks = Stacks {
+            jump: Cell::default(),
+            departure: Cell::new(None),
+            // A pool worker's thread starts on this stack, and a caller only visits it.
+            scheduler: if number == 0 { Stack::new(bounds) } else { Stack::native(bounds) },
+            scheduler_sp: Cell::new(address),
+            thread_exit: Cell::default(),
+            memory,
+        };
+        let local = Local {
+            spares: Spares::new(spares),
+            caller: Caller::new(),
+            signal_mask: ThreadMask::new(),
+            deferred_wake: Deferred::default(),
+            attention: Attention::default(),
+            ration: Ration::default(),
+            loops: Loops::default(),
+            pinned_by: Cell::new(NO_MARK),
+            victims: Victims::new((address >> 12) as u32),
+            pending: Cell::new(None),
+            interrupted: Cell::default(),
+            stacks,
+        };
+        let state = State {
+            block_2_0: Block2_0::new(),
+            block: WorkerBlock::new(number, Views::none().as_ptr()),
+            region: AtomicPtr::default(),
+            fiber: AtomicPtr::default(),
+            within: AtomicUsize::new(NO_MARK),
+            tag,
+            number,
+            group: AtomicUsize::new(0),
+            is_retiring: AtomicBool::new(false),
+            was_declined: AtomicBool::new(false),
+            pad_guard: Padded(PadGuard::new()),
+            holding: Padded::default(),
+            log: Padded::default(),
+            own_region: Padded::default(),
+            lineage: Padded::default(),
+            local: Padded(local),
+        };
+        // SAFETY: the address is aligned and inside the mapping, which the worker owns for ever.
+        let state = unsafe {
+            (address as *mut State).write(state);
+            &*(address as *const State)
+        };
+        stack::declare_root(state);
+        Some(Unbound(Peer(state)))
+    }
+
+    pub fn peer(&self) -> Peer {
+        self.0
+    }
+
+    pub fn caller(&self) -> &Caller {
+        &self.0.0.local.caller
+    }
+
+    /// Makes this the calling thread's worker. The thread keeps a signal stack of its own.
+    pub fn bind(self) -> Worker {
+        let worker = Worker(self.0, PhantomData);
+        debug_assert!(Worker::current().is_none());
+        worker.block().bind_thread();
+        worker.holding().thread.store(thread::own_id(), Relaxed);
+        let start = worker.local().stacks.memory.start();
+        // SAFETY: the memory is never unmapped, and serves one thread at a time.
+        unsafe { signal::offer_stack(start..start + SIGNAL_STACK) };
+        worker
+    }
+
+    /// Starts a thread on the worker's own stack, which binds it and runs `S`.
+    pub fn start<S: ThreadStart>(self) -> Result<Running, Unbound> {
+        extern "C" fn begin<S: ThreadStart>(unbound: Unbound, exit: &Context) -> Next {
+            let worker = unbound.bind();
+            worker.local().stacks.thread_exit.set(*exit);
+            worker.local().stacks.scheduler_sp.set(exit.sp);
+            S::run(worker)
+        }
+
+        #[unsafe(naked)]
+        unsafe extern "C" fn routine<S: ThreadStart>() {
+            arch::thread_routine!(begin::<S>)
+        }
+
+        let (peer, stack) = (self.0, &self.0.0.local.stacks.scheduler);
+        peer.0.is_retiring.store(false, Relaxed);
+        stack.follow_glibc();
+        // SAFETY: no thread is on the stack of an unbound worker, and the new thread owns this one.
+        let thread = unsafe { Thread::start(stack.bounds(), routine::<S>, peer.as_ptr().cast()) };
+        thread.map(|thread| Running(thread, peer)).ok_or(self)
+    }
+}
+
+impl Running {
+    /// Tells the thread to end when it is next idle.
+    pub fn dismiss(&self) {
+        self.1.0.is_retiring.store(true, Relaxed);
+    }
+
+    pub fn join(self, hurry: impl FnMut()) -> Unbound {
+        self.0.join(hurry);
+        Unbound(self.1)
+    }
+}
