@@ -20,7 +20,7 @@ struct caracal_pace {
 CARACAL_FUNCTION uint64_t caracal_v2_begin_loop(struct caracal_pace *, uintptr_t body, uint64_t count,
                                                 uint64_t grain);
 /* After those, gives the grain for the rest. If that holds them all, they need no region. */
-CARACAL_FUNCTION uint64_t caracal_v2_end_probe(struct caracal_pace *);
+CARACAL_FUNCTION uint64_t caracal_v2_end_sample(struct caracal_pace *);
 /* On every way out. */
 CARACAL_FUNCTION void caracal_v2_end_loop(struct caracal_pace *);
 

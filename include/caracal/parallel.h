@@ -171,16 +171,16 @@ CARACAL_TASK(caracal_split, (const struct caracal_loop *, loop), (int64_t, begin
 static inline void caracal_pace_loop(struct caracal_loop *loop, int64_t begin, int64_t end) {
     const uint64_t count = (uint64_t)end - (uint64_t)begin;
     struct caracal_pace pace __attribute__((cleanup(caracal_v2_end_loop)));
-    const int64_t probe = (int64_t)caracal_v2_begin_loop(&pace, (uintptr_t)loop->run, count, loop->grain);
-    if (probe) {
-        loop->run(loop->arguments, begin, begin + probe);
-        loop->grain = caracal_v2_end_probe(&pace);
-        loop->unit = (uint64_t)probe;
+    const int64_t sample = (int64_t)caracal_v2_begin_loop(&pace, (uintptr_t)loop->run, count, loop->grain);
+    if (sample) {
+        loop->run(loop->arguments, begin, begin + sample);
+        loop->grain = caracal_v2_end_sample(&pace);
+        loop->unit = (uint64_t)sample;
     }
     if (loop->grain >= count)
-        loop->run(loop->arguments, begin + probe, end);
+        loop->run(loop->arguments, begin + sample, end);
     else
-        caracal_split_caracal_body(0, loop, begin + probe, end);
+        caracal_split_caracal_body(0, loop, begin + sample, end);
 }
 #endif
 

@@ -68,7 +68,7 @@ template <class Index> std::uint64_t distance(Index begin, Index end) {
         return static_cast<std::uint64_t>(end - begin);
 }
 
-// One copy of the body serves the probe and the pieces.
+// One copy of the body serves the sample and the pieces.
 template <class Index, class Body>
 __attribute__((noinline)) void run_piece(Index from, const Index to, const Body &iteration) {
     for (; from != to; ++from)
@@ -97,16 +97,16 @@ void pace(Index begin, Index end, const Body &body, std::uint64_t grain) {
     const std::uint64_t count = detail::distance(begin, end);
     const auto name = reinterpret_cast<std::uintptr_t>(&run_piece<Index, Body>);
     caracal_pace pace __attribute__((cleanup(caracal_v2_end_loop)));
-    const std::uint64_t probe = caracal_v2_begin_loop(&pace, name, count, grain);
-    const auto rest = static_cast<Index>(begin + static_cast<decltype(end - begin)>(probe));
-    if (probe) {
+    const std::uint64_t sample = caracal_v2_begin_loop(&pace, name, count, grain);
+    const auto rest = static_cast<Index>(begin + static_cast<decltype(end - begin)>(sample));
+    if (sample) {
         detail::run_piece(begin, rest, body);
-        grain = caracal_v2_end_probe(&pace);
+        grain = caracal_v2_end_sample(&pace);
     }
     if (grain >= count)
         detail::run_piece(rest, end, body);
     else
-        detail::split<Index, Body>(rest, end, &body, grain, probe ? probe : 1);
+        detail::split<Index, Body>(rest, end, &body, grain, sample ? sample : 1);
 }
 
 // Keeps a parameter out of template argument deduction.

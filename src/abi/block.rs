@@ -141,7 +141,7 @@ impl WorkerBlock {
     }
 
     /// Replaces the credit, and starts a countdown, as `decide` says.
-    pub fn ration(&self, decide: impl FnOnce(i32) -> (i32, i32)) {
+    pub fn refill(&self, decide: impl FnOnce(i32) -> (i32, i32)) {
         let (credit, countdown) = decide(self.0.credit.load(Relaxed));
         self.0.credit.store(credit, Relaxed);
         self.0.countdown.store(countdown, Relaxed);

@@ -10,12 +10,12 @@ extern "C" fn caracal_v2_begin_loop(
     count: u64,
     grain: u64,
 ) -> u64 {
-    run.write(loops::begin(body, count, grain)).pace.probe()
+    run.write(loops::begin(body, count, grain)).pace.sample()
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn caracal_v2_end_probe(run: &mut Run) -> u64 {
-    loops::end_probe(run)
+extern "C" fn caracal_v2_end_sample(run: &mut Run) -> u64 {
+    loops::end_sample(run)
 }
 
 #[unsafe(no_mangle)]

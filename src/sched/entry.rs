@@ -9,7 +9,7 @@ use super::shared::{REGISTRY, SHARED, group};
 use super::strand::{end, number, steal};
 use super::threads::pool;
 use super::threads::search::search;
-use super::worker::{Departure, Scheduler, Worker};
+use super::worker::{AfterSwitch, Scheduler, Worker};
 use super::{races, region};
 use crate::abi::Frame;
 use crate::abi::layout::EXCEPTION_PENDING;
@@ -38,7 +38,8 @@ pub fn enter(worker: Worker, frame: Frame) -> Next {
 /// The exit of a root frame, whose context has just been saved, or else its unwinding.
 #[inline(always)]
 pub fn leave(worker: Worker, unwinding: Option<Interrupted>) -> Next {
-    region::leave(worker, unwinding).unwrap_or_else(|hand_back| depart(worker, hand_back))
+    region::leave(worker, unwinding)
+        .unwrap_or_else(|hand_back| switch_to_scheduler(worker, hand_back))
 }
 
 /// The slow path of a recompiled spawn.
@@ -46,9 +47,9 @@ pub fn leave(worker: Worker, unwinding: Option<Interrupted>) -> Next {
 pub fn earn_credit(worker: Worker) {
     // A closed deque only seems deep, and a countdown would outlast the reduce function.
     if !worker.deque().is_closed() {
-        worker.block().ration(|credit| match number::is_wanted() {
+        worker.block().refill(|credit| match number::is_wanted() {
             true => (1, 0),
-            false => worker.local().ration.earn(credit, group::of(*worker)),
+            false => worker.local().bucket.earn(credit, group::of(*worker)),
         });
     }
 }
@@ -96,7 +97,7 @@ pub fn pin(worker: Worker, function: usize) -> Option<Pin> {
 
 /// The return of a pinned call's function, on another thread than made the call.
 pub fn hand_back(worker: Worker, pin: &Pin, to: Context) -> Next {
-    depart(worker, pin.hand_back(worker, to))
+    switch_to_scheduler(worker, pin.hand_back(worker, to))
 }
 
 /// The exception of the sync that has just resumed `frame`.
@@ -127,32 +128,32 @@ fn end_strand(worker: Worker, ending: Ending, exception: Option<Exception>) -> N
         worker.deque().close();
         races::ending(tsan, worker, &ending);
     }
-    depart(worker, Departure::Arrive(end::finish(worker, ending, exception)))
+    switch_to_scheduler(worker, AfterSwitch::Arrive(end::finish(worker, ending, exception)))
 }
 
 #[inline]
-fn depart(worker: Worker, departure: Departure) -> Next {
-    if let (Departure::HandBack(to), Some(tsan)) = (&departure, tsan::get()) {
+fn switch_to_scheduler(worker: Worker, after_switch: AfterSwitch) -> Next {
+    if let (AfterSwitch::HandBack(to), Some(tsan)) = (&after_switch, tsan::get()) {
         races::hand_back(tsan, worker, to);
     }
     worker.pad_guard().pass(&SHARED.regions);
     worker.local().deferred_wake.cancel();
     worker.local().signal_mask.make_stale();
-    worker.depart::<BetweenStrands>(departure)
+    worker.switch_to_scheduler::<BetweenStrands>(after_switch)
 }
 
 struct BetweenStrands;
 
 impl Scheduler for BetweenStrands {
     #[inline]
-    fn run(worker: Worker, departure: Departure) -> Next {
-        match departure {
-            Departure::Arrive(finished) => {
+    fn run(worker: Worker, after_switch: AfterSwitch) -> Next {
+        match after_switch {
+            AfterSwitch::Arrive(finished) => {
                 if let Some(resumed) = end::arrive(worker, finished) {
                     return Some(resumed);
                 }
             }
-            Departure::HandBack(region) => region.latch.set(),
+            AfterSwitch::HandBack(region) => region.latch.set(),
         }
         number::give_back(worker);
         if orphan::is_set() {

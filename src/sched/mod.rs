@@ -35,6 +35,6 @@ mod unwinding;
 mod worker;
 
 pub use memory::full_frame::Interrupted;
-pub use memory::lineage::{are_frames_tied, tie_frames};
+pub use memory::lineage::{are_frames_pinned, pin_frames};
 pub use region::pinned_call::Pin;
 pub use worker::Worker;

@@ -20,7 +20,7 @@ pub enum Edge {
     Arrival,
     /// A new region is visible before its caller looks for a searcher.
     OpenBeforeSearchers,
-    /// The last searcher's departure is visible before it looks for open regions.
+    /// The last searcher's leaving is visible before it looks for open regions.
     ParkBeforeRegions,
     /// A caller that finds its region finished sees what the region did.
     HandBack,

@@ -41,19 +41,19 @@ SCENARIO(eager_spawns_keep_the_grain) {
     }
 }
 
-static int probes;
+static int samples;
 
 /* An iteration cannot tell where its piece begins. */
-static void check_piece(const void *probes_before, int64_t begin, int64_t end) {
+static void check_piece(const void *samples_before, int64_t begin, int64_t end) {
     if (begin == 0 && end == 32)
-        count_up(&probes);
-    CHECK(LOAD(probes) == *(const int *)probes_before || begin % 32 == 0);
+        count_up(&samples);
+    CHECK(LOAD(samples) == *(const int *)samples_before || begin % 32 == 0);
 }
 
-//@ scenario: pieces_after_a_probe_stay_aligned
-SCENARIO(pieces_after_a_probe_stay_aligned) {
+//@ scenario: pieces_after_a_sample_stay_aligned
+SCENARIO(pieces_after_a_sample_stay_aligned) {
     double start = seconds_now();
-    for (int before; (before = probes) < 100;) {
+    for (int before; (before = samples) < 100;) {
         caracal_run_loop((struct caracal_loop){check_piece, &before, 0, 1}, 0, 1000003);
         CHECK(seconds_now() - start < CASE_PATIENCE);
     }

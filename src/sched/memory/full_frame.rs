@@ -8,7 +8,7 @@
 //! ```
 
 use super::fiber;
-use super::lineage::{Lineage, Tie, are_frames_tied};
+use super::lineage::{FramePin, Lineage, are_frames_pinned};
 use super::marks::Marks;
 use crate::abi::Frame;
 use crate::abi::layout::{LOOP, UNSYNCHED};
@@ -82,8 +82,8 @@ pub struct FullFrame {
     /// From the last continuation: its mode at the sync, and the unwind that caused it, if any.
     float: Cell<FloatMode>,
     interrupted: Cell<Option<Interrupted>>,
-    /// From the first child, if frames are tied.
-    tie: Cell<Option<Tie>>,
+    /// From the first child, if frames are pinned.
+    pin: Cell<Option<FramePin>>,
     link: Link<FullFrame>,
 }
 
@@ -208,7 +208,7 @@ impl<'a> Won<'a> {
         unsafe { (slot as *mut Ref<FullFrame>).write(full_frame) };
         drop(self.theft);
         own.strand.full_frame.set(Some(full_frame));
-        if are_frames_tied() {
+        if are_frames_pinned() {
             let home = full_frame.home();
             own.strand.lineage.descend(home.slot, &home.fiber.strand.lineage);
         }
@@ -292,7 +292,7 @@ pub struct Resumption {
     pub outcome: Outcome,
     pub float: FloatMode,
     pub interrupted: Option<Interrupted>,
-    pub tie: Option<Tie>,
+    pub pin: Option<FramePin>,
     pub spare: Owned<FullFrame>,
 }
 
@@ -301,11 +301,11 @@ impl Finished {
         self.ending.is_sync
     }
 
-    /// If this is the frame's first child, notes the tie that `make` gives for the frame's mark.
-    pub fn tie(&self, make: impl FnOnce(usize) -> Tie) {
+    /// If this is the frame's first child, notes the pin that `make` gives for the frame's mark.
+    pub fn pin(&self, make: impl FnOnce(usize) -> FramePin) {
         let full_frame = &self.ending.full_frame;
         if self.ending.is_at_home() {
-            full_frame.tie.set(Some(make(full_frame.home().slot)));
+            full_frame.pin.set(Some(make(full_frame.home().slot)));
         }
     }
 
@@ -329,7 +329,7 @@ impl Finished {
             outcome: outcome.unwrap_or(empty),
             float: spare.float.get(),
             interrupted: spare.interrupted.take(),
-            tie: spare.tie.take(),
+            pin: spare.pin.take(),
             spare,
         })
     }

@@ -1,20 +1,20 @@
-//! What fibers and workers know of tied frames, which `ties.rs` carries out.
+//! What fibers and workers know of pinned frames, which `strand/pinned_frame.rs` carries out.
 //!
 //! A stolen frame's *mark* is its slot at home. No other frame has that slot before the sync.
 
 use super::marks::NO_MARK;
 use crate::sync::{AtomicBool, AtomicUsize, Relaxed};
 
-static ARE_FRAMES_TIED: AtomicBool = AtomicBool::new(false);
+static ARE_FRAMES_PINNED: AtomicBool = AtomicBool::new(false);
 
 /// There is no way back.
-pub fn tie_frames() {
-    ARE_FRAMES_TIED.store(true, Relaxed);
+pub fn pin_frames() {
+    ARE_FRAMES_PINNED.store(true, Relaxed);
 }
 
 #[inline]
-pub fn are_frames_tied() -> bool {
-    ARE_FRAMES_TIED.load(Relaxed)
+pub fn are_frames_pinned() -> bool {
+    ARE_FRAMES_PINNED.load(Relaxed)
 }
 
 /// The marks of the stolen frames that a fiber's strand is within, the innermost first. One that is left
@@ -50,7 +50,7 @@ fn copy(to: &[AtomicUsize], from: &[AtomicUsize]) {
 
 /// A frame's claim on the thread that ran its first child.
 #[derive(Clone, Copy)]
-pub struct Tie {
+pub struct FramePin {
     /// That thread's worker.
     pub tag: usize,
     /// What it was waiting for before.

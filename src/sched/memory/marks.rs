@@ -1,4 +1,4 @@
-//! What fibers and workers know of pinned calls, which `pinning.rs` carries out.
+//! What fibers and workers know of pinned calls, which `region/pinned_call.rs` carries out.
 //!
 //! A call's *mark* is the slot of its first push. Two calls that are in progress have the same mark only
 //! if one is directly within the other, and then all the strands of one are the other's too.
@@ -35,7 +35,7 @@ impl Marks {
 
 /// What a call that has ended on another thread passes to its own.
 #[derive(Clone, Copy)]
-pub struct Handover<Fiber> {
+pub struct SuspendedCall<Fiber> {
     pub fiber: Fiber,
     pub to: Context,
     pub float: FloatMode,

@@ -36,9 +36,9 @@ const COUNTDOWN: i32 = 1024;
 
 /// When one worker last earned credit.
 #[derive(Default)]
-pub struct Ration(Cell<Duration>);
+pub struct TokenBucket(Cell<Duration>);
 
-impl Ration {
+impl TokenBucket {
     /// For a worker whose credit has run out. Gives its new credit and countdown.
     pub fn earn(&self, credit: i32, facts: &impl Facts) -> (i32, i32) {
         if facts.all_threads() == 1 {

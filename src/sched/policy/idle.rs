@@ -10,7 +10,7 @@
 //! A timed park that runs out is followed by one look, and then by a longer one. The spell ends when a
 //! look finds work.
 //!
-//! A worker that has lately had work is *attentive*: it spins for longer, and its timed parks are
+//! A worker that has lately had work is *hot*: it spins for longer, and its timed parks are
 //! shorter. So a program that alternates serial and parallel phases loses little at each start, and
 //! the processor time that this costs is bounded by a multiple of the work done.
 
@@ -24,13 +24,13 @@ use core::time::Duration;
 const SPIN: Duration = Duration::from_micros(200);
 
 /// A timed park ends some 80 µs late, which is 4% of a stretch of this length and a quarter more.
-const ATTENTIVE_SPIN: Duration = Duration::from_micros(1500);
-/// A worker stays attentive for this many times as long as it has worked, up to a limit.
-const ATTENTION_PER_WORK: u32 = 8;
-const MOST_ATTENTION: Duration = Duration::from_secs(1);
+const HOT_SPIN: Duration = Duration::from_micros(1500);
+/// A worker stays hot for this many times as long as it has worked, up to a limit.
+const HOT_TIME_PER_WORK: u32 = 8;
+const MOST_HOT_TIME: Duration = Duration::from_secs(1);
 /// A timed park lasts one part in this many of the time that has been idle.
 const PARTS: u32 = 4;
-const ATTENTIVE_PARTS: u32 = 64;
+const HOT_PARTS: u32 = 64;
 
 /// A worker that has just ended a strand makes about this many looks at deques, 4 µs worth,
 /// before it counts as idle. A continuation that is passed back and forth is then caught at once.
@@ -41,7 +41,7 @@ const PAUSES: u32 = 8;
 /// spin beside them: one that has been woken for nothing parks again.
 const SPINNERS: u32 = 2;
 /// The fewest random victims in a look, if there are many deques.
-const PROBES: u32 = 2;
+const ATTEMPTS: u32 = 2;
 /// A spinning thief yields after this many looks, in case it is in another thread's way.
 const LOOKS_PER_YIELD: u32 = 128;
 
@@ -117,13 +117,13 @@ pub enum Release {
 
 /// What a worker remembers from one spell to the next.
 #[derive(Default)]
-pub struct Attention {
+pub struct RecentWork {
     busy_since: Cell<Option<Duration>>,
     until: Cell<Duration>,
     back_off: BackOff,
 }
 
-impl Attention {
+impl RecentWork {
     /// The worker, which had been counted as idle, has found work.
     pub fn begin_work(&self, facts: &impl Facts) {
         self.busy_since.set(Some(facts.now()));
@@ -133,13 +133,13 @@ impl Attention {
         if let Some(since) = self.busy_since.take() {
             let (left, worked) =
                 (self.until.get().saturating_sub(since), now.saturating_sub(since));
-            self.until.set(now + MOST_ATTENTION.min(left + worked * ATTENTION_PER_WORK));
+            self.until.set(now + MOST_HOT_TIME.min(left + worked * HOT_TIME_PER_WORK));
         }
     }
 }
 
 pub struct Idle<'a> {
-    attention: &'a Attention,
+    recent_work: &'a RecentWork,
     /// A caller searches its own region only, and never parks without a timer.
     is_caller: bool,
     /// The quick looks that have been made, until the worker is counted.
@@ -167,9 +167,9 @@ struct Spell {
 }
 
 impl<'a> Idle<'a> {
-    pub fn new(is_caller: bool, attention: &'a Attention) -> Self {
+    pub fn new(is_caller: bool, recent_work: &'a RecentWork) -> Self {
         Idle {
-            attention,
+            recent_work,
             is_caller,
             quick_looks: Some(0),
             spell: Spell::default(),
@@ -195,7 +195,9 @@ impl<'a> Idle<'a> {
     #[inline(always)]
     pub fn on(&mut self, event: Event, facts: &impl Facts) -> Decision {
         match (event, self.quick_looks) {
-            (Event::Began, _) if !self.is_caller && self.attention.back_off.strand_ended(facts) => {
+            (Event::Began, _)
+                if !self.is_caller && self.recent_work.back_off.strand_ended(facts) =>
+            {
                 Decision::CountAsIdle
             }
             (Event::Began, _) | (Event::Waited, Some(_)) => Decision::Look(facts.deques().min(FEW)),
@@ -210,7 +212,7 @@ impl<'a> Idle<'a> {
                 if self.quick_looks.take().is_some() && !self.is_caller {
                     self.regions.0 = facts.region_events();
                 }
-                self.attention.end_work(self.spell.since);
+                self.recent_work.end_work(self.spell.since);
                 self.regions.1 = self.spell.since;
                 self.look_or_skip(facts)
             }
@@ -229,8 +231,8 @@ impl<'a> Idle<'a> {
     #[inline]
     fn look_or_skip(&mut self, facts: &impl Facts) -> Decision {
         if self.spell.has_rested {
-            self.attention.back_off.end();
-        } else if self.attention.back_off.is_on(facts) {
+            self.recent_work.back_off.end();
+        } else if self.recent_work.back_off.is_on(facts) {
             return self.spin_or_rest(facts);
         }
         let is_needless = self.is_poller
@@ -238,33 +240,33 @@ impl<'a> Idle<'a> {
             && facts.subscription().is_gt()
             && facts.region_events() != self.regions.0;
         self.spell.skipped = if is_needless { self.spell.skipped.saturating_add(1) } else { 0 };
-        if is_needless { self.spin_or_rest(facts) } else { Decision::Look(self.probes(facts)) }
+        if is_needless { self.spin_or_rest(facts) } else { Decision::Look(self.attempts(facts)) }
     }
 
     /// A worker that has been parked looks at every deque. Those that spin share them out, on the guess
     /// that each group has as many searchers as this one.
     #[inline]
-    fn probes(&mut self, facts: &impl Facts) -> u32 {
+    fn attempts(&mut self, facts: &impl Facts) -> u32 {
         let deques = facts.deques();
         if deques <= FEW || core::mem::take(&mut self.spell.has_rested) {
             return deques;
         }
         let searchers = facts.searchers() * facts.all_threads() / facts.threads().max(1);
-        (deques / searchers.max(1)).max(PROBES)
+        (deques / searchers.max(1)).max(ATTEMPTS)
     }
 
-    fn is_attentive(&self, now: Duration) -> bool {
-        now < self.attention.until.get()
+    fn is_hot(&self, now: Duration) -> bool {
+        now < self.recent_work.until.get()
     }
 
     fn spin_or_rest(&mut self, facts: &impl Facts) -> Decision {
         let (now, is_oversubscribed) = (facts.now(), facts.subscription().is_gt());
         // Of several pool workers that spin without a processor each, all but one give way.
         let spinning = facts.searchers().saturating_sub(facts.is_in_timed_park().into());
-        let (spin, spinners) = match (is_oversubscribed, self.is_attentive(now)) {
+        let (spin, spinners) = match (is_oversubscribed, self.is_hot(now)) {
             (true, _) => (SPIN, 1),
             (false, false) => (SPIN, if self.has_parked { SPINNERS } else { u32::MAX }),
-            (false, true) => (ATTENTIVE_SPIN, u32::MAX),
+            (false, true) => (HOT_SPIN, u32::MAX),
         };
         if now - self.spell.since > spin || spinning > spinners && !self.is_caller {
             self.spell.has_rested = true;
@@ -311,8 +313,7 @@ impl<'a> Idle<'a> {
     fn park_for_a_while(&mut self, release: Release, facts: &impl Facts) -> Decision {
         let now = facts.now();
         let idle = now - self.spell.since;
-        let wanted =
-            (idle / if self.is_attentive(now) { ATTENTIVE_PARTS } else { PARTS }).max(SPIN / PARTS);
+        let wanted = (idle / if self.is_hot(now) { HOT_PARTS } else { PARTS }).max(SPIN / PARTS);
         let request_call = wanted > SHORT_PARK;
         let is_computing = request_call
             && facts.is_any_region_open()

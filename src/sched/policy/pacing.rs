@@ -9,7 +9,7 @@
 //!
 //! The past can mislead, so there are two checks.
 //!
-//! - A loop with a raised grain first runs a *probe* of a few iterations. If that is slow, the rest has
+//! - A loop with a raised grain first runs a *sample* of a few iterations. If that is slow, the rest has
 //!   the usual grain.
 //! - A loop whose pieces turn out long keeps the usual grain for several times as long as it took.
 //!
@@ -32,8 +32,8 @@ const DOUBTFUL: u64 = 40_000;
 const PERIOD: u32 = 256;
 const TRIALS: u32 = 4;
 
-const MOST_PROBE: u64 = 32;
-const SLOW_PROBE: u64 = 2_000;
+const MOST_SAMPLE: u64 = 32;
+const SLOW_SAMPLE: u64 = 2_000;
 /// Longer than most interrupts.
 const LONG_PIECE: u64 = 200_000;
 const PENALTY: u64 = 4;
@@ -107,16 +107,16 @@ impl Contest {
 pub struct Loops([Cell<Loop>; LOOPS]);
 
 impl Pace {
-    /// The iterations to run before `end_probe`, if any. It is a power of two.
+    /// The iterations to run before `end_sample`, if any. It is a power of two.
     #[inline]
-    pub fn probe(&self) -> u64 {
-        let most = (self.usual_grain / 8).clamp(1, MOST_PROBE);
+    pub fn sample(&self) -> u64 {
+        let most = (self.usual_grain / 8).clamp(1, MOST_SAMPLE);
         if self.grain > self.usual_grain { 1 << most.ilog2() } else { 0 }
     }
 
     #[inline]
-    pub fn end_probe(&mut self, now: u64) {
-        if now.saturating_sub(self.began) > SLOW_PROBE {
+    pub fn end_sample(&mut self, now: u64) {
+        if now.saturating_sub(self.began) > SLOW_SAMPLE {
             self.grain = self.usual_grain;
         }
     }
@@ -219,8 +219,8 @@ mod tests {
         fn run(&mut self, count: u64, first: u64, rest: u64) -> u64 {
             let usual = (count / 8 / u64::from(self.workers)).clamp(1, 2048);
             let mut pace = self.loops.begin(0x1000, count, usual, self.now);
-            self.now += pace.probe() * first / 1000;
-            pace.end_probe(self.now);
+            self.now += pace.sample() * first / 1000;
+            pace.end_sample(self.now);
             let pieces = count.div_ceil(pace.grain).next_power_of_two();
             let side_by_side = pieces.min(self.workers.into());
             self.now +=
@@ -288,7 +288,7 @@ mod tests {
     }
 
     #[test]
-    fn the_probe_catches_a_loop_that_has_become_heavy() {
+    fn the_sample_catches_a_loop_that_has_become_heavy() {
         let mut machine = Machine::new(2);
         machine.settle(1 << 12, 100);
         assert_eq!(machine.run(1 << 12, 1_000_000, 1_000_000), 16);
@@ -304,7 +304,7 @@ mod tests {
     }
 
     #[test]
-    fn a_loop_that_fools_the_probe_pays_for_it() {
+    fn a_loop_that_fools_the_sample_pays_for_it() {
         let mut machine = Machine::new(2);
         machine.settle(1 << 12, 100);
         assert_eq!(machine.run(1 << 12, 100, 1_000_000), 1);

@@ -1,8 +1,8 @@
 //! The policies, on a clock that moves only when they say to wait.
 
 use super::facts::Facts;
-use super::hiding::{Hiding, Ration};
-use super::idle::{Attention, Decision, Event, Idle, Release};
+use super::hiding::{Hiding, TokenBucket};
+use super::idle::{Decision, Event, Idle, RecentWork, Release};
 use super::wake::{Deferred, History, Wake};
 use core::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 use core::time::Duration;
@@ -78,16 +78,16 @@ impl Facts for World {
 /// The parks of a worker that finds nothing for 100 ms, each with its time. One without a timer is
 /// the last.
 fn parks(world: World, is_caller: bool) -> Vec<(Duration, Decision)> {
-    parks_with(&Attention::default(), world, is_caller)
+    parks_with(&RecentWork::default(), world, is_caller)
 }
 
 fn parks_with(
-    attention: &Attention,
+    recent_work: &RecentWork,
     mut world: World,
     is_caller: bool,
 ) -> Vec<(Duration, Decision)> {
     let (mut idle, mut event, mut parks) =
-        (Idle::new(is_caller, attention), Event::Began, Vec::new());
+        (Idle::new(is_caller, recent_work), Event::Began, Vec::new());
     while world.now < 100 * MILLISECOND {
         let decision = idle.on(event, &world);
         let wait;
@@ -127,10 +127,10 @@ fn work_waits_under_a_millisecond_while_the_program_computes() {
 }
 
 #[test]
-fn a_worker_is_attentive_for_eight_times_as_long_as_it_has_worked() {
-    let (attention, worked) = (Attention::default(), 2 * MILLISECOND);
-    attention.begin_work(&BUSY);
-    let parks = parks_with(&attention, World { now: worked, ..BUSY }, false);
+fn a_worker_is_hot_for_eight_times_as_long_as_it_has_worked() {
+    let (recent_work, worked) = (RecentWork::default(), 2 * MILLISECOND);
+    recent_work.begin_work(&BUSY);
+    let parks = parks_with(&recent_work, World { now: worked, ..BUSY }, false);
     assert!(parks[0].0 - worked >= 1500 * MICROSECOND);
     let (early, late): (Vec<_>, Vec<_>) = parks.iter().partition(|it| it.0 < 9 * worked);
     assert!(early.iter().all(|&it| longest_timer(&[it]) <= it.0 / 32));
@@ -139,12 +139,13 @@ fn a_worker_is_attentive_for_eight_times_as_long_as_it_has_worked() {
 
 /// How many of a million spawns, each of a task that lasts `task`, are exposed from a deep deque.
 fn exposed(task: Duration) -> u32 {
-    let (ration, mut world) = (Ration::default(), World { now: MILLISECOND, searchers: 0, ..BUSY });
+    let (bucket, mut world) =
+        (TokenBucket::default(), World { now: MILLISECOND, searchers: 0, ..BUSY });
     let (mut credit, mut countdown, mut exposed) = (0, 0, 0);
     for _ in 0..1_000_000 {
         countdown -= 1;
         if countdown < 0 && credit <= 0 {
-            (credit, countdown) = ration.earn(credit, &world);
+            (credit, countdown) = bucket.earn(credit, &world);
         }
         if credit > 0 {
             (credit, countdown, exposed) = (credit - 1, 0, exposed + 1);
@@ -197,9 +198,9 @@ fn fruitless_wake_ups_are_put_off_until_a_region_is_long() {
 
 #[test]
 fn nothing_is_hidden_beside_an_idle_worker() {
-    let ration = Ration::default();
-    assert_eq!(ration.earn(-64, &BUSY), (1, 0));
-    assert!(ration.earn(-64, &World { searchers: 0, ..BUSY }).0 < 0);
+    let bucket = TokenBucket::default();
+    assert_eq!(bucket.earn(-64, &BUSY), (1, 0));
+    assert!(bucket.earn(-64, &World { searchers: 0, ..BUSY }).0 < 0);
 }
 
 #[test]
@@ -229,12 +230,12 @@ fn looks(idle: &mut Idle, mut event: Event, world: &World) -> bool {
 
 /// Runs regions that last that many microseconds with the thief's help and without. Gives the percentage
 /// that had it.
-fn percent_helped(attention: &Attention, world: &mut World, helped: u32, alone: u32) -> u32 {
-    let (mut idle, mut event, mut count) = (Idle::new(false, attention), Event::Began, 0);
+fn percent_helped(recent_work: &RecentWork, world: &mut World, helped: u32, alone: u32) -> u32 {
+    let (mut idle, mut event, mut count) = (Idle::new(false, recent_work), Event::Began, 0);
     for _ in 0..10_000 {
         let is_helped = looks(&mut idle, event, world);
         (idle, event) = if is_helped {
-            (Idle::new(false, attention), Event::Began)
+            (Idle::new(false, recent_work), Event::Began)
         } else {
             (idle, Event::Waited)
         };
@@ -247,8 +248,9 @@ fn percent_helped(attention: &Attention, world: &mut World, helped: u32, alone: 
 
 #[test]
 fn a_thief_stays_out_of_tiny_regions_only_if_that_makes_them_shorter() {
-    let percent =
-        |mut world, helped, alone| percent_helped(&Attention::default(), &mut world, helped, alone);
+    let percent = |mut world, helped, alone| {
+        percent_helped(&RecentWork::default(), &mut world, helped, alone)
+    };
     assert!(percent(BUSY, 3, 1) < 10);
     assert!(percent(BUSY, 6, 10) > 97);
     assert_eq!(percent(BUSY, 100, 50), 100);
@@ -257,8 +259,8 @@ fn a_thief_stays_out_of_tiny_regions_only_if_that_makes_them_shorter() {
 
 #[test]
 fn a_thief_that_has_backed_off_helps_a_long_region() {
-    let (attention, mut world) = (Attention::default(), BUSY);
-    let mut idle = Idle::new(false, &attention);
+    let (recent_work, mut world) = (RecentWork::default(), BUSY);
+    let mut idle = Idle::new(false, &recent_work);
     while looks(&mut idle, Event::Began, &world) {
         (world.now, world.regions) = (world.now + 3 * MICROSECOND, world.regions + 1);
         assert!(world.regions < 100);

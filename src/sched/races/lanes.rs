@@ -21,8 +21,8 @@ pub type Id = usize;
 /// The lanes of a thread that calls Cilk code.
 const QUOTA: usize = 128;
 /// Lanes beyond that, for each place in the code and for all of them.
-const CREDIT: usize = 16;
-const ALL_CREDIT: usize = 256;
+const OVERDRAFT: usize = 16;
+const ALL_OVERDRAFT: usize = 256;
 /// gcc 12's sanitizer takes most of a megabyte for each fiber, and ends the process at 8,128.
 const MOST_IN_USE: usize = 1024;
 /// A loop in the code is split into single iterations until it has made this many pieces in all.
@@ -119,7 +119,7 @@ impl Lanes {
         }
         let has_room = self.in_use < MOST_IN_USE;
         let lent = self.lent.entry(site).or_default();
-        if has_room && *lent < CREDIT && self.all_lent < ALL_CREDIT {
+        if has_room && *lent < OVERDRAFT && self.all_lent < ALL_OVERDRAFT {
             *lent += 1;
             self.all_lent += 1;
             let lane = self.add();
@@ -257,7 +257,7 @@ mod tests {
         let parts = Vec::from_iter(leaves.chunks(leaves.len() / 32).map(BTreeSet::from_iter));
         let apart: usize = parts.iter().map(BTreeSet::len).sum();
         assert_eq!(apart, BTreeSet::from_iter(&leaves).len());
-        assert!(lanes.in_use <= QUOTA + CREDIT);
+        assert!(lanes.in_use <= QUOTA + OVERDRAFT);
     }
 
     #[test]

@@ -45,7 +45,7 @@ struct Track {
 
 /// A worker's state.
 #[derive(Default)]
-struct Seat {
+struct WorkerState {
     /// None while it is idle.
     lane: Option<Id>,
     /// For a caller, the lane that stands for its thread.
@@ -77,7 +77,7 @@ struct SetAside {
 struct State {
     lanes: Lanes,
     tracks: BTreeMap<Id, Track>,
-    seats: BTreeMap<usize, Seat>,
+    workers: BTreeMap<usize, WorkerState>,
     paused: BTreeMap<usize, (Id, Pause)>,
     /// For each thread that is about to start a loop, its pieces.
     next_loops: BTreeMap<usize, usize>,
@@ -94,7 +94,7 @@ unsafe impl Send for State {}
 static STATE: Locked<State> = Locked::new(State {
     lanes: Lanes::new(),
     tracks: BTreeMap::new(),
-    seats: BTreeMap::new(),
+    workers: BTreeMap::new(),
     paused: BTreeMap::new(),
     next_loops: BTreeMap::new(),
     set_aside: Vec::new(),
@@ -106,10 +106,10 @@ fn with<R>(work: impl FnOnce(&mut State) -> R) -> R {
 }
 
 impl State {
-    fn seat(&mut self, worker: Worker) -> &mut Seat {
-        self.seats.entry(worker.as_ptr() as usize).or_insert_with(|| {
+    fn of(&mut self, worker: Worker) -> &mut WorkerState {
+        self.workers.entry(worker.as_ptr() as usize).or_insert_with(|| {
             let root = worker.is_caller().then(|| self.lanes.add_root());
-            Seat { lane: root, root, ..Seat::default() }
+            WorkerState { lane: root, root, ..WorkerState::default() }
         })
     }
 
@@ -119,7 +119,7 @@ impl State {
 
     /// The running lane, which is about to be left.
     fn leave(&mut self, tsan: Tsan, worker: Worker) -> Id {
-        let lane = self.seat(worker).lane.take().expect("the program's code runs on a lane");
+        let lane = self.of(worker).lane.take().expect("the program's code runs on a lane");
         // A root's changes with the thread.
         self.track(lane).fiber = tsan.current_fiber();
         lane
@@ -127,7 +127,7 @@ impl State {
 
     /// Gives the fiber to switch to.
     fn enter(&mut self, tsan: Tsan, worker: Worker, lane: Id) -> usize {
-        self.seat(worker).lane = Some(lane);
+        self.of(worker).lane = Some(lane);
         let fiber = &mut self.track(lane).fiber;
         if *fiber == 0 {
             *fiber = tsan.new_fiber(c"Cilk strand");
@@ -149,8 +149,8 @@ impl State {
 
 fn share_thread_locals(tsan: Tsan, worker: Worker) {
     // Not under our lock: the loader's may be held by a constructor that spawns.
-    let thread = tsan.share_thread_locals(with(|state| state.seat(worker).thread));
-    with(|state| state.seat(worker).thread = thread);
+    let thread = tsan.share_thread_locals(with(|state| state.of(worker).thread));
+    with(|state| state.of(worker).thread = thread);
 }
 
 // ---- What checked code calls ----
@@ -165,8 +165,8 @@ pub fn admits(worker: Worker, frame: Frame, site: usize) -> bool {
     let is_eager = SHARED.config.hiding.is_forbidden();
     worker.region().is_some()
         && with(|state| {
-            let seat = state.seat(worker);
-            let own = seat.lane.filter(|_| seat.reducing == 0).filter(|_| !state.is_off);
+            let local = state.of(worker);
+            let own = local.lane.filter(|_| local.reducing == 0).filter(|_| !state.is_off);
             let is_admitted =
                 own.is_some_and(|own| state.lanes.admits(own, frame.address(), site, is_eager));
             if !is_admitted {
@@ -239,7 +239,7 @@ pub fn end_child(tsan: Tsan, worker: Worker, frame: Frame, has_thrown: bool) {
 pub fn synced(tsan: Tsan, worker: Worker, frame: Frame) {
     take_views_back(worker, frame.address());
     with(|state| {
-        let Some(own) = state.seat(worker).lane else { return };
+        let Some(own) = state.of(worker).lane else { return };
         state.lanes.join(own, frame.address()).inspect(|&join| tsan.acquire(join));
         state.lanes.sync(own, frame.address());
     });
@@ -258,9 +258,9 @@ pub fn closing_early(worker: Worker, gather: impl FnOnce()) {
 /// Runs the program's reduce functions, which read what parallel strands have written. Their own
 /// spawns are hidden.
 fn reducing(worker: Worker, work: impl FnOnce()) {
-    with(|state| state.seat(worker).reducing += 1);
+    with(|state| state.of(worker).reducing += 1);
     tsan::unseen(work);
-    with(|state| state.seat(worker).reducing -= 1);
+    with(|state| state.of(worker).reducing -= 1);
 }
 
 fn take_views_back(worker: Worker, frame: usize) {
@@ -289,10 +289,7 @@ pub fn views_set_aside(fiber: Ref<Fiber>) -> Vec<Views> {
 fn take_up(tsan: Tsan, worker: Worker, lane: Id) {
     share_thread_locals(tsan, worker);
     let (fiber, was_busy) = with(|state| {
-        (
-            state.enter(tsan, worker, lane),
-            core::mem::replace(&mut state.seat(worker).was_busy, true),
-        )
+        (state.enter(tsan, worker, lane), core::mem::replace(&mut state.of(worker).was_busy, true))
     });
     if !was_busy {
         // The scheduler may yet read the clock, which the sanitizer takes for this lane's doing.
@@ -306,7 +303,7 @@ fn take_up(tsan: Tsan, worker: Worker, lane: Id) {
 fn go_idle(tsan: Tsan, worker: Worker) -> Id {
     let (lane, fiber) = with(|state| {
         let lane = state.leave(tsan, worker);
-        let fiber = &mut state.seat(worker).idle_fiber;
+        let fiber = &mut state.of(worker).idle_fiber;
         if *fiber == 0 {
             *fiber = tsan.new_fiber(c"Cilk scheduler");
         }
@@ -336,7 +333,7 @@ pub fn ending(tsan: Tsan, worker: Worker, ending: &Ending) {
     let frame = ending.frame().address();
     take_views_back(worker, frame);
     let pause = with(|state| {
-        let own = state.seat(worker).lane?;
+        let own = state.of(worker).lane?;
         if let Some((parent, _)) = state.lanes.parent(own).filter(|it| it.1 == frame) {
             state.end_child(tsan, own, parent, frame);
             None
@@ -386,7 +383,7 @@ pub fn take_back(tsan: Tsan, owner: Worker) {
 #[cold]
 pub fn thread_started(tsan: Tsan, worker: Worker) {
     tsan.begin_ignoring();
-    with(|state| state.seat(worker).idle_fiber = tsan.current_fiber());
+    with(|state| state.of(worker).idle_fiber = tsan.current_fiber());
 }
 
 // ---- The process ----
@@ -398,10 +395,10 @@ pub fn end_fibers(tsan: Tsan, is_any_region_open: impl FnOnce() -> bool) {
             return;
         }
         let mut made = vec![];
-        for seat in state.seats.values_mut() {
-            if let Some(root) = seat.root {
+        for local in state.workers.values_mut() {
+            if let Some(root) = local.root {
                 state.tracks.remove(&root);
-                made.push(core::mem::take(&mut seat.idle_fiber));
+                made.push(core::mem::take(&mut local.idle_fiber));
             }
         }
         made.extend(core::mem::take(&mut state.tracks).into_values().map(|it| it.fiber));

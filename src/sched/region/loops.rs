@@ -1,4 +1,4 @@
-//! Carries out `policy::pacing`. A loop's probe, and the whole of a short loop, run with no region opened.
+//! Carries out `policy::pacing`. A loop's sample, and the whole of a short loop, run with no region opened.
 
 use crate::arch;
 use crate::log;
@@ -48,8 +48,8 @@ pub fn begin(body: usize, count: u64, grain: u64) -> Run {
 
 /// Gives the grain for the rest.
 #[inline]
-pub fn end_probe(run: &mut Run) -> u64 {
-    run.pace.end_probe(arch::rough_nanoseconds());
+pub fn end_sample(run: &mut Run) -> u64 {
+    run.pace.end_sample(arch::rough_nanoseconds());
     // Statistics must not take it for serial code.
     if log::is_on() && run.is_outermost && run.pace.grain >= run.pace.count {
         Worker::current().inspect(|it| it.log().begin_loop(run.pace.body));

@@ -18,7 +18,7 @@ use super::protocol::deque::SLOT;
 use super::shared::SHARED;
 use super::strand::{end, number};
 use super::worker::caller::{Exit, Root};
-use super::worker::{Departure, Worker};
+use super::worker::{AfterSwitch, Worker};
 use crate::abi::layout::{DETACHED, LAST};
 use crate::abi::{Frame, parent};
 use crate::arch::{Context, FloatMode, Jump, Next};
@@ -155,9 +155,9 @@ pub fn is_in_cilk_code(worker: Worker) -> bool {
 }
 
 /// The exit of a root frame, whose context has just been saved, or else its unwinding. A worker that
-/// is not the caller must depart, and hand the region back.
+/// is not the caller must leave the fiber, and hand the region back.
 #[inline(always)]
-pub fn leave(worker: Worker, interrupted: Option<Interrupted>) -> Result<Next, Departure> {
+pub fn leave(worker: Worker, interrupted: Option<Interrupted>) -> Result<Next, AfterSwitch> {
     let region = worker.region().expect("a root frame is in a region");
     let (root, is_caller) = (region.root(), ptr::eq(region, worker.own_region()));
     worker.deque().close();
@@ -175,7 +175,7 @@ pub fn leave(worker: Worker, interrupted: Option<Interrupted>) -> Result<Next, D
     if is_caller {
         Ok(come_back(worker, &worker.fiber().stack))
     } else {
-        Err(Departure::HandBack(region))
+        Err(AfterSwitch::HandBack(region))
     }
 }
 

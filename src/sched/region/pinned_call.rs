@@ -15,10 +15,10 @@ use crate::log::Activity;
 use crate::os::tsan;
 use crate::reducer::Views;
 use crate::sched::memory::full_frame::Fiber;
-use crate::sched::memory::marks::Handover;
+use crate::sched::memory::marks::SuspendedCall;
 use crate::sched::races;
 use crate::sched::worker::caller::Region;
-use crate::sched::worker::{Departure, Worker};
+use crate::sched::worker::{AfterSwitch, Worker};
 use crate::sync::Relaxed;
 use core::ptr;
 
@@ -47,9 +47,9 @@ impl Pin {
     }
 
     /// For any other worker, at the function's return. The strand is to go on at `to`.
-    pub(in crate::sched) fn hand_back(&self, worker: Worker, to: Context) -> Departure {
+    pub(in crate::sched) fn hand_back(&self, worker: Worker, to: Context) -> AfterSwitch {
         worker.deque().close();
-        self.owner.handover.set(Some(Handover {
+        self.owner.suspended_call.set(Some(SuspendedCall {
             fiber: self.fiber,
             to,
             float: FloatMode::current(),
@@ -58,7 +58,7 @@ impl Pin {
             extension: worker.block().extension().load(Relaxed),
             function: self.function,
         }));
-        Departure::HandBack(self.owner)
+        AfterSwitch::HandBack(self.owner)
     }
 
     /// For the thread that made the call.
@@ -76,8 +76,8 @@ impl Pin {
 /// For a worker whose latch was set. `None` if that was for the end of its region.
 pub fn take_back(worker: Worker) -> Next {
     tsan::get().inspect(|&tsan| races::take_back(tsan, worker));
-    let Handover { fiber, to, float, views, state, extension, function } =
-        worker.own_region().handover.take()?;
+    let SuspendedCall { fiber, to, float, views, state, extension, function } =
+        worker.own_region().suspended_call.take()?;
     let slot = worker.local().pinned_by.get();
     worker.log().begin_at(Activity::Resumed, || Place { ip: function, hint: 0 });
     worker.exceptions().set(state);

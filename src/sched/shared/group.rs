@@ -21,7 +21,7 @@ pub struct Group {
     /// Written at most once for each park or wake-up, and read at each region.
     pub wake_history: Padded<History>,
     /// Its idle workers that wait for a region or a pinned call of their own, and so are no searchers.
-    tied: Padded<AtomicU32>,
+    isolated: Padded<AtomicU32>,
     threads: AtomicU32,
     processors: AtomicU32,
 }
@@ -31,7 +31,7 @@ static GROUPS: [Group; groups::MOST] = [const {
     Group {
         sleep: Padded(Sleep::new()),
         wake_history: Padded(History::new()),
-        tied: Padded(AtomicU32::new(0)),
+        isolated: Padded(AtomicU32::new(0)),
         threads: AtomicU32::new(0),
         processors: AtomicU32::new(0),
     }
@@ -67,7 +67,7 @@ pub fn set_threads(threads: u32) {
 pub fn reset_after_fork() {
     for group in all() {
         group.sleep.reset();
-        group.tied.store(0, Relaxed);
+        group.isolated.store(0, Relaxed);
     }
     set_threads(1);
     SHARED.config.hiding.update(|| false);
@@ -93,18 +93,18 @@ pub fn wake_neighbours(worker: Peer) {
 }
 
 impl Group {
-    pub fn add_idle(&self, is_tied: bool) {
-        if is_tied {
-            self.tied.fetch_add(1, Relaxed);
+    pub fn add_idle(&self, is_isolated: bool) {
+        if is_isolated {
+            self.isolated.fetch_add(1, Relaxed);
         } else {
             self.sleep.start_searching();
         }
         self.update_hiding();
     }
 
-    pub fn remove_idle(&self, is_tied: bool, fan_out: bool) {
-        if is_tied {
-            self.tied.fetch_sub(1, Relaxed);
+    pub fn remove_idle(&self, is_isolated: bool, fan_out: bool) {
+        if is_isolated {
+            self.isolated.fetch_sub(1, Relaxed);
         } else {
             self.sleep.stop_searching(fan_out);
         }
@@ -170,7 +170,7 @@ impl Facts for Group {
 
     #[inline]
     fn has_idle(&self) -> bool {
-        self.searchers() + self.parked() + self.tied.load(Relaxed) > 0
+        self.searchers() + self.parked() + self.isolated.load(Relaxed) > 0
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Worker numbers: how many programs are told that there are, and who holds which.
 //!
 //! With P workers and `CARACAL_CALLERS=N` there are P + N - 1. Each has a word that names its holder,
-//! and a worker takes one by a compare-and-swap, so no two hold the same. `numbering` says when.
+//! and a worker takes one by a compare-and-swap, so no two hold the same. `strand::number` says when.
 //!
 //! Workers that find none free wait in a queue. Its first keeps looking, with a timer, so a wake-up that is
 //! lost costs only time. Others may overtake it until it says that it is *starving*.

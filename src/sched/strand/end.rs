@@ -11,7 +11,7 @@ use crate::log::{Activity, Count};
 use crate::os::tsan;
 use crate::reducer::Views;
 use crate::sched::memory::full_frame::{Ending, Finished, Home, Interrupted, Outcome, Resumption};
-use crate::sched::memory::lineage::are_frames_tied;
+use crate::sched::memory::lineage::are_frames_pinned;
 use crate::sched::races;
 use crate::sched::worker::Worker;
 use crate::sync::Relaxed;
@@ -44,23 +44,23 @@ pub fn finish(worker: Worker, ending: Ending, exception: Option<Exception>) -> F
 #[inline]
 pub fn arrive(worker: Worker, finished: Finished) -> Next {
     let is_sync = finished.is_sync();
-    if are_frames_tied() {
-        pinned_frame::tie_if_at_home(worker, &finished);
+    if are_frames_pinned() {
+        pinned_frame::pin_if_at_home(worker, &finished);
     }
     let resumption = finished.arrive(|fiber| worker.local().spares.put_fiber(fiber));
     if is_sync && resumption.is_none() {
         worker.log().count(Count::SuspendedSyncs);
     }
     let resumption = resumption?;
-    match resumption.tie {
+    match resumption.pin {
         None => resume(worker, resumption),
-        Some(tie) => resume_tied(worker, pinned_frame::pass_to_owner(worker, tie, resumption)?),
+        Some(pin) => resume_pinned(worker, pinned_frame::pass_to_owner(worker, pin, resumption)?),
     }
 }
 
 /// Keeps a second copy of `resume` off the usual path.
 #[inline(never)]
-pub fn resume_tied(worker: Worker, resumption: Resumption) -> Next {
+pub fn resume_pinned(worker: Worker, resumption: Resumption) -> Next {
     resume(worker, resumption)
 }
 

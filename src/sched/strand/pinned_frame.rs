@@ -1,10 +1,10 @@
-//! *Tied* frames, which go on after their sync on the thread that entered them.
+//! *Pinned* frames, which go on after their sync on the thread that entered them.
 //!
 //! A compiler that knows nothing of Cilk keeps a thread-local's address across a call. So where its code
-//! has scopes and thread-locals, every frame of the process is tied. Nothing changes until one is stolen.
+//! has scopes and thread-locals, every frame of the process is pinned. Nothing changes until one is stolen.
 //!
-//! The child that was running then ends on the frame's own thread, because its callees are tied too. That
-//! thread notes a `Tie` in the full frame before it arrives. Whichever strand arrives last therefore sees
+//! The child that was running then ends on the frame's own thread, because its callees are pinned too. That
+//! thread notes a `FramePin` in the full frame before it arrives. Whichever strand arrives last therefore sees
 //! it, and passes the resumption to that thread through its latch.
 //!
 //! Meanwhile the thread waits as in a pinned call, and takes only strands that are within the frame.
@@ -16,27 +16,29 @@
 //!   So some strand can always go on.
 
 use crate::sched::memory::full_frame::{Finished, Resumption};
-use crate::sched::memory::lineage::Tie;
+use crate::sched::memory::lineage::FramePin;
 use crate::sched::shared::REGISTRY;
 use crate::sched::worker::Worker;
 use crate::sync::orphan;
 
 /// For a strand that is about to arrive.
 #[inline(never)]
-pub fn tie_if_at_home(worker: Worker, finished: &Finished) {
-    finished
-        .tie(|mark| Tie { tag: worker.tag(), outer_mark: worker.local().pinned_by.replace(mark) });
+pub fn pin_if_at_home(worker: Worker, finished: &Finished) {
+    finished.pin(|mark| FramePin {
+        tag: worker.tag(),
+        outer_mark: worker.local().pinned_by.replace(mark),
+    });
 }
 
 /// Gives the resumption back if it is this worker's to carry out.
 #[inline(never)]
-pub fn pass_to_owner(worker: Worker, tie: Tie, resumption: Resumption) -> Option<Resumption> {
-    if tie.tag == worker.tag() {
-        worker.local().pinned_by.set(tie.outer_mark);
+pub fn pass_to_owner(worker: Worker, pin: FramePin, resumption: Resumption) -> Option<Resumption> {
+    if pin.tag == worker.tag() {
+        worker.local().pinned_by.set(pin.outer_mark);
         return Some(resumption);
     }
     // The child of a `fork` has no other thread.
-    let Some(owner) = REGISTRY.get(tie.tag - 1).filter(|_| !orphan::is_set()) else {
+    let Some(owner) = REGISTRY.get(pin.tag - 1).filter(|_| !orphan::is_set()) else {
         return Some(resumption);
     };
     owner.own_region().resumption.set(Some(resumption));
@@ -47,5 +49,5 @@ pub fn pass_to_owner(worker: Worker, tie: Tie, resumption: Resumption) -> Option
 /// For a worker whose latch was set. `None` if that was for something else.
 pub fn take_back(worker: Worker) -> Option<Resumption> {
     let resumption = worker.own_region().resumption.take()?;
-    pass_to_owner(worker, resumption.tie?, resumption)
+    pass_to_owner(worker, resumption.pin?, resumption)
 }

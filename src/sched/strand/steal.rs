@@ -19,21 +19,21 @@ use core::time::Duration;
 
 /// Looks at the nearest deques, and then at that many random ones.
 #[inline]
-pub fn look(thief: Worker, probes: u32) -> Next {
+pub fn look(thief: Worker, attempts: u32) -> Next {
     let (victims, deques) = (&thief.local().victims, REGISTRY.len());
     if deques > FEW as usize {
         let (own, (node, processor)) = (thief.tag() - 1, affinity::node_and_processor());
         REGISTRY.set_place(own, Place::new(node, processor));
         let mut near = victims.near(own, deques, |index| REGISTRY.place(index));
-        if let Some(jump) = near.find_map(|index| probe(thief, index)) {
+        if let Some(jump) = near.find_map(|index| visit(thief, index)) {
             return Some(jump);
         }
     }
-    victims.random(deques).take(probes as usize).find_map(|index| probe(thief, index))
+    victims.random(deques).take(attempts as usize).find_map(|index| visit(thief, index))
 }
 
 #[inline]
-fn probe(thief: Worker, index: usize) -> Next {
+fn visit(thief: Worker, index: usize) -> Next {
     let victim = REGISTRY.get(index)?;
     victim.block().end_countdown();
     let seen = victim.stealer().peek()?;
@@ -41,7 +41,7 @@ fn probe(thief: Worker, index: usize) -> Next {
 }
 
 /// A caller keeps to its own region: it may hold a lock that another region's strands want. A pool
-/// worker that is retiring keeps out of all, and any worker that waits for a pinned call or a tied frame
+/// worker that is retiring keeps out of all, and any worker that waits for a pinned call or frame
 /// keeps to that.
 pub fn may_rob(thief: Worker, victim: Peer) -> bool {
     let mark = thief.local().pinned_by.get();

@@ -15,13 +15,13 @@ use crate::sched::worker::Worker;
 #[inline]
 pub fn search(worker: Worker, mut event: Event) -> Next {
     let group = group::of(*worker);
-    // Taking a tied frame back may change this.
-    let is_tied = worker.is_tied();
-    let mut idle = Idle::new(is_tied, &worker.local().attention);
+    // Taking a pinned frame back may change this.
+    let is_isolated = worker.is_isolated();
+    let mut idle = Idle::new(is_isolated, &worker.local().recent_work);
     worker.log().begin(Activity::Searching);
     let jump = loop {
         event = match idle.on(event, group) {
-            Decision::Look(probes) => match look(worker, probes) {
+            Decision::Look(attempts) => match look(worker, attempts) {
                 None if !(worker.is_retiring() && idle.is_counted()) => Event::FoundNothing,
                 found => break found,
             },
@@ -35,7 +35,7 @@ pub fn search(worker: Worker, mut event: Event) -> Next {
         };
     };
     if idle.is_counted() {
-        stop_being_idle(worker, &idle, is_tied);
+        stop_being_idle(worker, &idle, is_isolated);
     }
     // A caller whose region has ended is in none.
     if let Some(region) = jump.and(worker.region()) {
@@ -43,7 +43,7 @@ pub fn search(worker: Worker, mut event: Event) -> Next {
             group.sleep.end_timed_park();
         }
         group::wake_neighbours(*worker);
-        if !worker.is_tied() {
+        if !worker.is_isolated() {
             worker.local().signal_mask.adopt(&region.signal_mask);
         }
         number::take_if_eager(worker);
@@ -52,24 +52,24 @@ pub fn search(worker: Worker, mut event: Event) -> Next {
 }
 
 #[inline]
-fn look(worker: Worker, probes: u32) -> Next {
+fn look(worker: Worker, attempts: u32) -> Next {
     if worker.own_region().latch.take() {
         if let Some(resumption) = pinned_frame::take_back(worker) {
-            return end::resume_tied(worker, resumption);
+            return end::resume_pinned(worker, resumption);
         }
         return pinned_call::take_back(worker)
             .or_else(|| region::come_back(worker, worker.scheduler_stack()));
     }
-    steal::look(worker, probes)
+    steal::look(worker, attempts)
 }
 
-fn stop_being_idle(worker: Worker, idle: &Idle, is_tied: bool) {
+fn stop_being_idle(worker: Worker, idle: &Idle, is_isolated: bool) {
     let group = group::of(*worker);
-    worker.local().attention.begin_work(group);
+    worker.local().recent_work.begin_work(group);
     if idle.is_poller() {
         group.sleep.stop_polling();
     }
-    group.remove_idle(is_tied, idle.has_parked() && group.wake_history.should_fan_out(group));
+    group.remove_idle(is_isolated, idle.has_parked() && group.wake_history.should_fan_out(group));
 }
 
 fn carry_out(worker: Worker, decision: Decision) -> Event {
@@ -81,8 +81,8 @@ fn carry_out(worker: Worker, decision: Decision) -> Event {
             Event::Waited
         }
         Decision::CountAsIdle => {
-            group.add_idle(worker.is_tied());
-            if !worker.is_tied() {
+            group.add_idle(worker.is_isolated());
+            if !worker.is_isolated() {
                 worker.set_region(None);
                 worker.local().spares.trim_when_idle();
             }
@@ -107,7 +107,7 @@ fn carry_out(worker: Worker, decision: Decision) -> Event {
                     .for_each(|victim| victim.stealer().request_call());
                 limit
             };
-            let was_woken = match worker.is_tied() {
+            let was_woken = match worker.is_isolated() {
                 true => worker.own_region().latch.park_for(plan()),
                 false => sleep.park_for(plan),
             };
@@ -117,7 +117,7 @@ fn carry_out(worker: Worker, decision: Decision) -> Event {
 }
 
 fn prepare_to_park(worker: Worker, release: Release) {
-    if !worker.is_tied() {
+    if !worker.is_isolated() {
         worker.local().signal_mask.block_all(&SHARED.mask_epoch);
     }
     if release >= Release::Spares {

@@ -8,7 +8,7 @@ use crate::exception::State;
 use crate::free_list::{Owned, Ref};
 use crate::reducer::Leftmost;
 use crate::sched::memory::full_frame::{Fiber, Interrupted, Resumption};
-use crate::sched::memory::marks::Handover;
+use crate::sched::memory::marks::SuspendedCall;
 use crate::sched::protocol::sleep::Latch;
 use crate::settings;
 use crate::sync::{Cell, Padded};
@@ -17,16 +17,16 @@ use core::ops::Range;
 
 /// A search of the stack takes as long as this many pops, and a new thread can afford 64.
 const SEARCH_COST: u32 = 256;
-const FIRST_CREDIT: u32 = 64 * SEARCH_COST;
+const FIRST_BUDGET: u32 = 64 * SEARCH_COST;
 
 /// What the workers in a region share. The caller writes it before it opens its deque; the exceptions
-/// are `exit`, `handover` and `resumption`, which `latch` hands over. A pool worker uses its own for
-/// pinned calls and tied frames.
+/// are `exit`, `suspended_call` and `resumption`, which `latch` hands over. A pool worker uses its own for
+/// pinned calls and frames.
 #[derive(Default)]
 pub struct Region {
     root: Cell<Option<Root>>,
     exit: Cell<Option<Exit>>,
-    pub handover: Cell<Option<Handover<Ref<Fiber>>>>,
+    pub suspended_call: Cell<Option<SuspendedCall<Ref<Fiber>>>>,
     pub resumption: Cell<Option<Resumption>>,
     pub latch: Padded<Latch>,
     pub signal_mask: Padded<RegionMask>,
@@ -90,7 +90,7 @@ pub struct Caller {
     /// Whether it is in a loop that may have opened no region.
     pub is_in_loop: Cell<bool>,
     /// What the thread has left to spend on searching its stack, in pops.
-    credit: Cell<u32>,
+    search_budget: Cell<u32>,
 }
 
 impl Caller {
@@ -102,7 +102,7 @@ impl Caller {
             leftmost: Leftmost::new(),
             is_orphan: Cell::new(false),
             is_in_loop: Cell::new(false),
-            credit: Cell::new(0),
+            search_budget: Cell::new(0),
         }
     }
 
@@ -120,7 +120,7 @@ impl Caller {
         let spared = if is_default { size / 32 } else { 0 };
         self.roomy.set((stack.start + size - spared, stack.end));
         self.is_in_loop.set(false);
-        self.credit.set(FIRST_CREDIT);
+        self.search_budget.set(FIRST_BUDGET);
         self.native.set(native.map(Owned::lend));
         self.native.get().inspect(|native| native.header.forget_frames()).is_some()
     }
@@ -153,8 +153,8 @@ impl Caller {
 
     /// Whether the thread can afford to search its stack at this pop.
     pub fn may_search(&self) -> bool {
-        let left = self.credit.get().checked_sub(SEARCH_COST);
-        self.credit.set(left.unwrap_or(self.credit.get() + 1));
+        let left = self.search_budget.get().checked_sub(SEARCH_COST);
+        self.search_budget.set(left.unwrap_or(self.search_budget.get() + 1));
         left.is_some()
     }
 }

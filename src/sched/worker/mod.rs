@@ -17,10 +17,10 @@ pub mod signals;
 pub mod spares;
 use super::entry_flag::pads::PadGuard;
 use super::memory::full_frame::{Ending, Fiber, Finished, Interrupted, Won};
-use super::memory::lineage::{Lineage, are_frames_tied};
+use super::memory::lineage::{Lineage, are_frames_pinned};
 use super::memory::marks::NO_MARK;
-use super::policy::hiding::Ration;
-use super::policy::idle::Attention;
+use super::policy::hiding::TokenBucket;
+use super::policy::idle::RecentWork;
 use super::policy::pacing::Loops;
 use super::policy::victims::Victims;
 use super::policy::wake::Deferred;
@@ -70,7 +70,7 @@ struct State {
     holding: Padded<Holding>,
     log: Padded<Log>,
     own_region: Padded<Region>,
-    /// That of the running fiber, if frames are tied. It too changes only while the deque is closed.
+    /// That of the running fiber, if frames are pinned. It too changes only while the deque is closed.
     lineage: Padded<Lineage>,
     local: Padded<Local>,
 }
@@ -86,10 +86,10 @@ pub struct Local {
     pub caller: Caller,
     pub signal_mask: ThreadMask,
     pub deferred_wake: Deferred,
-    pub attention: Attention,
-    pub ration: Ration,
+    pub recent_work: RecentWork,
+    pub bucket: TokenBucket,
     pub loops: Loops,
-    /// The mark of the thread's latest pinned call or tied frame that it has yet to go on from.
+    /// The mark of the thread's latest pinned call or frame that it has yet to go on from.
     pub pinned_by: Cell<usize>,
     pub victims: Victims,
     /// For the sync that is being resumed to raise.
@@ -102,7 +102,7 @@ pub struct Local {
 /// What it takes to move between the program's stacks and the worker's own.
 struct Stacks {
     jump: Cell<Jump>,
-    departure: Cell<Option<Departure>>,
+    after_switch: Cell<Option<AfterSwitch>>,
     scheduler: Stack,
     scheduler_sp: Cell<usize>,
     /// The way out of a pool worker's thread.
@@ -111,7 +111,7 @@ struct Stacks {
 }
 
 /// What a worker must do as soon as it is off the fiber that it was on.
-pub enum Departure {
+pub enum AfterSwitch {
     Arrive(Finished),
     /// Tell this region's caller that it has ended, or its owner that a pinned call has.
     HandBack(&'static Region),
@@ -276,9 +276,9 @@ impl Worker {
         &self.0.0.local
     }
 
-    /// Whether the thread is waiting for a region, pinned call or frame of its own, and so is no searcher.
+    /// Whether the thread is waiting for a region, pinned call or frame of its own, and so steals only within that, and is no searcher.
     #[inline]
-    pub fn is_tied(self) -> bool {
+    pub fn is_isolated(self) -> bool {
         self.is_caller() || self.local().pinned_by.get() != NO_MARK
     }
 
@@ -310,7 +310,7 @@ impl Worker {
         self.block().attach(&fiber.header);
         self.0.0.fiber.store(fiber.as_ptr(), Relaxed);
         self.within().store(fiber.strand.marks.around(tail), Relaxed);
-        if are_frames_tied() {
+        if are_frames_pinned() {
             self.lineage().copy(&fiber.strand.lineage);
         }
         self.block().extension_stack().store(fiber.extension_stack(tail), Relaxed);
@@ -369,11 +369,16 @@ impl Worker {
 
     /// Leaves the running fiber, by a jump that calls `S::run` at the top of the scheduler's stack.
     #[inline]
-    pub fn depart<S: Scheduler>(self, departure: Departure) -> Next {
+    pub fn switch_to_scheduler<S: Scheduler>(self, after_switch: AfterSwitch) -> Next {
         extern "C" fn run<S: Scheduler>(worker: Worker) -> Next {
             S::run(
                 worker,
-                worker.local().stacks.departure.take().expect("only `depart` comes here"),
+                worker
+                    .local()
+                    .stacks
+                    .after_switch
+                    .take()
+                    .expect("only `switch_to_scheduler` comes here"),
             )
         }
 
@@ -384,7 +389,7 @@ impl Worker {
 
         let (fiber, stacks) = (self.fiber(), &self.local().stacks);
         self.detach();
-        stacks.departure.set(Some(departure));
+        stacks.after_switch.set(Some(after_switch));
         let (ip, sp) = (landing::<S> as *const () as usize, stacks.scheduler_sp.get());
         let to = Context { ip, sp, ..Context::default() };
         let jump = Jump { to, float: FloatMode::current(), argument: self.as_ptr() as usize };
@@ -412,7 +417,7 @@ impl Worker {
 
 /// The code that runs on a worker's own stack. It is a trait so that this file need not name it.
 pub trait Scheduler {
-    fn run(worker: Worker, departure: Departure) -> Next;
+    fn run(worker: Worker, after_switch: AfterSwitch) -> Next;
 }
 
 /// The same, for a pool worker's new thread.
@@ -434,7 +439,7 @@ impl Unbound {
         let bounds = memory.start() + SIGNAL_STACK..address;
         let stacks = Stacks {
             jump: Cell::default(),
-            departure: Cell::new(None),
+            after_switch: Cell::new(None),
             // A pool worker's thread starts on this stack, and a caller only visits it.
             scheduler: if number == 0 { Stack::new(bounds) } else { Stack::native(bounds) },
             scheduler_sp: Cell::new(address),
@@ -446,8 +451,8 @@ impl Unbound {
             caller: Caller::new(),
             signal_mask: ThreadMask::new(),
             deferred_wake: Deferred::default(),
-            attention: Attention::default(),
-            ration: Ration::default(),
+            recent_work: RecentWork::default(),
+            bucket: TokenBucket::default(),
             loops: Loops::default(),
             pinned_by: Cell::new(NO_MARK),
             victims: Victims::new((address >> 12) as u32),

@@ -59,7 +59,7 @@ int __caracal_step_would_hide(void) __attribute__((nothrow));
 int __caracal_step_is_paced(unsigned long count, unsigned long grain) __attribute__((nothrow));
 unsigned long __caracal_step_begin_pace(void *pace, void *piece, unsigned long count, unsigned long grain)
     __attribute__((nothrow));
-unsigned long __caracal_step_end_probe(void *pace) __attribute__((nothrow));
+unsigned long __caracal_step_end_sample(void *pace) __attribute__((nothrow));
 void __caracal_step_end_pace(void *pace) __attribute__((nothrow));
 
 /* ---- Loops ---- */
@@ -123,16 +123,16 @@ static __inline__ void __caracal_split(const struct __caracal_loop *loop, unsign
 
 static __inline__ void __caracal_pace(struct __caracal_loop *loop, unsigned long count) {
     unsigned long pace[8] __attribute__((cleanup(__caracal_step_end_pace)));
-    unsigned long probe = __caracal_step_begin_pace(pace, (void *)loop->piece, count, loop->grain);
-    if (probe) {
-        loop->piece(loop->pack, 0, probe);
-        loop->grain = __caracal_step_end_probe(pace);
-        loop->unit = probe;
+    unsigned long sample = __caracal_step_begin_pace(pace, (void *)loop->piece, count, loop->grain);
+    if (sample) {
+        loop->piece(loop->pack, 0, sample);
+        loop->grain = __caracal_step_end_sample(pace);
+        loop->unit = sample;
     }
     if (loop->grain >= count)
-        loop->piece(loop->pack, probe, count);
+        loop->piece(loop->pack, sample, count);
     else
-        __caracal_split(loop, probe, count);
+        __caracal_split(loop, sample, count);
 }
 
 /* Out of line, so that a function with a loop stays small enough to be inlined itself. */

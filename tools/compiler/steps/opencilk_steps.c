@@ -81,7 +81,7 @@ size_t __caracal_step_begin_pace(void *pace, void *piece, size_t count, size_t g
     return (void)pace, (void)piece, (void)count, (void)grain, 0;
 }
 
-size_t __caracal_step_end_probe(void *pace) { return (void)pace, 1; }
+size_t __caracal_step_end_sample(void *pace) { return (void)pace, 1; }
 
 void __caracal_step_end_pace(void *pace) { (void)pace; }
 

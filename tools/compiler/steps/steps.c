@@ -196,7 +196,7 @@ size_t __caracal_step_begin_pace(void *pace, void *piece, size_t count, size_t g
     return caracal_v2_begin_loop(pace, (uintptr_t)piece, count, grain);
 }
 
-size_t __caracal_step_end_probe(void *pace) { return caracal_v2_end_probe(pace); }
+size_t __caracal_step_end_sample(void *pace) { return caracal_v2_end_sample(pace); }
 
 void __caracal_step_end_pace(void *pace) { caracal_v2_end_loop(pace); }
 

@@ -48,7 +48,7 @@ STEP size_t __caracal_step_grain(size_t count, long given);
 /* caracal/pacing.h says what these do. */
 STEP int __caracal_step_is_paced(size_t count, size_t grain);
 STEP size_t __caracal_step_begin_pace(void *pace, void *piece, size_t count, size_t grain);
-STEP size_t __caracal_step_end_probe(void *pace);
+STEP size_t __caracal_step_end_sample(void *pace);
 STEP void __caracal_step_end_pace(void *pace);
 /* These two give `grain` and half of `count` in whole units, except under ThreadSanitizer. */
 STEP size_t __caracal_step_checked_grain(void *piece, size_t count, size_t grain);

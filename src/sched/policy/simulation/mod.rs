@@ -5,7 +5,7 @@ mod machine;
 mod pool;
 mod programs;
 
-use super::idle::Attention;
+use super::idle::RecentWork;
 use machine::{Line, Time};
 use pool::Pool;
 use programs::{Program, Task};
@@ -26,9 +26,9 @@ struct Outcome {
 }
 
 fn run(program: Program, workers: usize, group_lines: usize) -> Outcome {
-    let (attention, threshold) =
-        (Vec::from_iter((0..workers).map(|_| Attention::default())), AtomicIsize::new(0));
-    let mut pool = Pool::new(program, &attention, &threshold, group_lines);
+    let (recent_work, threshold) =
+        (Vec::from_iter((0..workers).map(|_| RecentWork::default())), AtomicIsize::new(0));
+    let mut pool = Pool::new(program, &recent_work, &threshold, group_lines);
     pool.run();
     let (first, last) = (pool.ends[0], pool.ends[pool.ends.len() - 1]);
     let each = (last - first) / Time::from(program.repeats - 1) - program.serial;

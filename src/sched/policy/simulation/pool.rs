@@ -5,7 +5,7 @@
 use super::super::Facts;
 use super::super::groups::{self, Layout};
 use super::super::hiding::Hiding;
-use super::super::idle::{Attention, Decision, Event, Idle};
+use super::super::idle::{Decision, Event, Idle, RecentWork};
 use super::super::victims::{FEW, Victims};
 use super::super::wake::{Deferred, History, Wake};
 use super::machine::*;
@@ -31,7 +31,7 @@ enum Step {
     Finish(Parent),
     Decide(Event),
     /// The victims that are left, the next one last.
-    Probe(Vec<usize>),
+    Visit(Vec<usize>),
     Claim(usize, Vec<usize>),
     Found(Box<Step>),
     TimeOut,
@@ -67,7 +67,7 @@ pub struct Lines {
 pub struct Pool<'a> {
     program: Program,
     workers: Vec<Worker<'a>>,
-    attention: &'a [Attention],
+    recent_work: &'a [RecentWork],
     groups: Vec<Group>,
     frames: Vec<Frame>,
     queue: BinaryHeap<Reverse<(Time, usize)>>,
@@ -127,21 +127,21 @@ impl Facts for View<'_, '_> {
 }
 
 impl<'a> Pool<'a> {
-    /// One worker for each of `attention`. All but the caller are parked. With fewer `group_lines` than
+    /// One worker for each of `recent_work`. All but the caller are parked. With fewer `group_lines` than
     /// groups, they share.
     pub fn new(
         program: Program,
-        attention: &'a [Attention],
+        recent_work: &'a [RecentWork],
         threshold: &'a AtomicIsize,
         group_lines: usize,
     ) -> Self {
-        let size = attention.len();
+        let size = recent_work.len();
         let (layout, line) = (Layout::new(size as u32), Line::new(size));
-        let worker = |(index, attention)| Worker {
+        let worker = |(index, recent_work)| Worker {
             step: None,
             due: 0,
             deque: VecDeque::new(),
-            idle: Idle::new(index == 0, attention),
+            idle: Idle::new(index == 0, recent_work),
             victims: Victims::new((index as u32).wrapping_mul(0x9e37_79b9)),
         };
         let group = |index| Group {
@@ -156,8 +156,8 @@ impl<'a> Pool<'a> {
         let groups = Vec::from_iter((0..layout.count(size as u32)).map(group));
         Pool {
             program,
-            workers: attention.iter().enumerate().map(worker).collect(),
-            attention,
+            workers: recent_work.iter().enumerate().map(worker).collect(),
+            recent_work,
             lines: Lines {
                 deques: vec![line.clone(); size],
                 groups: vec![line.clone(); group_lines.min(groups.len())],
@@ -215,11 +215,11 @@ impl<'a> Pool<'a> {
             }
             Step::Finish(parent) => self.finish(parent),
             Step::Decide(event) => return self.decide(event),
-            Step::Probe(victims) => self.probe(victims),
+            Step::Visit(victims) => self.visit(victims),
             Step::Claim(victim, rest) => {
                 self.write_deque(victim);
                 let Some(frame) = self.workers[victim].deque.pop_front() else {
-                    return Some(Step::Probe(rest));
+                    return Some(Step::Visit(rest));
                 };
                 self.frames[frame].strands += 1;
                 self.now += STEAL;
@@ -298,18 +298,18 @@ impl<'a> Pool<'a> {
     }
 
     fn search(&mut self, event: Event) -> Step {
-        self.workers[self.me].idle = Idle::new(self.me == 0, &self.attention[self.me]);
+        self.workers[self.me].idle = Idle::new(self.me == 0, &self.recent_work[self.me]);
         Step::Decide(event)
     }
 
-    fn probe(&mut self, mut victims: Vec<usize>) -> Step {
+    fn visit(&mut self, mut victims: Vec<usize>) -> Step {
         while let Some(victim) = victims.pop() {
             let before = self.now;
             self.now += self.lines.deques[victim].read(self.me, self.began);
             if !self.workers[victim].deque.is_empty() {
                 return Step::Claim(victim, victims);
             } else if self.now > before + HIT {
-                return Step::Probe(victims);
+                return Step::Visit(victims);
             }
         }
         Step::Decide(Event::FoundNothing)
@@ -318,7 +318,7 @@ impl<'a> Pool<'a> {
     fn decide(&mut self, event: Event) -> Option<Step> {
         let (me, group) = (self.me, self.group);
         let mut idle =
-            std::mem::replace(&mut self.workers[me].idle, Idle::new(false, &self.attention[me]));
+            std::mem::replace(&mut self.workers[me].idle, Idle::new(false, &self.recent_work[me]));
         if idle.is_counted() {
             self.read_group(group);
             self.now += CLOCK;
@@ -330,13 +330,13 @@ impl<'a> Pool<'a> {
                 self.now += JOIN;
                 return Some(Step::Found(Step::Finish(None).into()));
             }
-            Decision::Look(probes) => {
+            Decision::Look(attempts) => {
                 let (victims, deques) = (&self.workers[me].victims, self.workers.len());
                 let near = victims.near(me, deques, place).filter(|_| deques > FEW as usize);
                 let mut all =
-                    Vec::from_iter(near.chain(victims.random(deques).take(probes as usize)));
+                    Vec::from_iter(near.chain(victims.random(deques).take(attempts as usize)));
                 all.reverse();
-                return Some(self.probe(all));
+                return Some(self.visit(all));
             }
             Decision::Pause(pauses) => {
                 self.now += PAUSE * Time::from(pauses);
@@ -401,7 +401,7 @@ impl<'a> Pool<'a> {
     fn stop_being_idle(&mut self, has_stolen: bool) {
         let (idle, group) = (&self.workers[self.me].idle, self.group);
         if idle.is_counted() {
-            self.attention[self.me].begin_work(&View(self, group));
+            self.recent_work[self.me].begin_work(&View(self, group));
             let fans_out =
                 idle.has_parked() && self.groups[group].history.should_fan_out(&View(self, group));
             if idle.is_poller() {
