@@ -3,7 +3,7 @@
  * OpenCilk inlines its spawn, sync and reducer steps into every program, so these offsets are
  * fixed by binaries that already exist. The library's own structures may be longer; a field
  * named "reserved" is the library's. Fields marked "recompiled" are read only by the steps in
- * caracal/steps.h, and are covered by the versions in the symbols those steps import.
+ * caracal/detail/steps.h, and are covered by the versions in the symbols those steps import.
  *
  * SPDX-License-Identifier: MIT */
 #ifndef CARACAL_ABI_H

@@ -40,10 +40,10 @@
 #error "caracal/parallel.h is for C; include caracal/parallel.hpp"
 #endif
 
-#include "params.h"
-#include "stub_check.h"
-#include "pacing.h"
-#include "view.h"
+#include "detail/params.h"
+#include "detail/stub_check.h"
+#include "detail/pacing.h"
+#include "detail/view.h"
 
 /* A task's body takes a leading dummy, so that its own parameters may be none. */
 #define CARACAL_TASK_BODY(...)                                                                     \
@@ -77,7 +77,7 @@
 
 #else
 
-#include "arrays.h"
+#include "detail/arrays.h"
 
 struct caracal_scope_frame {
     struct caracal_frame frame;
@@ -125,7 +125,7 @@ void caracal_own(void);
         if (CARACAL_EXPOSES(caracal_parent) && caracal_is_stack_pointer(&caracal_in->base)) {      \
             struct CARACAL_PART(_caracal_pack, __VA_ARGS__)                                        \
                 caracal_pack = {0 CARACAL_NAMES(__VA_ARGS__)};                                     \
-            caracal_v1_save_and_call(caracal_parent, &caracal_pack,                                \
+            caracal_rt_save_and_call(caracal_parent, &caracal_pack,                                \
                                      CARACAL_PART(_caracal_child, __VA_ARGS__),                    \
                                      caracal_headroom());                                          \
             caracal_note_stack_pointer(&caracal_in->base);                                         \
@@ -170,11 +170,11 @@ CARACAL_TASK(caracal_split, (const struct caracal_loop *, loop), (int64_t, begin
 #ifndef __cilk
 static inline void caracal_pace_loop(struct caracal_loop *loop, int64_t begin, int64_t end) {
     const uint64_t count = (uint64_t)end - (uint64_t)begin;
-    struct caracal_pace pace __attribute__((cleanup(caracal_v2_end_loop)));
-    const int64_t sample = (int64_t)caracal_v2_begin_loop(&pace, (uintptr_t)loop->run, count, loop->grain);
+    struct caracal_pace pace __attribute__((cleanup(caracal_rt_end_loop)));
+    const int64_t sample = (int64_t)caracal_rt_begin_loop(&pace, (uintptr_t)loop->run, count, loop->grain);
     if (sample) {
         loop->run(loop->arguments, begin, begin + sample);
-        loop->grain = caracal_v2_end_sample(&pace);
+        loop->grain = caracal_rt_end_sample(&pace);
         loop->unit = (uint64_t)sample;
     }
     if (loop->grain >= count)
@@ -256,7 +256,7 @@ CARACAL_INLINE void caracal_run_loop(struct caracal_loop loop, int64_t begin, in
             name##_caracal_reduce);                                                                \
     }                                                                                              \
     CARACAL_INLINE name##_caracal_value *name##_close(struct name *caracal_key) {                  \
-        caracal_v1_close(caracal_key);                                                             \
+        caracal_rt_close(caracal_key);                                                             \
         return &caracal_key->caracal_leftmost;                                                     \
     }                                                                                              \
     struct name

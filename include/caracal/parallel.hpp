@@ -20,7 +20,7 @@
 //
 //   caracal::invoke(f, g, ...)                    calls them in parallel, and waits
 //   caracal::parallel_for(begin, end, f[, grain]) calls f(i) for each integer or iterator; waits
-//   caracal::reducer<Monoid>                      see caracal/reducer.hpp
+//   caracal::reducer<Monoid>                      see caracal/detail/reducer.hpp
 //
 // Declare what children point at before the scope, and variable-length arrays too.
 //
@@ -32,12 +32,12 @@
 #error "caracal/parallel.hpp needs C++17"
 #endif
 
-#include "pacing.h"
-#include "reducer.hpp"
-#include "scope.hpp"
-#include "stub_check.h"
+#include "detail/pacing.h"
+#include "detail/reducer.hpp"
+#include "detail/scope.hpp"
+#include "detail/stub_check.h"
 #ifdef CARACAL_CILKSCALE
-#include "measure.hpp"
+#include "detail/measure.hpp"
 #endif
 
 // These are macros because a scope's spawns and its sync must all end up in one function, whose
@@ -96,12 +96,12 @@ template <class Index, class Body>
 void pace(Index begin, Index end, const Body &body, std::uint64_t grain) {
     const std::uint64_t count = detail::distance(begin, end);
     const auto name = reinterpret_cast<std::uintptr_t>(&run_piece<Index, Body>);
-    caracal_pace pace __attribute__((cleanup(caracal_v2_end_loop)));
-    const std::uint64_t sample = caracal_v2_begin_loop(&pace, name, count, grain);
+    caracal_pace pace __attribute__((cleanup(caracal_rt_end_loop)));
+    const std::uint64_t sample = caracal_rt_begin_loop(&pace, name, count, grain);
     const auto rest = static_cast<Index>(begin + static_cast<decltype(end - begin)>(sample));
     if (sample) {
         detail::run_piece(begin, rest, body);
-        grain = caracal_v2_end_sample(&pace);
+        grain = caracal_rt_end_sample(&pace);
     }
     if (grain >= count)
         detail::run_piece(rest, end, body);

@@ -17,7 +17,7 @@
 #define cilk_spawn
 #define cilk_sync
 
-/* Expands to nothing, but leaves CARACAL_STUB_HAS_REDUCER defined for caracal/stub_check.h. */
+/* Expands to nothing, but leaves CARACAL_STUB_HAS_REDUCER defined for caracal/detail/stub_check.h. */
 #ifndef CARACAL_STUB_REDUCER
 #define CARACAL_STUB_HAS_REDUCER
 #pragma push_macro("CARACAL_STUB_HAS_REDUCER")

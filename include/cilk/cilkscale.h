@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "../caracal/measure.h"
+#include "../caracal/detail/measure.h"
 
 #ifdef __cplusplus
 #include <fstream>
@@ -36,11 +36,11 @@ static __inline__ wsp_t wsp_zero(void) CARACAL_WSP_NOTHROW {
 }
 
 #ifdef CARACAL_HAS_METER
-CARACAL_METER wsp_t caracal_v1_measure_read(void);
-CARACAL_METER void caracal_v1_measure_dump(wsp_t measured, const char *tag);
-CARACAL_METER size_t caracal_v1_measure_text(wsp_t measured, char *text, size_t room);
+CARACAL_METER wsp_t caracal_rt_measure_read(void);
+CARACAL_METER void caracal_rt_measure_dump(wsp_t measured, const char *tag);
+CARACAL_METER size_t caracal_rt_measure_text(wsp_t measured, char *text, size_t room);
 
-static __inline__ wsp_t wsp_getworkspan(void) CARACAL_WSP_NOTHROW { return caracal_v1_measure_read(); }
+static __inline__ wsp_t wsp_getworkspan(void) CARACAL_WSP_NOTHROW { return caracal_rt_measure_read(); }
 
 static __inline__ wsp_t wsp_add(wsp_t left, wsp_t right) CARACAL_WSP_NOTHROW {
     left.work += right.work;
@@ -56,7 +56,7 @@ static __inline__ wsp_t wsp_sub(wsp_t left, wsp_t right) CARACAL_WSP_NOTHROW {
     return left;
 }
 
-static __inline__ void wsp_dump(wsp_t measured, const char *tag) { caracal_v1_measure_dump(measured, tag); }
+static __inline__ void wsp_dump(wsp_t measured, const char *tag) { caracal_rt_measure_dump(measured, tag); }
 #elif defined(__cilkscale__)
 wsp_t wsp_getworkspan(void) CARACAL_WSP_NOTHROW;
 wsp_t wsp_add(wsp_t left, wsp_t right) CARACAL_WSP_NOTHROW;
@@ -85,7 +85,7 @@ static inline wsp_t &operator-=(wsp_t &left, const wsp_t &right) noexcept { retu
 
 static inline std::ostream &operator<<(std::ostream &stream, const wsp_t &measured) {
     char text[160];
-    return stream.write(text, static_cast<std::streamsize>(caracal_v1_measure_text(measured, text, sizeof text)));
+    return stream.write(text, static_cast<std::streamsize>(caracal_rt_measure_text(measured, text, sizeof text)));
 }
 
 static inline std::ofstream &operator<<(std::ofstream &stream, const wsp_t &measured) {

@@ -9,7 +9,7 @@
 #include <new>
 #include <type_traits>
 
-#include "../caracal/hyperobject.h"
+#include "../caracal/detail/hyperobject.h"
 
 namespace cilk {
 

@@ -7,7 +7,7 @@
 
 #include <new>
 
-#include "../caracal/hyperobject.h"
+#include "../caracal/detail/hyperobject.h"
 
 namespace cilk {
 

@@ -6,8 +6,8 @@
 #define CARACAL_CILK_OSTREAM_REDUCER_H
 #ifdef __cplusplus
 
-#include "../caracal/hyperobject.h"
-#include "../caracal/ostream_view.hpp"
+#include "../caracal/detail/hyperobject.h"
+#include "../caracal/detail/ostream_view.hpp"
 
 namespace cilk {
 

@@ -8,7 +8,7 @@
 #ifndef CARACAL_CILK_REDUCER_H
 #define CARACAL_CILK_REDUCER_H
 
-#include "../caracal/view.h"
+#include "../caracal/detail/view.h"
 
 /* ---- C ---- */
 
@@ -38,7 +38,7 @@ caracal_c_fill(struct caracal_c_head *view, struct caracal_c_head *owner, size_t
     if (owner->has_ended || view == owner)
         return owner;
     if (!owner->reduce || !owner->identity)
-        caracal_v2_fatal("a reducer's reduce or identity callback is null; give CILK_C_INIT_REDUCER "
+        caracal_rt_fatal("a reducer's reduce or identity callback is null; give CILK_C_INIT_REDUCER "
                          "a function for each");
     *view = *owner;
     view->owner = owner;

@@ -9,7 +9,7 @@
 #ifdef __cplusplus
 #include <list>
 
-#include "../caracal/plus/sequences.hpp"
+#include "../caracal/detail/plus/sequences.hpp"
 
 namespace cilk {
 

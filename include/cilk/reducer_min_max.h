@@ -5,7 +5,7 @@
 #ifndef CARACAL_CILK_REDUCER_MIN_MAX_H
 #define CARACAL_CILK_REDUCER_MIN_MAX_H
 
-#include "../caracal/plus/numbers.h"
+#include "../caracal/detail/plus/numbers.h"
 
 /* ---- C ---- */
 
@@ -66,7 +66,7 @@ CARACAL_C_NUMBERS(CARACAL_C_EXTREMES)
 #include <functional>
 #include <limits>
 
-#include "../caracal/plus/wrapper.hpp"
+#include "../caracal/detail/plus/wrapper.hpp"
 
 namespace caracal {
 namespace cilk_plus {

@@ -4,7 +4,7 @@
 #ifndef CARACAL_CILK_REDUCER_OPADD_H
 #define CARACAL_CILK_REDUCER_OPADD_H
 
-#include "../caracal/plus/operators.h"
+#include "../caracal/detail/plus/operators.h"
 
 #define CARACAL_C_OPADD(name, type, ...) CARACAL_C_OPERATOR(opadd_##name, type, 0, +=)
 CARACAL_C_NUMBERS(CARACAL_C_OPADD)

@@ -4,7 +4,7 @@
 #ifndef CARACAL_CILK_REDUCER_OPAND_H
 #define CARACAL_CILK_REDUCER_OPAND_H
 
-#include "../caracal/plus/operators.h"
+#include "../caracal/detail/plus/operators.h"
 
 #define CARACAL_C_OPAND(name, type, ...) CARACAL_C_OPERATOR(opand_##name, type, -1, &=)
 CARACAL_C_INTEGERS(CARACAL_C_OPAND)

@@ -4,7 +4,7 @@
 #ifndef CARACAL_CILK_REDUCER_OPMUL_H
 #define CARACAL_CILK_REDUCER_OPMUL_H
 
-#include "../caracal/plus/operators.h"
+#include "../caracal/detail/plus/operators.h"
 
 #define CARACAL_C_OPMUL(name, type, ...) CARACAL_C_OPERATOR(opmul_##name, type, 1, *=)
 CARACAL_C_NUMBERS(CARACAL_C_OPMUL)

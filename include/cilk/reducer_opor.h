@@ -4,7 +4,7 @@
 #ifndef CARACAL_CILK_REDUCER_OPOR_H
 #define CARACAL_CILK_REDUCER_OPOR_H
 
-#include "../caracal/plus/operators.h"
+#include "../caracal/detail/plus/operators.h"
 
 #define CARACAL_C_OPOR(name, type, ...) CARACAL_C_OPERATOR(opor_##name, type, 0, |=)
 CARACAL_C_INTEGERS(CARACAL_C_OPOR)

@@ -4,7 +4,7 @@
 #ifndef CARACAL_CILK_REDUCER_OPXOR_H
 #define CARACAL_CILK_REDUCER_OPXOR_H
 
-#include "../caracal/plus/operators.h"
+#include "../caracal/detail/plus/operators.h"
 
 #define CARACAL_C_OPXOR(name, type, ...) CARACAL_C_OPERATOR(opxor_##name, type, 0, ^=)
 CARACAL_C_INTEGERS(CARACAL_C_OPXOR)

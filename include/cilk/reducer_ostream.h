@@ -9,8 +9,8 @@
 #ifdef __cplusplus
 #include <iostream>
 
-#include "../caracal/ostream_view.hpp"
-#include "../caracal/plus/wrapper.hpp"
+#include "../caracal/detail/ostream_view.hpp"
+#include "../caracal/detail/plus/wrapper.hpp"
 
 namespace cilk {
 

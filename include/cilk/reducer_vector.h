@@ -9,7 +9,7 @@
 #ifdef __cplusplus
 #include <vector>
 
-#include "../caracal/plus/sequences.hpp"
+#include "../caracal/detail/plus/sequences.hpp"
 
 namespace cilk {
 template <class T, class Allocator = std::allocator<T>>

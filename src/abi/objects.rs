@@ -253,8 +253,8 @@ fn linked_statically(name: &str) -> bool {
         archive().map(|mark| mark != 0);
     match name {
         "__cilkrts_need_to_cilkify" | "__cilkrts_insert_new_view" => entry_flag,
-        "caracal_v1_hide_from" => hide_from,
-        "caracal_v2_plain_scopes" => plain_scopes,
+        "caracal_v3_hide_from" => hide_from,
+        "caracal_rt_plain_scopes" => plain_scopes,
         "Cilk_set_return" => set_return,
         "__pedigree_dprng_m_array" => multipliers,
         "__cilkrts_tls_worker" | "__cilkrts_internal_invoke_cilkified_root" => {

@@ -10,10 +10,10 @@ use crate::sync::{AtomicBool, AtomicIsize, AtomicPtr, AtomicU32, AtomicUsize};
 use core::cell::UnsafeCell;
 use core::ptr;
 
-// Every spawn reads three of these. Callers write one at each region and idle workers another, so each
-// of those two has a section that is padded to a pair of cache lines, and the third is left alone.
+// Every spawn reads three of these. Callers write one at each region, so it and the threshold have
+// sections that are padded to a pair of cache lines.
 core::arch::global_asm!(
-    ".irp name, .data.caracal_callers, .data.caracal_idle",
+    ".irp name, .data.caracal_callers, .data.caracal_threshold",
     ".pushsection \\name, \"aw\", @progbits",
     ".balign 128",
     ".subsection 1",
@@ -47,17 +47,16 @@ pub static __pedigree_dprng_m_array: AtomicPtr<u64> = AtomicPtr::new(ptr::null_m
 static __cilkrts_stack_frame_align: usize = align_of::<StackFrame>();
 
 /// Recompiled code may make a spawn a plain call when `tail - exc`, in bytes, is at least this.
+///
+/// Its name has the version of the inline steps. All code that uses them refers to it, and the loader binds
+/// data at once, so code with another version fails to load.
 #[unsafe(no_mangle)]
-#[unsafe(link_section = ".data.caracal_idle")]
-pub static caracal_v1_hide_from: AtomicIsize = AtomicIsize::new(0);
-
-/// Code with version 2 of the inline steps refers to this, so that an older library fails to load it.
-#[unsafe(no_mangle)]
-static caracal_v2_steps: u8 = 0;
+#[unsafe(link_section = ".data.caracal_threshold")]
+pub static caracal_v3_hide_from: AtomicIsize = AtomicIsize::new(0);
 
 /// Scopes that a compiler without the keywords has built refer to this, which the survey sees.
 #[unsafe(no_mangle)]
-static caracal_v2_plain_scopes: u8 = 0;
+static caracal_rt_plain_scopes: u8 = 0;
 
 #[repr(C, align(1024))]
 pub(super) struct Aligned<T>(pub T);

@@ -21,7 +21,7 @@ use core::mem::offset_of;
 /// DWARF's number for x29.
 pub const FRAME_POINTER_REGISTER: i32 = 29;
 
-/// Where `caracal_v1_save_and_call` keeps its return address in a frame.
+/// Where `caracal_rt_save_and_call` keeps its return address in a frame.
 pub const SAVED_RETURN_ADDRESS: usize = 152;
 
 /// Bytes below the stack pointer that a function may use without moving it.

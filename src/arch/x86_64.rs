@@ -20,7 +20,7 @@ use core::mem::offset_of;
 /// DWARF's number for rbp.
 pub const FRAME_POINTER_REGISTER: i32 = 6;
 
-/// Where `caracal_v1_save_and_call` keeps its return address in a frame.
+/// Where `caracal_rt_save_and_call` keeps its return address in a frame.
 pub const SAVED_RETURN_ADDRESS: usize = 80;
 
 /// Bytes below the stack pointer that a function may use without moving it.

@@ -1,5 +1,5 @@
 /* libopencilk-abi.bc: the functions that OpenCilk's compiler looks up by name and inlines, built
- * on caracal/steps.h. Compile with -DOPENCILK_RELEASE=21 or 30; they differ in how a spawn helper
+ * on caracal/detail/steps.h. Compile with -DOPENCILK_RELEASE=21 or 30; they differ in how a spawn helper
  * learns of its parent.
  *
  * The compiler makes every external definition here `available_externally`, so this file can own
@@ -9,7 +9,7 @@
 /* The compiler takes the frame's size from the type called __cilkrts_stack_frame. Ours is longer
  * than the library's part, which goes by another name here. */
 #define __cilkrts_stack_frame caracal_shared_frame
-#include <caracal/view.h>
+#include <caracal/detail/view.h>
 #undef __cilkrts_stack_frame
 
 #include "save.h"
@@ -21,7 +21,7 @@ typedef struct __cilkrts_stack_frame {
 } frame;
 
 /* Keeps that type in the file. */
-const frame caracal_v1_frame_shape;
+const frame caracal_rt_frame_shape;
 
 /* The compiler reads this variable's alignment, not its value. */
 const size_t __cilkrts_stack_frame_align = _Alignof(frame);

@@ -1,6 +1,6 @@
 /* SAVE_AND_GO_ON(frame, label) saves a context that resumes at `label`, and falls through.
  *
- * It branches to caracal_v1_save_and_call with the label for a return address and the next
+ * It branches to caracal_rt_save_and_call with the label for a return address and the next
  * instruction for a callee. It clobbers what a call would, with the widest vector registers that
  * the function it is inlined into might use. */
 #ifndef BITCODE_SAVE_H
@@ -13,7 +13,7 @@
                  "lea 1f(%%rip), %%rdx\n\t"                                                        \
                  "xor %%ecx, %%ecx\n\t"                                                            \
                  "push %%rax\n\t"                                                                  \
-                 "jmp caracal_v1_save_and_call\n"                                                  \
+                 "jmp caracal_rt_save_and_call\n"                                                  \
                  "1: endbr64\n\t"                                                                  \
                  "pop %%rax"                                                                       \
                  :                                                                                 \
@@ -34,7 +34,7 @@
     __asm__ goto("adr x30, %l[" #label "]\n\t"                                                     \
                  "adr x2, 1f\n\t"                                                                  \
                  "mov w3, #0\n\t"                                                                  \
-                 "b caracal_v1_save_and_call\n"                                                    \
+                 "b caracal_rt_save_and_call\n"                                                    \
                  "1: hint #34"                                                                     \
                  : "+r"(first_argument)                                                            \
                  :                                                                                 \

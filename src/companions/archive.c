@@ -14,13 +14,13 @@ MARK(entry_flag);
 _Alignas(128) bool __cilkrts_need_to_cilkify = true;
 #elif defined(MEMBER_hide_from)
 MARK(hide_from);
-_Alignas(128) intptr_t caracal_v1_hide_from = 0;
+_Alignas(128) intptr_t caracal_v3_hide_from = 0;
 #elif defined(MEMBER_multipliers)
 MARK(multipliers);
 uint64_t *__pedigree_dprng_m_array = 0;
 #elif defined(MEMBER_plain_scopes)
 MARK(plain_scopes);
-const char caracal_v2_plain_scopes = 0;
+const char caracal_rt_plain_scopes = 0;
 #elif defined(MEMBER_set_return)
 MARK(set_return);
 void caracal_archive_returned(void *worker);

@@ -35,11 +35,11 @@ personality __cilk_personality_v0 ALIAS_OF(OWN_NAME);
 // program may have it linked in, and export nothing of it but the personality.
 __attribute__((weak)) void __cxa_get_globals(void), __cxa_begin_catch(void), __cxa_end_catch(void),
     _ZSt9terminatev(void);
-void caracal_v1_cxx_library(personality *);
-void caracal_v2_cxx_library(void (*)(void), void (*)(void), void (*)(void), void (*)(void));
+void caracal_rt_cxx_library_of(personality *);
+void caracal_rt_cxx_library(void (*)(void), void (*)(void), void (*)(void), void (*)(void));
 
 __attribute__((constructor)) static void introduce_the_cxx_library(void) {
-    caracal_v2_cxx_library(__cxa_get_globals, __cxa_begin_catch, __cxa_end_catch, _ZSt9terminatev);
-    caracal_v1_cxx_library(STANDARD);
+    caracal_rt_cxx_library(__cxa_get_globals, __cxa_begin_catch, __cxa_end_catch, _ZSt9terminatev);
+    caracal_rt_cxx_library_of(STANDARD);
 }
 #endif

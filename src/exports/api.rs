@@ -83,9 +83,9 @@ extern "C" fn caracal_version() -> *const c_char {
     lifecycle::VERSION.as_ptr().cast()
 }
 
-/// For `caracal/arrays.h`, in a strand. Two addresses that are both off its fiber pass for the same.
+/// For `caracal/detail/arrays.h`, in a strand. Two addresses that are both off its fiber pass for the same.
 #[unsafe(no_mangle)]
-extern "C" fn caracal_v2_is_same_stack(first: usize, second: usize) -> bool {
+extern "C" fn caracal_rt_is_same_stack(first: usize, second: usize) -> bool {
     Worker::current().is_none_or(|worker| {
         let stack = worker.fiber().stack.bounds().clone();
         stack.contains(&first) == stack.contains(&second)
@@ -94,7 +94,7 @@ extern "C" fn caracal_v2_is_same_stack(first: usize, second: usize) -> bool {
 
 /// For a mistake that the headers find at run time.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn caracal_v2_fatal(message: *const c_char) -> ! {
+unsafe extern "C" fn caracal_rt_fatal(message: *const c_char) -> ! {
     // SAFETY: the headers pass a literal.
     let message = unsafe { core::ffi::CStr::from_ptr(message) };
     crate::report::fatal(format_args!("{}", message.to_string_lossy()))

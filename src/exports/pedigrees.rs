@@ -55,7 +55,7 @@ unsafe extern "C" fn __cilkrts_extend_sync(extension: *mut *mut PedigreeFrame) {
 
 /// Turns pedigrees on, unless they are, and gives the running strand's frame.
 #[unsafe(no_mangle)]
-extern "C" fn caracal_v1_pedigree() -> *mut PedigreeFrame {
+extern "C" fn caracal_rt_pedigree() -> *mut PedigreeFrame {
     if extension::get().is_null() {
         pedigree::tabulate(None);
         __cilkrts_register_extension(Box::into_raw(Box::new(PedigreeFrame::root())).cast());
@@ -64,13 +64,13 @@ extern "C" fn caracal_v1_pedigree() -> *mut PedigreeFrame {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn caracal_v1_dprand_seed(seed: u64) {
-    caracal_v1_pedigree();
+extern "C" fn caracal_rt_dprand_seed(seed: u64) {
+    caracal_rt_pedigree();
     pedigree::tabulate(Some(seed));
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn caracal_v1_dprand() -> u64 {
+extern "C" fn caracal_rt_dprand() -> u64 {
     // SAFETY: the frame is the running strand's.
-    unsafe { (*caracal_v1_pedigree()).draw() }
+    unsafe { (*caracal_rt_pedigree()).draw() }
 }

@@ -1,4 +1,4 @@
-//! What `caracal/races.h` calls, in code that is built with ThreadSanitizer.
+//! What `caracal/detail/races.h` calls, in code that is built with ThreadSanitizer.
 
 use crate::abi::Frame;
 use crate::os::tsan::{self, Tsan};
@@ -10,29 +10,29 @@ fn checker() -> (Tsan, Worker) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn caracal_v1_check_admits(frame: Frame, site: usize) -> bool {
+extern "C" fn caracal_rt_check_admits(frame: Frame, site: usize) -> bool {
     tsan::get().and(Worker::current()).is_some_and(|worker| races::admits(worker, frame, site))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn caracal_v1_check_child(frame: Frame, site: usize, inner: usize) {
+extern "C" fn caracal_rt_check_child(frame: Frame, site: usize, inner: usize) {
     let (tsan, worker) = checker();
     races::begin_child(tsan, worker, frame, site, (inner != 0).then_some(inner));
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn caracal_v1_check_continuation(frame: Frame, has_thrown: bool) {
+extern "C" fn caracal_rt_check_continuation(frame: Frame, has_thrown: bool) {
     let (tsan, worker) = checker();
     races::end_child(tsan, worker, frame, has_thrown);
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn caracal_v1_check_sync(frame: Frame) {
+extern "C" fn caracal_rt_check_sync(frame: Frame) {
     let (tsan, worker) = checker();
     races::synced(tsan, worker, frame);
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn caracal_v1_check_grain(site: usize, iterations: u64) -> u64 {
+extern "C" fn caracal_rt_check_grain(site: usize, iterations: u64) -> u64 {
     races::grain(site, iterations)
 }

@@ -95,7 +95,7 @@ unsafe extern "C" fn __cilkrts_reducer_lookup(
 
 /// Recompiled code's lookup, after its first probe has missed.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn caracal_v1_view(
+unsafe extern "C" fn caracal_rt_view(
     key: usize,
     size: usize,
     identity: Identity,
@@ -184,7 +184,7 @@ extern "C" fn __cilkrts_reducer_unregister(key: usize) {
 
 /// The C header's unregistration, after which the program reads the key.
 #[unsafe(no_mangle)]
-extern "C" fn caracal_v1_close(key: usize) {
+extern "C" fn caracal_rt_close(key: usize) {
     if views().is_leftmost() {
         return views().unregister(key);
     }

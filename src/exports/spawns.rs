@@ -41,7 +41,7 @@ unsafe extern "C" fn __cilkrts_internal_invoke_cilkified_root(frame: Frame) {
             Some(_) => next = enter(frame),
             None => WorkerBlock::enter_as_external(),
         };
-        match super::work_span::caracal_v1_is_measuring.load(Relaxed) {
+        match super::work_span::caracal_rt_is_measuring.load(Relaxed) {
             true => work_span::leave_out(&mut register_and_enter),
             false => register_and_enter(),
         }
@@ -138,26 +138,26 @@ unsafe extern "C" fn __cilk_personality_internal(
 
 /// For a recompiled spawn whose deque is deep and whose credit has run out.
 #[unsafe(no_mangle)]
-extern "C" fn caracal_v2_earn_credit() {
+extern "C" fn caracal_rt_earn_credit() {
     Worker::current().inspect(|&worker| entry::earn_credit(worker));
 }
 
 /// For a recompiled spawn in a handler.
 #[unsafe(no_mangle)]
-extern "C" fn caracal_v1_handlers() -> usize {
+extern "C" fn caracal_rt_handlers() -> usize {
     Worker::current().map_or(0, |worker| exception::handlers_of(worker.exceptions().get().caught))
         as usize
 }
 
 /// For code that can name only one function of its C++ library.
 #[unsafe(no_mangle)]
-extern "C" fn caracal_v1_cxx_library(any_function_of_it: usize) {
+extern "C" fn caracal_rt_cxx_library_of(any_function_of_it: usize) {
     exception::learn_runtime(any_function_of_it);
 }
 
 /// How the C++ header and the C++ personality's library show theirs, which may export nothing.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn caracal_v2_cxx_library(
+unsafe extern "C" fn caracal_rt_cxx_library(
     get_globals: usize,
     begin_catch: usize,
     end_catch: usize,

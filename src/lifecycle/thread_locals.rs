@@ -3,7 +3,7 @@
 use crate::abi::objects::{self, Object};
 
 /// Named by each scope that a compiler without the keywords has built.
-pub const PLAIN_SCOPES: &str = "caracal_v2_plain_scopes";
+pub const PLAIN_SCOPES: &str = "caracal_rt_plain_scopes";
 
 /// They use their own thread-locals only within their own functions.
 const SYSTEM_LIBRARIES: [&str; 10] = [

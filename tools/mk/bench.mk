@@ -47,10 +47,10 @@ $(BENCH)/header-clang++: BENCH_CXX = $(BENCH_CC) --driver-mode=g++
 $(BENCH)/c++: BENCH_CXX = CARACAL_CLANG=$(BENCH_CC) $(CLI)-c++
 $(BENCH)/c++: $(CLI)
 $(addprefix $(BENCH)/,header-g++ header-clang++ c++): tools/bench/programs/fib.cpp $(BENCH)/harness.o \
-    $(wildcard include/*/*.h*) | cli
+    $(shell find include -type f) | cli
 	@$(BENCH_CXX) -std=c++17 -Iinclude $(BENCH_CFLAGS) $(filter %.cpp %.o,$^) -L$(LIB) -lopencilk -o $@
 
-$(BENCH)/header-gcc: tools/bench/programs/compared_cilk.c $(BENCH_COMMON) $(wildcard include/*/*.h) | libs
+$(BENCH)/header-gcc: tools/bench/programs/compared_cilk.c $(BENCH_COMMON) $(shell find include -type f) | libs
 	@gcc -DBENCH_HEADER -Iinclude $(BENCH_CFLAGS) $(filter %.c %.o,$^) -L$(LIB) -lopencilk -o $@
 
 $(BENCH)/rust-peers: FORCE | $(BENCH)

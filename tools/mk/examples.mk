@@ -1,7 +1,7 @@
 # `make examples` builds c-examples/ into $(BUILD)/examples.
 # `make run [EXAMPLE=fib] [ARGS=40]` runs one of them with one worker and with all.
 
-PUBLIC_HEADERS := $(wildcard include/*/*.h include/*/*.hpp include/*/*/*.h)
+PUBLIC_HEADERS := $(shell find include -type f)
 EXAMPLES := $(patsubst c-examples/%.c,$(BUILD)/examples/%,$(wildcard c-examples/*.c))
 EXAMPLE ?= nqueens
 EXAMPLE_CFLAGS ?= -O2 -g -Wall -Wextra -Werror

@@ -21,7 +21,7 @@ BITCODE_CC_3.0 := $(call clang_among,$(BITCODE_VERSIONS_3.0))
 bitcode_of = $(BUILD)/opencilk-$1/lib/$(RESOURCE_TRIPLE)/libopencilk-abi.bc
 
 # -fexceptions lets __cilk_sync throw.
-$(call bitcode_of,%): src/bitcode/abi.c $(wildcard src/bitcode/*.h include/*/*.h include/*/*/*.h)
+$(call bitcode_of,%): src/bitcode/abi.c $(wildcard src/bitcode/*.h) $(PUBLIC_HEADERS)
 	@mkdir -p $(@D)
 	$(BITCODE_CC_$*) --target=$(RESOURCE_TRIPLE) -DOPENCILK_RELEASE=$(subst .,,$*) -std=gnu17 -O2 \
 	    -fPIC -fexceptions -Wall -Wextra -Werror -Iinclude -emit-llvm -c $< -o $@

@@ -74,7 +74,7 @@ static void walk_trees(int depth, int gates) {
         struct walk walk = {{-1, -1}, seed, gates};
         __cilkrts_reducer_register_64(&walk.seen, sizeof walk.seen, no_leaves, join_leaves);
         walk_below(&walk, depth + 1, 0);
-        caracal_v1_close(&walk.seen);
+        caracal_rt_close(&walk.seen);
         CHECK(walk.seen.begin == 0 && walk.seen.end == leaves(depth));
     }
 }

@@ -63,9 +63,9 @@ fn version(only: &str) {
     let folder = target().runtime.library().with_file_name("");
     run(link.args(["-Xlinker", "-rpath-link", "-Xlinker"]).arg(folder).arg("-o").arg(&program));
     run(&mut command(&program));
-    build_part("-Dcaracal_v1_hide_from=caracal_v2_hide_from");
+    build_part("-Dcaracal_v3_hide_from=caracal_v4_hide_from");
     let refusal = attempt(&mut command(&program)).stderr;
-    assert!(refusal.contains("undefined symbol: caracal_v2_hide_from"), "{refusal}");
+    assert!(refusal.contains("undefined symbol: caracal_v4_hide_from"), "{refusal}");
 }
 
 fn a_lookup_leaves_its_loop() {

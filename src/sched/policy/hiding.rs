@@ -8,24 +8,19 @@
 //!   only so often that it costs under 1%.
 //! - No worker of its group is idle.
 //!
-//! Version 1 of the inline steps knows only the threshold. For its sake that word has a bit which is set
-//! while any worker at all is idle, and which later versions ignore.
-//!
 //! A decision to hide starts a countdown, so that the spawns after it read neither the threshold nor
 //! the clock. A pop ends the countdown, and so does a thief's look.
 
 use super::facts::Facts;
 use core::cell::Cell;
-use core::sync::atomic::Ordering::{Relaxed, SeqCst};
-use core::sync::atomic::{AtomicIsize, fence};
+use core::sync::atomic::AtomicIsize;
+use core::sync::atomic::Ordering::Relaxed;
 use core::time::Duration;
 
 /// With this many continuations kept waiting, fib on two workers spawns as cheaply as it does on one,
 /// where all are hidden.
 const EXPOSED: isize = 4;
 const FORBIDDEN: isize = 1 << 40;
-/// `CARACAL_V1_VETO` in caracal/steps.h.
-const V1_VETO: isize = 1 << 41;
 
 /// An exposed spawn costs about 10 ns more than a hidden one.
 const TIME_PER_CREDIT: Duration = Duration::from_micros(4);
@@ -82,18 +77,5 @@ impl<'a> Hiding<'a> {
     #[inline]
     pub fn is_forbidden(&self) -> bool {
         self.threshold.load(Relaxed) & FORBIDDEN != 0
-    }
-
-    /// For a worker that has just been counted as idle, or has stopped being so. It writes only when the
-    /// first becomes idle or the last busy. Whoever writes looks again, so the last word is right.
-    pub fn update(&self, mut is_any_idle: impl FnMut() -> bool) {
-        loop {
-            fence(SeqCst);
-            match (is_any_idle(), self.threshold.load(Relaxed) & V1_VETO != 0) {
-                (true, false) => self.threshold.fetch_or(V1_VETO, Relaxed),
-                (false, true) => self.threshold.fetch_and(!V1_VETO, Relaxed),
-                _ => return,
-            };
-        }
     }
 }

@@ -1,10 +1,9 @@
 //! The policies, on a clock that moves only when they say to wait.
 
 use super::facts::Facts;
-use super::hiding::{Hiding, TokenBucket};
+use super::hiding::TokenBucket;
 use super::idle::{Decision, Event, Idle, RecentWork, Release};
 use super::wake::{Deferred, History, Wake};
-use core::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 use core::time::Duration;
 
 const MICROSECOND: Duration = Duration::from_micros(1);
@@ -201,21 +200,6 @@ fn nothing_is_hidden_beside_an_idle_worker() {
     let bucket = TokenBucket::default();
     assert_eq!(bucket.earn(-64, &BUSY), (1, 0));
     assert!(bucket.earn(-64, &World { searchers: 0, ..BUSY }).0 < 0);
-}
-
-#[test]
-fn version_1_hides_nothing_while_any_worker_is_idle() {
-    let threshold = AtomicIsize::new(0);
-    let hiding = Hiding::new(&threshold);
-    hiding.set_workers(4);
-    hiding.update(|| true);
-    assert!(threshold.load(Relaxed) > 1 << 32);
-    // Another worker becomes idle just as the last one finds work.
-    let mut answers = [false, true, true].into_iter();
-    hiding.update(|| answers.next().unwrap());
-    assert!(threshold.load(Relaxed) > 1 << 32);
-    hiding.update(|| false);
-    assert_eq!(threshold.load(Relaxed), 32);
 }
 
 /// Whether a thief that has been idle since `event` looks at a deque, or only waits.

@@ -70,7 +70,6 @@ pub fn reset_after_fork() {
         group.isolated.store(0, Relaxed);
     }
     set_threads(1);
-    SHARED.config.hiding.update(|| false);
 }
 
 /// For a worker that has found work, or has seen that its program spawns.
@@ -99,7 +98,6 @@ impl Group {
         } else {
             self.sleep.start_searching();
         }
-        self.update_hiding();
     }
 
     pub fn remove_idle(&self, is_isolated: bool, fan_out: bool) {
@@ -108,11 +106,6 @@ impl Group {
         } else {
             self.sleep.stop_searching(fan_out);
         }
-        self.update_hiding();
-    }
-
-    fn update_hiding(&self) {
-        SHARED.config.hiding.update(|| self.has_idle() || all().iter().any(Group::has_idle));
     }
 }
 

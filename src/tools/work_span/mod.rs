@@ -1,7 +1,7 @@
 //! Measures the work and span of a program that was built for it. docs/work-span.md is the manual.
 //!
 //! The program runs on one worker, so each thread meets its spawns in serial order, and tells us of
-//! each through caracal/measure.h. Each layer uses only those below it:
+//! each through caracal/detail/measure.h. Each layer uses only those below it:
 //!
 //! 1. `meters` keeps a measurement for each thread, and reports at exit;
 //! 2. `output` writes the CSV, and the report for `caracal scale`;

@@ -41,7 +41,7 @@ const FEATURES: &[(&str, &[&str])] = &[
             "__cilkrts_reducer_",
             "__cilkrts_insert_new_view",
             "__cilkrts_hyper_lookup",
-            "caracal_v1_view",
+            "caracal_rt_view",
         ],
     ),
     (
@@ -63,7 +63,9 @@ const FEATURES: &[(&str, &[&str])] = &[
 const TOOL_VARIABLES: [(&str, &str); 2] = [("Cilksan", "CILKSAN_"), ("Cilkscale", "CILKSCALE_")];
 
 fn is_runtime_name(name: &str) -> bool {
-    ["__cilk", "Cilk_", "cilkg_", "caracal_v", "__pedigree_"].iter().any(|it| name.starts_with(it))
+    ["__cilk", "Cilk_", "cilkg_", "caracal_rt_", "caracal_v", "__pedigree_"]
+        .iter()
+        .any(|it| name.starts_with(it))
 }
 
 impl Facts {

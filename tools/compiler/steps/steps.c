@@ -6,8 +6,8 @@
 __asm__(".att_syntax");
 #endif
 
-#include <caracal/pacing.h>
-#include <caracal/view.h>
+#include <caracal/detail/pacing.h>
+#include <caracal/detail/view.h>
 
 struct frame {
     struct caracal_frame own;
@@ -32,9 +32,9 @@ CARACAL_INLINE bool is_synced(struct frame *frame) {
 CARACAL_IMPORT unsigned __cilkrts_nproc;
 CARACAL_IMPORT void __cilkrts_check_exception_raise(struct caracal_shared_frame *);
 
-/* caracal_v1_save_and_call, under a name that does not promise to throw nothing. */
-__attribute__((visibility("hidden"))) int caracal_v1_save_and_spawn(struct frame *, void *, child_function *, uint32_t);
-CARACAL_DEFINE_SAVE_AND_CALL(caracal_v1_save_and_spawn, ".Lcaracal_v1_spawn_defined");
+/* caracal_rt_save_and_call, under a name that does not promise to throw nothing. */
+__attribute__((visibility("hidden"))) int caracal_rt_save_and_spawn(struct frame *, void *, child_function *, uint32_t);
+CARACAL_DEFINE_SAVE_AND_CALL(caracal_rt_save_and_spawn, ".Lcaracal_rt_spawn_defined");
 
 #ifdef CARACAL_INTEL_SYNTAX
 __asm__(".intel_syntax noprefix");
@@ -75,7 +75,7 @@ bool __caracal_step_begin_spawn(struct frame *frame) {
 #ifdef CARACAL_CILKSCALE
     /* Only the child of an exposed spawn knows its parent. Its statement names the site. */
     if (CARACAL_IS_MEASURING)
-        return be_in_region(frame), caracal_v1_measure_site(frame, NULL, 0), true;
+        return be_in_region(frame), caracal_rt_measure_site(frame, NULL, 0), true;
 #endif
     /* The countdown runs only in a region. */
     if (__builtin_expect(caracal_is_hiding(), 1))
@@ -85,7 +85,7 @@ bool __caracal_step_begin_spawn(struct frame *frame) {
 }
 
 void __caracal_step_expose(struct frame *frame, void *pack, child_function *child) {
-    caracal_v1_save_and_spawn(frame, pack, child, caracal_headroom());
+    caracal_rt_save_and_spawn(frame, pack, child, caracal_headroom());
 }
 
 void __caracal_step_sync(struct frame *frame, bool may_throw) {
@@ -193,12 +193,12 @@ int __caracal_step_would_hide(void) {
 int __caracal_step_is_paced(size_t count, size_t grain) { return grain < count && CARACAL_IS_PACED(grain); }
 
 size_t __caracal_step_begin_pace(void *pace, void *piece, size_t count, size_t grain) {
-    return caracal_v2_begin_loop(pace, (uintptr_t)piece, count, grain);
+    return caracal_rt_begin_loop(pace, (uintptr_t)piece, count, grain);
 }
 
-size_t __caracal_step_end_sample(void *pace) { return caracal_v2_end_sample(pace); }
+size_t __caracal_step_end_sample(void *pace) { return caracal_rt_end_sample(pace); }
 
-void __caracal_step_end_pace(void *pace) { caracal_v2_end_loop(pace); }
+void __caracal_step_end_pace(void *pace) { caracal_rt_end_loop(pace); }
 
 size_t __caracal_step_lower_part(size_t count, size_t grain, size_t unit) {
     return (void)grain, CARACAL_LOWER_PART(count, grain, unit);
@@ -226,4 +226,4 @@ void __caracal_step_register(void *key, size_t size, void *identity, void *reduc
     __cilkrts_reducer_register_64(key, size, (__cilk_identity_fn)identity, (__cilk_reduce_fn)reduce);
 }
 
-void __caracal_step_unregister(void *key) { caracal_v1_close(key); }
+void __caracal_step_unregister(void *key) { caracal_rt_close(key); }

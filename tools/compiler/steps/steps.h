@@ -45,7 +45,7 @@ STEP int __caracal_step_may_coarsen(void);
 STEP int __caracal_step_would_hide(void);
 /* `given` is the pragma's, or 0. */
 STEP size_t __caracal_step_grain(size_t count, long given);
-/* caracal/pacing.h says what these do. */
+/* caracal/detail/pacing.h says what these do. */
 STEP int __caracal_step_is_paced(size_t count, size_t grain);
 STEP size_t __caracal_step_begin_pace(void *pace, void *piece, size_t count, size_t grain);
 STEP size_t __caracal_step_end_sample(void *pace);

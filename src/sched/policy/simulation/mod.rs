@@ -9,7 +9,6 @@ use super::idle::RecentWork;
 use machine::{Line, Time};
 use pool::Pool;
 use programs::{Program, Task};
-use std::sync::atomic::AtomicIsize;
 
 /// The c of T1/P + c·T∞.
 const C: f64 = 3.0;
@@ -22,13 +21,12 @@ struct Outcome {
     /// How much longer the first took than those.
     waking: Time,
     /// For each kind of line, the most writes to one in a millisecond, over the whole run.
-    rates: [f64; 4],
+    rates: [f64; 3],
 }
 
 fn run(program: Program, workers: usize, group_lines: usize) -> Outcome {
-    let (recent_work, threshold) =
-        (Vec::from_iter((0..workers).map(|_| RecentWork::default())), AtomicIsize::new(0));
-    let mut pool = Pool::new(program, &recent_work, &threshold, group_lines);
+    let recent_work = Vec::from_iter((0..workers).map(|_| RecentWork::default()));
+    let mut pool = Pool::new(program, &recent_work, group_lines);
     pool.run();
     let (first, last) = (pool.ends[0], pool.ends[pool.ends.len() - 1]);
     let each = (last - first) / Time::from(program.repeats - 1) - program.serial;
@@ -39,7 +37,7 @@ fn run(program: Program, workers: usize, group_lines: usize) -> Outcome {
     let outcome = Outcome {
         c: (each as f64 - work as f64 / workers as f64) / span as f64,
         waking: (first - program.serial).saturating_sub(each),
-        rates: [&lines.deques[..], &lines.groups, &[lines.regions], &[lines.threshold]].map(rate),
+        rates: [&lines.deques[..], &lines.groups, &[lines.regions]].map(rate),
     };
     println!(
         "{program:?} on {workers}: T1/P {} µs, T∞ {} µs, T {} µs, c {:.1}, waking {} µs, writes per ms {:.0?}",

@@ -4,7 +4,6 @@
 
 use super::super::Facts;
 use super::super::groups::{self, Layout};
-use super::super::hiding::Hiding;
 use super::super::idle::{Decision, Event, Idle, RecentWork};
 use super::super::victims::{FEW, Victims};
 use super::super::wake::{Deferred, History, Wake};
@@ -12,7 +11,6 @@ use super::machine::*;
 use super::programs::{Program, Task};
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
-use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 use std::time::Duration;
 
 /// The frame that a task reports to, and whether it is that frame's child.
@@ -61,7 +59,6 @@ pub struct Lines {
     pub deques: Vec<Line>,
     pub groups: Vec<Line>,
     pub regions: Line,
-    pub threshold: Line,
 }
 
 pub struct Pool<'a> {
@@ -71,7 +68,6 @@ pub struct Pool<'a> {
     groups: Vec<Group>,
     frames: Vec<Frame>,
     queue: BinaryHeap<Reverse<(Time, usize)>>,
-    threshold: &'a AtomicIsize,
     region_events: u32,
     is_handed_back: bool,
     /// The worker that is taking a step, its group, when the step began, and its clock.
@@ -129,12 +125,7 @@ impl Facts for View<'_, '_> {
 impl<'a> Pool<'a> {
     /// One worker for each of `recent_work`. All but the caller are parked. With fewer `group_lines` than
     /// groups, they share.
-    pub fn new(
-        program: Program,
-        recent_work: &'a [RecentWork],
-        threshold: &'a AtomicIsize,
-        group_lines: usize,
-    ) -> Self {
+    pub fn new(program: Program, recent_work: &'a [RecentWork], group_lines: usize) -> Self {
         let size = recent_work.len();
         let (layout, line) = (Layout::new(size as u32), Line::new(size));
         let worker = |(index, recent_work)| Worker {
@@ -161,13 +152,11 @@ impl<'a> Pool<'a> {
             lines: Lines {
                 deques: vec![line.clone(); size],
                 groups: vec![line.clone(); group_lines.min(groups.len())],
-                regions: line.clone(),
-                threshold: line,
+                regions: line,
             },
             groups,
             frames: vec![],
             queue: BinaryHeap::new(),
-            threshold,
             region_events: 0,
             is_handed_back: false,
             me: 0,
@@ -387,15 +376,6 @@ impl<'a> Pool<'a> {
             (_, true) => group.searchers += 1,
             (_, false) => group.searchers -= 1,
         }
-        let (threshold, before) = (self.threshold, self.threshold.load(Relaxed));
-        Hiding::new(threshold).update(|| {
-            [self.group].into_iter().chain(0..self.groups.len()).any(|group| {
-                self.read_group(group);
-                View(self, group).has_idle()
-            })
-        });
-        let access = if threshold.load(Relaxed) == before { Line::read } else { Line::write };
-        self.now += access(&mut self.lines.threshold, self.me, self.began);
     }
 
     fn stop_being_idle(&mut self, has_stolen: bool) {

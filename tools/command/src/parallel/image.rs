@@ -143,7 +143,7 @@ impl<'a> Image<'a> {
         });
     }
 
-    /// `caracal_v1_save_and_call`, stripped or not: it stores the frame pointer in the context of
+    /// `caracal_rt_save_and_call`, stripped or not: it stores the frame pointer in the context of
     /// its first argument, and jumps to its third.
     fn is_save_and_call(&self, part: &Range<u64>) -> bool {
         let start = || self.decode(part).take(24);

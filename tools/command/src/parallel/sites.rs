@@ -1,7 +1,7 @@
 //! The places where one function calls, spawns or refers to another.
 //!
 //! OpenCilk's code spawns by saving a context in line and calling a helper, which pops the deque
-//! as it ends. Recompiled code passes each step to `caracal_v1_save_and_call` instead. Either way,
+//! as it ends. Recompiled code passes each step to `caracal_rt_save_and_call` instead. Either way,
 //! the code from a spawn to the next sync is the continuation.
 
 use super::body::{At, Body};

@@ -123,7 +123,7 @@ fn predict(
     let name = printable(options.program.name().display());
     repeats::measure(options.repeat, |is_repeat| {
         File::create(&report)?;
-        // src/work_span/earlier.rs says what this is for.
+        // src/tools/work_span/earlier.rs says what this is for.
         let _taken = tempfile::Builder::new().prefix("taken").rand_bytes(0).tempdir_in(&folder)?;
         let mut command = options.command(runtime, preload)?;
         command.env(prediction::VARIABLE, &report).env(prediction::RUNS_VARIABLE, folder.path());

@@ -1,4 +1,4 @@
-//! `--predict`: what a measured run says of a program's speed-up. src/work_span writes the report.
+//! `--predict`: what a measured run says of a program's speed-up. src/tools/work_span writes the report.
 
 use crate::report::printable;
 use anyhow::{Context, Result};
@@ -12,7 +12,7 @@ use std::path::Path;
 pub const VARIABLE: &str = "CARACAL_WORK_SPAN";
 /// Names a folder in which repeated runs keep the least time of each stretch of code.
 pub const RUNS_VARIABLE: &str = "CARACAL_WORK_SPAN_RUNS";
-/// The bounds go this far. include/caracal/measure.h cuts loops for as many workers.
+/// The bounds go this far. include/caracal/detail/measure.h cuts loops for as many workers.
 pub const MOST_WORKERS: usize = 256;
 
 /// Sites are listed until they cover this much of the span.

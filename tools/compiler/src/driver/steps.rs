@@ -23,7 +23,8 @@ const FROZEN: [(&str, &str); 6] = files!("abi-tests/":
 pub fn ir(session: &Session, job: &Job) -> Result<String> {
     let (steps, triple, root) =
         (session.arguments.steps, job.value_of("-triple"), job.value_of("-isysroot"));
-    let headers = ["", "arch"].map(|it| session.folder.join("include/caracal").join(it).read_dir());
+    let headers = ["", "detail", "detail/arch"]
+        .map(|it| session.folder.join("include/caracal").join(it).read_dir());
     let headers = headers.into_iter().flatten().flatten().flatten();
     let headers = BTreeSet::from_iter(headers.filter_map(|it| fs::read(it.path()).ok()));
     let tool = session.arguments.tool.map(|it| it.definition());

@@ -20,7 +20,7 @@ impl Tool {
         })
     }
 
-    /// What include/caracal/measure.h looks for.
+    /// What include/caracal/detail/measure.h looks for.
     pub fn definition(self) -> &'static str {
         match self {
             Tool::WorkSpan => "-DCARACAL_CILKSCALE",
@@ -30,6 +30,6 @@ impl Tool {
 
     /// With the header in every file, even a program that never spawns is measured.
     pub fn for_clang(self) -> [&'static str; 4] {
-        ["-D__cilkscale__", self.definition(), "-include", "caracal/measure.h"]
+        ["-D__cilkscale__", self.definition(), "-include", "caracal/detail/measure.h"]
     }
 }

@@ -19,7 +19,7 @@ pub fn lower(
             lower_markers(function, spawners.contains(&index), personality.is_some());
         }
     }
-    let is_measured = module.declarations.contains_key("@caracal_v1_measure_site");
+    let is_measured = module.declarations.contains_key("@caracal_rt_measure_site");
     for &index in spawners {
         let spawns = spawns_of(module, index);
         let has_arena = arena::is_needed(&module.functions[index]);

@@ -51,7 +51,7 @@ pub fn steps(module: &mut Module, steps: &Module) -> Result<()> {
         .metadata
         .extend(steps.metadata.iter().map(|(number, node)| (first_node + number, translate(node))));
 
-    let calls_assembly = needed.iter().any(|it| it.starts_with("@caracal_v1_save_and_"));
+    let calls_assembly = needed.iter().any(|it| it.starts_with("@caracal_rt_save_and_"));
     for line in &steps.globals {
         let is_wanted = match global_name(line).filter(|_| line.starts_with('@')) {
             Some(name) => {

@@ -5,7 +5,7 @@ use crate::source::writer::Writer;
 
 const PLACE: &str = "__builtin_FILE(), __builtin_LINE()";
 
-/// Whether include/caracal/measure.h has declared what the code below calls.
+/// Whether include/caracal/detail/measure.h has declared what the code below calls.
 pub fn is_wanted(source: &Source) -> bool {
     (0..source.len()).any(|i| source.at(i) == "caracal_end_measured_loop")
 }
@@ -14,7 +14,7 @@ pub fn is_wanted(source: &Source) -> bool {
 pub fn name_spawn(out: &mut Writer, source: &Source, start: usize) {
     if !source.diagnose(start, "").place.starts_with("<caracal>") {
         out.at(start)
-            .code(format!("if (caracal_v1_is_measuring) caracal_v1_measure_site(0, {PLACE});"));
+            .code(format!("if (caracal_rt_is_measuring) caracal_rt_measure_site(0, {PLACE});"));
     }
 }
 
@@ -22,6 +22,6 @@ pub fn name_spawn(out: &mut Writer, source: &Source, start: usize) {
 pub fn name_loop(out: &mut Writer, start: usize) {
     out.at(start).code(format!(
         "char __caracal_measured __attribute__((cleanup(caracal_end_measured_loop))); \
-         if (caracal_v1_is_measuring) caracal_v1_measure_loop(&__caracal_measured, {PLACE}, 0);"
+         if (caracal_rt_is_measuring) caracal_rt_measure_loop(&__caracal_measured, {PLACE}, 0);"
     ));
 }

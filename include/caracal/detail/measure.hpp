@@ -22,7 +22,7 @@ class measured_loop {
   public:
     measured_loop(place at, bool is_invoke) {
         if (CARACAL_IS_MEASURING)
-            caracal_v1_measure_loop(this, at.file, at.line, is_invoke);
+            caracal_rt_measure_loop(this, at.file, at.line, is_invoke);
     }
     measured_loop(const measured_loop &) = delete;
     ~measured_loop() { CARACAL_MEASURE(sync, this); }

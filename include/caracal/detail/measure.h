@@ -22,18 +22,18 @@ extern "C" {
 #endif
 
 /* Set before `main`, unless `caracal scale` wants the program to run as usual. */
-extern __attribute__((__visibility__("default"))) unsigned char caracal_v1_is_measuring;
+extern __attribute__((__visibility__("default"))) unsigned char caracal_rt_is_measuring;
 
-CARACAL_METER void caracal_v1_measure_start(int, const char *);
+CARACAL_METER void caracal_rt_measure_start(int, const char *);
 
 /* The first argument is a frame. `site` gives the file and line of its next spawn, and takes null for
  * the innermost. `spawn` and `return` go around the child. */
-CARACAL_METER void caracal_v1_measure_site(void *, const char *, unsigned);
-CARACAL_METER void caracal_v1_measure_spawn(void *);
-CARACAL_METER void caracal_v1_measure_return(void *);
-CARACAL_METER void caracal_v1_measure_sync(void *);
+CARACAL_METER void caracal_rt_measure_site(void *, const char *, unsigned);
+CARACAL_METER void caracal_rt_measure_spawn(void *);
+CARACAL_METER void caracal_rt_measure_return(void *);
+CARACAL_METER void caracal_rt_measure_sync(void *);
 /* A loop, or with 1 an `invoke`. It has a local in place of a frame, and ends with a sync. */
-CARACAL_METER void caracal_v1_measure_loop(void *, const char *, unsigned, int);
+CARACAL_METER void caracal_rt_measure_loop(void *, const char *, unsigned, int);
 
 #ifdef __cplusplus
 }
@@ -41,26 +41,26 @@ CARACAL_METER void caracal_v1_measure_loop(void *, const char *, unsigned, int);
 
 static __attribute__((__constructor__(101))) void caracal_start_measuring(void) {
 #ifdef CARACAL_CILKSCALE
-    caracal_v1_measure_start(0, "CILKSCALE_OUT");
+    caracal_rt_measure_start(0, "CILKSCALE_OUT");
 #else
-    caracal_v1_measure_start(1, "CILKSCALE_OUT");
+    caracal_rt_measure_start(1, "CILKSCALE_OUT");
 #endif
 }
 #endif
 
 #ifdef CARACAL_CILKSCALE
 
-#define CARACAL_IS_MEASURING __builtin_expect(caracal_v1_is_measuring, 0)
+#define CARACAL_IS_MEASURING __builtin_expect(caracal_rt_is_measuring, 0)
 #define CARACAL_MEASURE(event, frame)                                                              \
-    (CARACAL_IS_MEASURING ? caracal_v1_measure_##event(frame) : (void)0)
+    (CARACAL_IS_MEASURING ? caracal_rt_measure_##event(frame) : (void)0)
 /* Goes before an expression that spawns. */
 #define CARACAL_MEASURE_SITE(frame)                                                                \
-    (CARACAL_IS_MEASURING ? caracal_v1_measure_site(frame, __FILE__, __LINE__) : (void)0),
+    (CARACAL_IS_MEASURING ? caracal_rt_measure_site(frame, __FILE__, __LINE__) : (void)0),
 #define CARACAL_MEASURE_LOOP(call)                                                                 \
     __extension__({                                                                                \
         char caracal_measured __attribute__((__cleanup__(caracal_end_measured_loop)));             \
         if (CARACAL_IS_MEASURING)                                                                  \
-            caracal_v1_measure_loop(&caracal_measured, __FILE__, __LINE__, 0);                     \
+            caracal_rt_measure_loop(&caracal_measured, __FILE__, __LINE__, 0);                     \
         call;                                                                                      \
     })
 /* A measured loop is cut as for the largest machine in the prediction, whatever this one is. */

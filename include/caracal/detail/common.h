@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "../cilk/cilk_api.h"
+#include "../../cilk/cilk_api.h"
 #include "measure.h"
 
 /* Inlined at every optimisation level: a step must run in the frame of the function it serves. */
@@ -33,10 +33,10 @@ CARACAL_FUNCTION void __cilkrts_reducer_register_64(void *key, uint64_t size, __
 
 /* Ends a reducer, and leaves its value in the key. If the strand has been stolen since the reducer
  * was registered, it first waits for the strands before it, except a loop's earlier iterations. */
-CARACAL_FUNCTION void caracal_v1_close(void *key);
+CARACAL_FUNCTION void caracal_rt_close(void *key);
 
 /* Prints the message and aborts. */
-CARACAL_FUNCTION void caracal_v2_fatal(const char *message) __attribute__((noreturn, cold));
+CARACAL_FUNCTION void caracal_rt_fatal(const char *message) __attribute__((noreturn, cold));
 
 #ifdef __cplusplus
 }

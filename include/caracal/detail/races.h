@@ -55,14 +55,14 @@ extern "C" {
 #endif
 
 CARACAL_IMPORT bool __cilkrts_use_extension;
-CARACAL_FUNCTION uint64_t caracal_v1_check_grain(uintptr_t loop, uint64_t count);
+CARACAL_FUNCTION uint64_t caracal_rt_check_grain(uintptr_t loop, uint64_t count);
 
 #ifdef __cplusplus
 }
 #endif
 
 CARACAL_INLINE uint64_t caracal_checked_grain(uintptr_t loop, uint64_t count, uint64_t grain) {
-    uint64_t fine = __cilkrts_use_extension ? grain : caracal_v1_check_grain(loop, count);
+    uint64_t fine = __cilkrts_use_extension ? grain : caracal_rt_check_grain(loop, count);
     return fine < grain ? fine : grain;
 }
 

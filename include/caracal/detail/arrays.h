@@ -36,7 +36,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-CARACAL_FUNCTION bool caracal_v2_is_same_stack(uintptr_t, uintptr_t);
+CARACAL_FUNCTION bool caracal_rt_is_same_stack(uintptr_t, uintptr_t);
 #ifdef __cplusplus
 }
 #endif
@@ -47,8 +47,8 @@ CARACAL_INLINE void caracal_check_base(const uintptr_t *base) {
         uintptr_t found;
         caracal_note_stack_pointer(&found);
         __asm__ volatile(CARACAL_SET_STACK_POINTER_TEXT : : "r"(*base) : "memory");
-        if (!CARACAL_MAY_BE_BELOW_BASE || !caracal_v2_is_same_stack(found, *base))
-            caracal_v2_fatal(CARACAL_MISPLACED_ARRAY);
+        if (!CARACAL_MAY_BE_BELOW_BASE || !caracal_rt_is_same_stack(found, *base))
+            caracal_rt_fatal(CARACAL_MISPLACED_ARRAY);
     }
 }
 

@@ -13,7 +13,7 @@
 #include <assert.h>
 #include <stdbool.h>
 
-#include "abi.h"
+#include "../abi.h"
 #include "common.h"
 #include "thread_locals.h"
 
@@ -47,14 +47,12 @@ CARACAL_STATIC_ASSERT(offsetof(struct caracal_frame, shared.ctx) == 24 &&
 #define CARACAL_HAS_PEDIGREE 2u /* has spawned with pedigrees on */
 #define CARACAL_FIRST_FREE_BIT 4u
 
-/* A spawn may be hidden only if the deque holds this many bytes. One bit is for version 1 alone. */
-CARACAL_IMPORT intptr_t caracal_v1_hide_from;
-#define CARACAL_V1_VETO ((intptr_t)1 << 41)
-/* It is data, which the loader binds at once, so these steps fail to load on an older library. */
-CARACAL_IMPORT const char caracal_v2_steps;
+/* A spawn may be hidden only if the deque holds this many bytes. Its name has the version of these
+ * steps, and the loader binds data at once, so they fail to load on any other library. */
+CARACAL_IMPORT intptr_t caracal_v3_hide_from;
 /* A program that names this, and has thread-locals, gets each sync back on the thread that entered
- * the frame. src/sched/ties.rs says how. */
-CARACAL_IMPORT const char caracal_v2_plain_scopes;
+ * the frame. src/sched/strand/pinned_frame.rs says how. */
+CARACAL_IMPORT const char caracal_rt_plain_scopes;
 CARACAL_IMPORT bool __cilkrts_use_extension;
 
 CARACAL_FUNCTION void __cilkrts_internal_invoke_cilkified_root(struct caracal_shared_frame *);
@@ -65,8 +63,8 @@ CARACAL_FUNCTION void Cilk_exception_handler(struct caracal_worker *, void *exce
 CARACAL_FUNCTION void __cilkrts_extend_spawn(struct caracal_worker *, void **parent, void **child);
 CARACAL_FUNCTION void __cilkrts_extend_return_from_spawn(struct caracal_worker *, void **);
 CARACAL_FUNCTION void __cilkrts_extend_sync(void **);
-CARACAL_FUNCTION uintptr_t caracal_v1_handlers(void);
-CARACAL_FUNCTION void caracal_v2_earn_credit(void);
+CARACAL_FUNCTION uintptr_t caracal_rt_handlers(void);
+CARACAL_FUNCTION void caracal_rt_earn_credit(void);
 
 typedef int caracal_callee(struct caracal_frame *frame, void *argument);
 
@@ -75,7 +73,7 @@ typedef int caracal_callee(struct caracal_frame *frame, void *argument);
  * with the stack pointer `headroom` bytes below the one the library chose. To the compiler this
  * is an ordinary call, so nothing around it is pessimised. */
 __attribute__((visibility("hidden"), nothrow)) int
-caracal_v1_save_and_call(struct caracal_frame *frame, void *argument, caracal_callee *callee,
+caracal_rt_save_and_call(struct caracal_frame *frame, void *argument, caracal_callee *callee,
                          uint32_t headroom);
 
 /* The linker keeps one copy. The guard is for LTO, which joins the assembly of many files. */
@@ -91,7 +89,7 @@ caracal_v1_save_and_call(struct caracal_frame *frame, void *argument, caracal_ca
             ".size " #name ", . - " #name "\n"                                                     \
             ".popsection\n"                                                                        \
             ".endif\n")
-CARACAL_DEFINE_SAVE_AND_CALL(caracal_v1_save_and_call, ".Lcaracal_v1_defined");
+CARACAL_DEFINE_SAVE_AND_CALL(caracal_rt_save_and_call, ".Lcaracal_rt_defined");
 
 /* Room above the stack pointer on a fresh stack. clang makes room for outgoing arguments call by
  * call. gcc may reserve it once, in the prologue, and then puts an array just above it. */
@@ -144,14 +142,14 @@ CARACAL_INLINE bool caracal_outside_region(void) {
 }
 
 static inline CARACAL_UNCHECKED int caracal_call_enter(struct caracal_frame *frame, void *unused) {
-    __asm__ volatile("" : : "r"(unused), "r"(&caracal_v1_hide_from), "r"(&caracal_v2_steps));
+    __asm__ volatile("" : : "r"(unused), "r"(&caracal_v3_hide_from));
     caracal_share(frame);
     __cilkrts_internal_invoke_cilkified_root(&frame->shared);
     return 0;
 }
 
 CARACAL_INLINE void caracal_open_region(struct caracal_frame *frame) {
-    caracal_v1_save_and_call(frame, NULL, caracal_call_enter, caracal_headroom());
+    caracal_rt_save_and_call(frame, NULL, caracal_call_enter, caracal_headroom());
 }
 
 /* A function that may go on under another stack pointer must address its locals from the frame
@@ -160,7 +158,7 @@ CARACAL_INLINE void caracal_pin_locals(struct caracal_frame *frame) {
     size_t never = 0;
     __asm__ volatile("" : "+r"(never) : "r"(frame));
     if (never)
-        __asm__ volatile("" : : "r"(__builtin_alloca(never)), "r"(&caracal_v2_plain_scopes));
+        __asm__ volatile("" : : "r"(__builtin_alloca(never)), "r"(&caracal_rt_plain_scopes));
 }
 
 /* ---- Spawn ---- */
@@ -178,7 +176,7 @@ CARACAL_INLINE bool caracal_is_hiding(void) {
 }
 
 /* It gives nothing, since clang 16 restores the result's register too. */
-CARACAL_RARE void caracal_earn_credit(void) { caracal_v2_earn_credit(); }
+CARACAL_RARE void caracal_earn_credit(void) { caracal_rt_earn_credit(); }
 
 CARACAL_INLINE bool caracal_has_credit(void) {
     return __atomic_load_n(&caracal_this_worker()->credit, __ATOMIC_RELAXED) > 0;
@@ -195,7 +193,7 @@ bool caracal_decide_to_expose(void) {
     struct caracal_worker *w = caracal_this_worker();
     uintptr_t waiting = (uintptr_t)__atomic_load_n(&w->tail, __ATOMIC_RELAXED) -
                         (uintptr_t)__atomic_load_n(&w->exc, __ATOMIC_RELAXED);
-    return (intptr_t)waiting < (__atomic_load_n(&caracal_v1_hide_from, __ATOMIC_RELAXED) & ~CARACAL_V1_VETO) ||
+    return (intptr_t)waiting < __atomic_load_n(&caracal_v3_hide_from, __ATOMIC_RELAXED) ||
            caracal_has_credit() || (caracal_earn_credit(), caracal_has_credit());
 }
 
@@ -217,7 +215,7 @@ CARACAL_RARE void caracal_end_child_pedigree(struct caracal_frame *parent) {
 }
 
 CARACAL_RARE void caracal_record_handlers(struct caracal_frame *parent) {
-    parent->shared.call_parent = (struct caracal_shared_frame *)caracal_v1_handlers();
+    parent->shared.call_parent = (struct caracal_shared_frame *)caracal_rt_handlers();
 }
 
 /* Offers the saved continuation to thieves. From here on the parent may be running. */
@@ -266,7 +264,7 @@ static inline CARACAL_UNCHECKED int caracal_call_sync(struct caracal_frame *fram
 
 CARACAL_INLINE void caracal_await_children(struct caracal_frame *frame) {
     if (CARACAL_UNLIKELY(frame->shared.flags & CARACAL_FRAME_UNSYNCHED))
-        caracal_v1_save_and_call(frame, NULL, caracal_call_sync, 0);
+        caracal_rt_save_and_call(frame, NULL, caracal_call_sync, 0);
 }
 
 #ifdef CARACAL_CHECKS_RACES
@@ -286,7 +284,7 @@ static inline CARACAL_UNCHECKED int caracal_call_exit(struct caracal_frame *fram
 
 CARACAL_INLINE void caracal_leave(struct caracal_frame *frame) {
     if (CARACAL_UNLIKELY(frame->shared.flags & CARACAL_FRAME_LAST))
-        caracal_v1_save_and_call(frame, NULL, caracal_call_exit, 0);
+        caracal_rt_save_and_call(frame, NULL, caracal_call_exit, 0);
 }
 
 /* A sync under a stock compiler. With pedigrees on every spawn is exposed, so whether it bumps

@@ -1,4 +1,4 @@
-/* Private, and part of caracal/view.h: shows the headers' reducers to Cilksan.
+/* Private, and part of caracal/detail/view.h: shows the headers' reducers to Cilksan.
  *
  * Cilksan runs on one worker, where the library has one view of each reducer. So it keeps views of
  * its own for strands that could have been stolen, through hooks that OpenCilk's compiler calls for
@@ -48,5 +48,5 @@ CARACAL_INLINE void *caracal_cilksan_unregister(void *key) {
 
 #define __cilkrts_reducer_register_64(...) caracal_cilksan_register(__VA_ARGS__)
 #define caracal_view(...) caracal_cilksan_view(__VA_ARGS__)
-#define caracal_v1_close(...) caracal_v1_close(caracal_cilksan_unregister(__VA_ARGS__))
+#define caracal_rt_close(...) caracal_rt_close(caracal_cilksan_unregister(__VA_ARGS__))
 #define caracal_unregister(...) caracal_unregister(caracal_cilksan_unregister(__VA_ARGS__))

@@ -6,7 +6,7 @@
 
 #include <limits.h>
 
-#include "../../cilk/reducer.h"
+#include "../../../cilk/reducer.h"
 
 /* EACH(one-word name, type, least, greatest) */
 #define CARACAL_C_INTEGERS(EACH)                                                                   \

@@ -1,4 +1,4 @@
-/* The x86-64 part of caracal/steps.h, which says what each piece is for.
+/* The x86-64 part of caracal/detail/steps.h, which says what each piece is for.
  *
  * SPDX-License-Identifier: MIT */
 #ifndef CARACAL_ARCH_X86_64_H

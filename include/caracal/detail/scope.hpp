@@ -32,7 +32,7 @@
 #endif
 
 extern "C" {
-CARACAL_FUNCTION void caracal_v2_cxx_library(void (*)(), void (*)(), void (*)(), void (*)());
+CARACAL_FUNCTION void caracal_rt_cxx_library(void (*)(), void (*)(), void (*)(), void (*)());
 // Under names of our own, since <cxxabi.h> may declare them too.
 CARACAL_FUNCTION void caracal_get_globals() __asm__("__cxa_get_globals");
 CARACAL_FUNCTION void caracal_begin_catch() __asm__("__cxa_begin_catch");
@@ -44,7 +44,7 @@ namespace caracal::detail {
 #ifdef __cpp_exceptions
 // The C++ library may be hidden, or loaded after Caracal, which must find it to move exception state.
 __attribute__((visibility("hidden"), used)) inline const bool has_introduced =
-    (caracal_v2_cxx_library(caracal_get_globals, caracal_begin_catch, caracal_end_catch,
+    (caracal_rt_cxx_library(caracal_get_globals, caracal_begin_catch, caracal_end_catch,
                             std::terminate),
      true);
 #endif
@@ -207,7 +207,7 @@ class open_scope {
         if (CARACAL_EXPOSES(&frame_) && caracal_is_stack_pointer(&base_)) {
             // A second copy, so that the hidden path can keep the first in registers.
             Call exposed(std::move(call));
-            caracal_v1_save_and_call(&frame_, &exposed, child<Call>, caracal_headroom());
+            caracal_rt_save_and_call(&frame_, &exposed, child<Call>, caracal_headroom());
             caracal_note_stack_pointer(&base_);
         } else {
             CARACAL_TRY { call(); }

@@ -1,4 +1,4 @@
-/* The aarch64 part of caracal/steps.h, which says what each piece is for.
+/* The aarch64 part of caracal/detail/steps.h, which says what each piece is for.
  *
  * SPDX-License-Identifier: MIT */
 #ifndef CARACAL_ARCH_AARCH64_H

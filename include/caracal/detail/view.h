@@ -42,7 +42,7 @@ CARACAL_INLINE void *caracal_view(void *key, size_t size, __cilk_identity_fn ide
 extern "C" {
 #endif
 
-CARACAL_FUNCTION void *caracal_v1_view(void *key, size_t size, __cilk_identity_fn, __cilk_reduce_fn);
+CARACAL_FUNCTION void *caracal_rt_view(void *key, size_t size, __cilk_identity_fn, __cilk_reduce_fn);
 
 /* The token. Any variable of the library's would do, provided that no program stores to it or
  * branches on it: either would tell the compiler its value. */
@@ -73,8 +73,8 @@ CARACAL_INLINE void *caracal_probe(void *key, const void *token) {
 CARACAL_INLINE void *caracal_miss(void *key, size_t size, __cilk_identity_fn identity,
                                   __cilk_reduce_fn reduce) {
     /* Makes code that only looks views up check the version. */
-    __asm__("" : "+r"(key) : "r"(&caracal_v1_hide_from));
-    return caracal_v1_view(key, size, identity, reduce);
+    __asm__("" : "+r"(key) : "r"(&caracal_v3_hide_from));
+    return caracal_rt_view(key, size, identity, reduce);
 }
 
 static __attribute__((const, noinline, nothrow, unused)) void *

@@ -5,7 +5,7 @@
 #ifndef CARACAL_PLUS_WRAPPER_HPP
 #define CARACAL_PLUS_WRAPPER_HPP
 
-#include "../../cilk/reducer.h"
+#include "../../../cilk/reducer.h"
 
 namespace caracal {
 namespace cilk_plus {

@@ -17,12 +17,12 @@ struct caracal_pace {
 
 /* Gives a number of iterations to run first. If that is 0, the grain stands. Otherwise it is a power of
  * two, at most half of `grain`, and the rest is cut at multiples of it to keep vectors aligned. */
-CARACAL_FUNCTION uint64_t caracal_v2_begin_loop(struct caracal_pace *, uintptr_t body, uint64_t count,
+CARACAL_FUNCTION uint64_t caracal_rt_begin_loop(struct caracal_pace *, uintptr_t body, uint64_t count,
                                                 uint64_t grain);
 /* After those, gives the grain for the rest. If that holds them all, they need no region. */
-CARACAL_FUNCTION uint64_t caracal_v2_end_sample(struct caracal_pace *);
+CARACAL_FUNCTION uint64_t caracal_rt_end_sample(struct caracal_pace *);
 /* On every way out. */
-CARACAL_FUNCTION void caracal_v2_end_loop(struct caracal_pace *);
+CARACAL_FUNCTION void caracal_rt_end_loop(struct caracal_pace *);
 
 #ifdef __cplusplus
 }
