@@ -1,7 +1,9 @@
-//! `make test-layers`: no file of a crate depends on itself through other files.
+//! `make test-layers`: no file of a crate depends on itself through other files, and the runtime's
+//! layers are in the order that its tables give.
 
 mod imports;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
@@ -43,12 +45,58 @@ fn no_crate_has_an_import_cycle() {
     }
 }
 
-fn cycles_among(lib: &str, a: &str, b: &str) -> Vec<String> {
+/// One line for each use of a higher layer, and for each module that has no layer. `page` has a table
+/// of the modules in `folder`, whose first column is headed "Layer".
+fn out_of_order(root: &Path, folder: &Path, page: &str) -> Vec<String> {
+    let rows = page.lines().skip_while(|line| !line.contains("| Layer |")).skip(2);
+    let layers = Vec::from_iter(rows.map_while(|row| row.split('|').nth(1)));
+    let module_of = |file: &Path| {
+        let name = Path::new(file.strip_prefix(folder).ok()?.iter().next()?).file_stem()?;
+        (name != "mod" && name != "lib").then(|| format!("`{}`", name.display()))
+    };
+    let layer_of = |module: &str| layers.iter().position(|layer| layer.contains(module));
+    let mut found = BTreeSet::new();
+    for ((user, used), name) in imports::between_files(root) {
+        let Some((user, used)) = module_of(&user).zip(module_of(&used)) else { continue };
+        found.extend(match (layer_of(&user), layer_of(&used)) {
+            (None, _) => Some(format!("{user} has no layer")),
+            (_, None) => Some(format!("{used} has no layer")),
+            (from, to) => (to < from).then(|| format!("{user} uses {name} from {used}")),
+        });
+    }
+    Vec::from_iter(found)
+}
+
+#[test]
+fn the_runtime_keeps_to_its_layers() {
+    let path = |name| Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(name);
+    for (folder, page) in [("src", "docs/architecture.md"), ("src/sched", "src/sched/mod.rs")] {
+        let table = fs::read_to_string(path(page)).unwrap();
+        assert_eq!(out_of_order(&path("src/lib.rs"), &path(folder), &table), [""; 0], "{page}");
+    }
+}
+
+#[test]
+fn a_use_of_a_higher_layer_is_found() {
+    let dir = crate_of("", "use crate::b::B;", "pub struct B;");
+    let check = |rows: &str| {
+        out_of_order(&dir.path().join("lib.rs"), dir.path(), &format!("| Layer |\n|---|\n{rows}"))
+    };
+    assert_eq!(check("| `a` |\n| `b` |"), [""; 0]);
+    assert_eq!(check("| `b` |\n| `a` |"), ["`a` uses B from `b`"]);
+    assert_eq!(check("| `a` |"), ["`b` has no layer"]);
+}
+
+fn crate_of(lib: &str, a: &str, b: &str) -> tempfile::TempDir {
     let dir = tempfile::tempdir().unwrap();
     for (name, text) in [("lib.rs", &*format!("mod a; mod b; {lib}")), ("a.rs", a), ("b.rs", b)] {
         fs::write(dir.path().join(name), text).unwrap();
     }
-    cycles(&dir.path().join("lib.rs"))
+    dir
+}
+
+fn cycles_among(lib: &str, a: &str, b: &str) -> Vec<String> {
+    cycles(&crate_of(lib, a, b).path().join("lib.rs"))
 }
 
 #[test]
