@@ -9,7 +9,7 @@ CARACAL_RELEASE := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 STAGE := $(BUILD)/stage
 DIST := caracal-$(CARACAL_RELEASE)-$(shell uname -m)-linux
 
-.PHONY: stage install uninstall dist test-install
+.PHONY: stage install uninstall dist
 all: stage
 # Libraries for aarch64 are shipped once they have been built, and must then be as new as the headers.
 stage: cli resources $(if $(wildcard $(LIB)/aarch64-linux-gnu),libs-aarch64)
@@ -25,9 +25,3 @@ uninstall:
 dist: stage
 	tar -czf $(BUILD)/$(DIST).tar.gz -C $(STAGE) --sort=name --owner=0 --group=0 --numeric-owner \
 	    --transform 's,^\.,$(DIST),S' .
-
-# It starts from this build's compiled dependencies, to save time.
-check: test-install
-test-install: cli
-	@timeout 900 tools/command/checks/install.sh $(BUILD) $(abspath $(CARGO_TARGET_DIR))
-	@echo "passed   $@"

@@ -13,22 +13,33 @@ RELEASED_CHECKS := $(RELEASED_COMMITS:%=test-released-%)
 SAMPLE := --release 3.0 spawn/basics steal/ exception/who_throws reducer/order
 BRIEF_CASES := --one-build --steals 20000 --seed 1 --except models/deque,threads/short_lived
 
-.PHONY: test-cases quick test-conformance test-language test-bitcode test-suite-itself test-library test-models \
+.PHONY: test-cases quick test-conformance test-language test-cli test-install test-bitcode test-suite-itself test-library test-models \
     test-released $(RELEASED_CHECKS) test-soak soak chaos-libs
 check: test-cases test-bitcode test-suite-itself
 
-test-cases: cli resources chaos-libs
+test-cases: stage chaos-libs
 	$(if $(BRIEF),GENERATED_SEEDS=0..8) $(ABI_TESTS) $(if $(BRIEF),$(BRIEF_CASES),$(RELEASED))
 
 # One release and one stock compiler, without the slowest cases.
 quick: cli resources
-	$(ABI_TESTS) --release 3.0 --compiler gcc,gcc-O2,cc19,cc19-O2 --except soak/,released/,library/tools:
+	$(ABI_TESTS) --release 3.0 --compiler gcc,gcc-O2,cc19,cc19-O2 --except command/,install/,soak/,released/,library/tools:
 
 test-conformance: libs
 	$(ABI_TESTS) --conformance
 
 test-language: cli
 	$(ABI_TESTS) language/
+
+test-cli: cli
+	$(ABI_TESTS) command/
+
+test-install: stage
+	$(ABI_TESTS) install/
+
+# One case has `caracal cc` compile for aarch64.
+ifeq ($(shell uname -m),x86_64)
+test-cases test-cli: libs-aarch64
+endif
 
 test-bitcode: resources
 	$(ABI_TESTS) --conformance --abi-bitcode $(BUILD) $(if $(BRIEF),$(SAMPLE))

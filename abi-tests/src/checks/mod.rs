@@ -1,6 +1,7 @@
 //! The cases that are Rust functions. All are for Caracal alone.
 
 mod cargo;
+mod command;
 mod costs;
 mod exports;
 mod generated;
@@ -9,6 +10,7 @@ mod interruptions;
 mod released;
 mod reports;
 mod settings;
+mod shell;
 mod support;
 mod targets;
 mod tools;
@@ -27,6 +29,8 @@ pub fn all(releases: &[String], soak: soak::Options) -> Vec<Check> {
     let lists = [
         cargo::checks,
         generated::checks,
+        command::checks,
+        shell::checks,
         tools::checks,
         costs::checks,
         exports::checks,

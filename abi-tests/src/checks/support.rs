@@ -77,8 +77,8 @@ impl Check {
 /// Defines `checks`, which gives each function as the case `PREFIX:function`.
 macro_rules! checks {
     ($prefix:literal: $($function:ident),+ $(,)?) => {
-        pub fn checks() -> Vec<super::support::Check> {
-            vec![$(super::support::Check::new(concat!($prefix, ":", stringify!($function)), $function)),+]
+        pub fn checks() -> Vec<$crate::checks::Check> {
+            vec![$($crate::checks::Check::new(concat!($prefix, ":", stringify!($function)), $function)),+]
         }
     };
 }
@@ -98,6 +98,11 @@ pub fn needed(path: PathBuf, goal: &str) -> PathBuf {
 
 pub fn target() -> &'static Target {
     &fixture().suite.target
+}
+
+/// Whether the runner was told to build each file just once.
+pub fn builds_once() -> bool {
+    fixture().suite.selection.one_build
 }
 
 pub fn build_dir() -> &'static Path {

@@ -9,7 +9,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::{ffi::OsStrExt, fs::PermissionsExt};
 use std::path::PathBuf;
 
-// The library's limits. checks/run.sh holds the two sides together.
+// The library's limits. A case of command/run holds the two sides together.
 const MAX_WORKERS: u64 = 4096;
 const MIN_STACK: u64 = 16 << 10;
 const MAX_STACK: u64 = 64 << 30;

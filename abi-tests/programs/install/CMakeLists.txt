@@ -1,4 +1,4 @@
-# A user's project, for checks/install.sh. It copies the examples here.
+# A user's project. Its case copies the example here.
 cmake_minimum_required(VERSION 3.16)
 project(user C)
 

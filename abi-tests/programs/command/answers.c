@@ -1,4 +1,4 @@
-/* Each function's name says where it is called. checks/parallel.sh has the answers. */
+/* Each function's name says where it is called. The cases of command/parallel have the answers. */
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>

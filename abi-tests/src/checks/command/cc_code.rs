@@ -1,0 +1,125 @@
+//! The code that `caracal cc` makes, and what it leaves alone.
+
+use super::{cc_shell, only_for_x86_64};
+use crate::checks::shell::Output;
+use crate::checks::support::checks;
+
+/// The first function of this IR whose name matches.
+#[track_caller]
+fn function(module: &Output, name: &str) -> Output {
+    module.find(format!(r"^define .*{name}(?s:.*?)^\}}"))
+}
+
+fn a_lookup_leaves_its_loop_which_is_then_vectorised() {
+    for clang in ["16", "19"] {
+        let module = cc_shell(clang).run("caracal cc -O3 -S -emit-llvm -o - hoisted.c");
+        let mut loops = module.text().split("\ndefine ").skip(1);
+        let is_found = loops.any(|it| {
+            let (head, rest) = it.split_once('\n').unwrap();
+            head.contains("cilk_for") && rest.split("\n}").next().unwrap().contains("vector.body")
+        });
+        module.check(is_found, "no cilk_for is vectorised");
+    }
+}
+
+fn a_small_function_with_a_loop_is_inlined_as_its_elision_is() {
+    let sh = cc_shell("clang-19");
+    sh.write(
+        "small.c",
+        "static void scale(long *row, long length) {
+            if (length < 1000)
+                for (long i = 0; i < length && row[i]; i++) row[i] *= 3;
+            else
+                cilk_for (long i = 0; i < length; i++) row[i] *= 3;
+        }
+        void both(long *a, long *b, long length) { scale(a, length), scale(b, length); }",
+    );
+    let module = sh.run("caracal cc -O3 -S -emit-llvm -o - small.c");
+    let is_called = module.text().lines().any(|it| it.contains("call ") && it.contains("@scale("));
+    module.says("@both(").check(!is_called, "scale is still called");
+}
+
+fn added_functions_take_no_name_of_the_users() {
+    let sh = cc_shell("clang-19");
+    sh.write(
+        "names.c",
+        "int f(int n) {
+            static int start, task, exposed, hidden, body, piece;
+            if (n < 2) return n;
+            int x = cilk_spawn f(n - 1);
+            cilk_for (int i = 0; i < n; i++) f(0);
+            cilk_sync;
+            return x + start++ + task++ + exposed++ + hidden++ + body++ + piece++;
+        }",
+    );
+    sh.quietly("caracal cc -O2 -c names.c");
+}
+
+/// This holds for a hidden spawn, and for its parent's callees.
+fn only_code_with_no_cleanup_is_inlined_into_a_spawning_function() {
+    let sh = cc_shell("clang-19");
+    sh.write(
+        "cleanups.cpp",
+        r#"extern "C" void work(), unlock(), small();
+        struct Lock { ~Lock() { unlock(); } };
+        struct Empty { ~Empty() {} };
+        static void idle() { Empty empty; small(); }
+        extern "C" void parent() { cilk_spawn { Lock lock; work(); } idle(); }"#,
+    );
+    let module = sh.run("caracal c++ -O2 -S -emit-llvm -o - cleanups.cpp");
+    function(&module, r"@parent\(").says("@small(").never_says("@unlock(");
+}
+
+fn hardening_options_work() {
+    only_for_x86_64();
+    let sh = cc_shell("clang-19");
+    for options in [
+        "-fsanitize=kcfi -mspeculative-load-hardening",
+        "-masm=intel -mlvi-hardening -fmodules -fmodules-cache-path=modules",
+    ] {
+        sh.quietly(format!("caracal cc -O2 {options} main.c sum.c"));
+        sh.works("./a.out");
+    }
+}
+
+fn the_serial_program_starts_no_thread() {
+    let sh = cc_shell("clang-19");
+    sh.write(
+        "serial.c",
+        r#"#include <sys/stat.h>
+        static int has_company(void) {
+            struct stat tasks;
+            return stat("/proc/self/task", &tasks) || tasks.st_nlink != 3;
+        }
+        int main(void) {
+            int found = cilk_spawn has_company();
+            cilk_sync;
+            cilk_for (int i = 0; i < 100; i++) found |= has_company();
+            return found;
+        }"#,
+    );
+    sh.quietly("caracal cc -O1 -ftapir=serial serial.c -o serial");
+    sh.quietly("./serial");
+}
+
+/// Even then it does not need the runtime.
+fn a_file_with_no_keyword_is_edited_only_if_it_uses_a_thread_local() {
+    let sh = cc_shell("clang-19");
+    sh.write("text.cpp", "#include <string>\nlong f(const std::string &s) { return BODY; }\n");
+    sh.quietly("clang++-19 -O2 -DBODY='s.size()' -c text.cpp -o expected.o");
+    sh.quietly("caracal c++ -O2 -DBODY='s.size()' -c text.cpp");
+    sh.quietly("cmp expected.o text.o");
+    sh.quietly("caracal c++ -O2 -DBODY='std::stoi(s)' -c text.cpp");
+    sh.run("nm text.o").says("__errno_location.of.thread").never_says("cilk");
+}
+
+checks! {
+    "command/cc_code":
+    a_lookup_leaves_its_loop_which_is_then_vectorised,
+    a_small_function_with_a_loop_is_inlined_as_its_elision_is,
+    added_functions_take_no_name_of_the_users,
+    only_code_with_no_cleanup_is_inlined_into_a_spawning_function,
+    hardening_options_work,
+    the_serial_program_starts_no_thread,
+    a_file_with_no_keyword_is_edited_only_if_it_uses_a_thread_local,
+}
