@@ -1,4 +1,5 @@
-//! What things cost, in nanoseconds. docs/performance.md says which were measured and which assumed.
+//! What things cost, in nanoseconds. They were measured on the machine of docs/performance.md, except
+//! for the two longer transfers, which are assumed.
 
 use super::super::victims::Place;
 
