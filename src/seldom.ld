@@ -10,7 +10,7 @@ SECTIONS {
     .text.seldom ALIGN(CONSTANT(MAXPAGESIZE)) + CONSTANT(MAXPAGESIZE) : {
         *(.text.*backtrace_rs* .text.*gimli* .text.*addr2line* .text.*miniz_oxide* .text.*rustc_demangle*)
         *(.text.*serde* .text.*zmij* .text.*6object* .text.*5tools5trace* .text.*btree* .text.*flt2dec*)
-        *(.text.*4core5slice4sort* .text.*3fmt5float*)
+        *(.text.*caracal_common5names* .text.*4core5slice4sort* .text.*3fmt5float*)
         *(.text.*9work_span* .text.caracal_rt_measure_* .text.*dec2flt*)
         *(.text.*5sched5races* .text.caracal_rt_check_* .text.*hashbrown* .text.*4core4hash* .text.*9panicking*)
         *(.text.*5tools5stats* .text.*5fault*handle*)

@@ -12,7 +12,6 @@ mod layout_2_0;
 pub mod library;
 pub mod objects;
 pub mod parent;
-pub mod release;
 pub mod unwinder;
 pub mod vars;
 

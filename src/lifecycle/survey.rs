@@ -7,13 +7,13 @@
 use super::thread_locals::{self, PLAIN_SCOPES};
 use crate::abi::choice;
 use crate::abi::objects::{self, Object};
-use crate::abi::release::{self, Release};
 use crate::os::thread;
 use crate::sched::process;
 use crate::sched::region::external;
 use crate::sched::strand::number;
 use crate::sync::{AtomicBool, AtomicU64, Relaxed};
 use crate::{report, sched, stack};
+use caracal_common::release::{self, Release};
 use std::sync::OnceLock;
 
 static TESTS_ENTRY_FLAG: AtomicBool = AtomicBool::new(false);

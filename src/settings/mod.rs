@@ -1,20 +1,17 @@
 //! The environment variables, from one table.
 
-mod parse;
+mod spelling;
 
-pub use parse::{Quantity, tidy};
+pub use caracal_common::settings::{MAX_STACK, MAX_WORKERS, MIN_STACK, Quantity, tidy};
 
 use crate::os::affinity;
 use crate::sync::{AtomicUsize, Relaxed};
 use nix::sys::resource::{Resource, getrlimit};
-use parse::edit_distance;
+use spelling::edit_distance;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-pub const MAX_WORKERS: u32 = 4096;
-pub const MIN_STACK: u64 = 16 << 10;
-pub const MAX_STACK: u64 = 64 << 30;
 /// The default stack size is the process's stack limit, kept within these bounds.
 const DEFAULT_STACK: (u64, u64) = (8 << 20, 256 << 20);
 

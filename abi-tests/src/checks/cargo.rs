@@ -15,7 +15,7 @@ pub fn checks() -> Vec<Check> {
     let seconds = std::env::var("MODELS_TIMEOUT").ok().and_then(|text| text.parse().ok());
     let seconds = seconds.unwrap_or(SECONDS);
     let mut checks = vec![
-        check("library/unit".into(), "caracal".into(), SECONDS),
+        check("library/unit".into(), "caracal -p caracal-common".into(), SECONDS),
         check("layout/structures".into(), "caracal-layout-check".into(), SECONDS),
         check("language/unit".into(), "caracal-compiler".into(), SECONDS),
     ];

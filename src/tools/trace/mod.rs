@@ -5,7 +5,6 @@
 //! it open: an empty log may be written later, even by `exit` after we have finished. Pipes and
 //! devices are refused, since a write to one can wait for ever.
 
-mod names;
 mod symbols;
 pub mod thread;
 use crate::log::{Account, Activity, End, Event, Track};

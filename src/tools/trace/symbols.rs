@@ -1,8 +1,8 @@
 //! Names for places in the program, from the symbol tables of the loaded objects' files.
 
-use super::names::{self, LAMBDA, Name};
 use crate::abi::{Library, Place, objects};
 use crate::arch::weak_symbols;
+use caracal_common::names::{self, LAMBDA, Name};
 use core::ffi::{CStr, c_char, c_int};
 use core::mem::transmute;
 use core::ptr::{NonNull, null_mut};

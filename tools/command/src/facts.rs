@@ -1,7 +1,7 @@
 //! What one file says about its use of Cilk.
 
 use crate::elf::Elf;
-use crate::release::Release;
+use caracal_common::release::Release;
 use object::{Object, ObjectSection, ObjectSymbol};
 use std::collections::BTreeSet;
 

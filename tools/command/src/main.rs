@@ -5,7 +5,7 @@
 //! 1. `cc`, `scale` and `inspect`, which are subcommands;
 //! 2. `run`, another, and `parallel`, which reads machine code;
 //! 3. `facts`: what a file says of Cilk;
-//! 4. `elf`, `options`, `release`, `report` and `runtime`.
+//! 4. `elf`, `options`, `report` and `runtime`.
 
 // Rust's own start-up ignores SIGPIPE and reopens closed standard streams, and `caracal run` would
 // pass both changes on to the program.
@@ -17,8 +17,6 @@ mod facts;
 mod inspect;
 mod options;
 mod parallel;
-#[path = "../../../src/abi/release.rs"]
-mod release;
 mod report;
 mod run;
 mod runtime;

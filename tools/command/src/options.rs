@@ -1,18 +1,9 @@
 //! What `run` and `scale` both take. Numbers are read by the library's own parser.
 
-#[path = "../../../src/settings/parse.rs"]
-#[expect(dead_code, reason = "only the library looks for misspelt variables")]
-mod parse;
-
-use parse::{Quantity, tidy};
+use caracal_common::settings::{MAX_STACK, MAX_WORKERS, MIN_STACK, Quantity, tidy};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::{ffi::OsStrExt, fs::PermissionsExt};
 use std::path::PathBuf;
-
-// The library's limits. A case of command/run holds the two sides together.
-const MAX_WORKERS: u64 = 4096;
-const MIN_STACK: u64 = 16 << 10;
-const MAX_STACK: u64 = 64 << 30;
 
 #[derive(clap::Args)]
 pub struct Program {
@@ -54,7 +45,7 @@ fn read(quantity: Quantity, typed: &str) -> Option<u64> {
 
 pub fn workers(typed: &str) -> Result<usize, String> {
     match read(Quantity::Count, typed) {
-        Some(count @ ..=MAX_WORKERS) => Ok(count as usize),
+        Some(count) if count <= MAX_WORKERS.into() => Ok(count as usize),
         Some(_) => Err(format!("the limit is {MAX_WORKERS} workers")),
         None => Err("expected a whole number of workers, such as 4".into()),
     }

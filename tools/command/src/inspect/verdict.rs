@@ -3,10 +3,10 @@
 use super::loading::Loading;
 use crate::elf::Binary;
 use crate::facts::{Facts, Linkage};
-use crate::release::{MIXING_REMEDY, REMEDY, Release};
 use crate::report::{NO_CILK, Report, printable};
 use crate::runtime::Runtime;
 use anyhow::Result;
+use caracal_common::release::{MIXING_REMEDY, REMEDY, Release};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::io::{self, Write};

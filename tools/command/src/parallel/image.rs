@@ -1,10 +1,10 @@
 //! A file's functions, and what its addresses and pointers refer to.
 
 use super::known::{self, Step};
-use super::names::{self, Name};
 use super::unwind_tables::UnwindTables;
 use crate::elf::{Elf, File};
 use crate::facts::{Facts, Linkage};
+use caracal_common::names::{self, Name};
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind, Register};
 use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, ObjectSymbolTable};
 use object::{RelocationTarget, SectionKind, SymbolKind};

@@ -9,8 +9,6 @@ mod findings;
 mod graph;
 mod image;
 mod known;
-#[path = "../../../../src/tools/trace/names.rs"]
-mod names;
 mod sites;
 mod text;
 mod unseen;
@@ -19,6 +17,7 @@ mod unwind_tables;
 use crate::elf::Binary;
 use crate::report::Report;
 use anyhow::{Result, ensure};
+use caracal_common::names;
 pub use findings::Analysis;
 use findings::{Function, Warning};
 use graph::{Answer, CallGraph};

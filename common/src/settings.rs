@@ -1,4 +1,8 @@
-//! Values as people type them.
+//! The values of settings as people type them, and their limits.
+
+pub const MAX_WORKERS: u32 = 4096;
+pub const MIN_STACK: u64 = 16 << 10;
+pub const MAX_STACK: u64 = 64 << 30;
 
 /// Strips what editors, shells and `.env` files leave around a value: white space, a carriage
 /// return, a byte-order mark and one pair of quotes.
@@ -47,24 +51,4 @@ impl Quantity {
         let value = number.parse::<f64>().ok()? * (1u64 << shift) as f64;
         (shift > 0 || value.floor() == value).then_some(value as u64)
     }
-}
-
-/// The fewest insertions, deletions, replacements and swaps of neighbours that turn one into the
-/// other.
-pub fn edit_distance(a: &str, b: &str) -> usize {
-    let (a, b) = (a.as_bytes(), b.as_bytes());
-    let mut older: Vec<usize> = Vec::new();
-    let mut above: Vec<usize> = (0..=b.len()).collect();
-    for i in 0..a.len() {
-        let mut row = vec![i + 1];
-        for j in 0..b.len() {
-            let mut best = (above[j] + usize::from(a[i] != b[j])).min(above[j + 1].min(row[j]) + 1);
-            if i > 0 && j > 0 && a[i] == b[j - 1] && a[i - 1] == b[j] {
-                best = best.min(older[j - 1] + 1);
-            }
-            row.push(best);
-        }
-        older = core::mem::replace(&mut above, row);
-    }
-    above[b.len()]
 }

@@ -1,4 +1,4 @@
-//! What a user calls the code that has some symbol. The command shares this file.
+//! What a user calls the code that has some symbol.
 //!
 //! Headers and compilers move a function's statements to functions of their own, whose names hold
 //! the original's: `f.cilk_for.4`, `f_caracal_piece`, or a template with a lambda of `f`'s in it.

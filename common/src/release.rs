@@ -1,7 +1,7 @@
 //! Which OpenCilk release built an object, judged by the names that it links to.
 //!
 //! All releases share a SONAME and an "ABI version", and the frame's magic is stored too late to
-//! help. This file stands alone because the `caracal` command includes it too.
+//! help.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Release {
