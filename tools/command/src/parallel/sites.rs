@@ -154,9 +154,8 @@ impl Finder<'_> {
                 outer.retain(|&it| tested_for_zero(&self.body, it) == tested(&self.body, inner, 1));
                 self.syncs.extend(outer.into_iter().chain([inner]));
             }
-            // The end of a header's scope first tests SHARED, and then LAST with STOLEN or UNSYNCHED.
-            let is_end =
-                |it| [0x81, 0x82].iter().any(|&mask| tested(&self.body, it, mask).is_some());
+            // The end of a header's scope first tests SHARED, and then LAST with STOLEN.
+            let is_end = |it| tested(&self.body, it, 0x81).is_some();
             for end in self.guards(at, is_end) {
                 self.syncs.extend(self.guards(end, |_| true));
             }
