@@ -18,9 +18,8 @@ cp -P "$build/bin/caracal-cc" "$build/bin/caracal-c++" "$stage/bin"
 install tools/packaging/install.sh "$stage"
 cp -RP "$build"/lib/libopencilk* "$build/lib/caracal-preload.so" include "$private"
 [ ! -d "$build/lib/aarch64-linux-gnu" ] || cp -RH "$build/lib/aarch64-linux-gnu" "$private"
-fill caracal.1.in share/man/man1
-ln -s caracal.1 "$stage/share/man/man1/caracal-cc.1"
-ln -s caracal.1 "$stage/share/man/man1/caracal-c++.1"
+mkdir -p "$stage/share/man/man1"
+"$build/bin/caracal" manual-pages "$stage/share/man/man1"
 fill caracal.pc.in lib/pkgconfig
 fill CaracalConfig.cmake lib/cmake/Caracal
 fill CaracalConfigVersion.cmake.in lib/cmake/Caracal

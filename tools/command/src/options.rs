@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Program {
-    /// The size of each stack, such as 64M (CILK_STACKSIZE)
+    /// The size of each stack, from 16K to 64G (CILK_STACKSIZE)
     #[arg(long, value_name = "SIZE", value_parser = stack_size)]
     stack: Option<u64>,
     /// The program and its arguments

@@ -5,7 +5,7 @@ use std::time::Duration;
 use caracal_abi_tests::{project_dir, quote};
 
 use crate::checks::shell::Shell;
-use crate::checks::support::{build_dir, builds_once, checks, needed};
+use crate::checks::support::{builds_once, checks};
 
 /// Lists the files in a folder, with their sizes and the targets of links.
 fn files(folder: &str) -> String {
@@ -105,7 +105,9 @@ fn an_install_and_a_tarball_outlive_their_clone() {
     assert_eq!(
         Vec::from_iter(loose).join(" "),
         "./bin/caracal ./bin/caracal-c++ ./bin/caracal-cc ./lib/pkgconfig/caracal.pc \
-         ./share/man/man1/caracal-c++.1 ./share/man/man1/caracal-cc.1 ./share/man/man1/caracal.1"
+         ./share/man/man1/caracal-c++.1 ./share/man/man1/caracal-cc.1 \
+         ./share/man/man1/caracal-inspect.1 ./share/man/man1/caracal-run.1 \
+         ./share/man/man1/caracal-scale.1 ./share/man/man1/caracal.1"
     );
     sh.run(
         "unpacked/install.sh 'first place'; mv 'first place' 'moved here'; mv unpacked installer",
@@ -125,9 +127,13 @@ fn an_install_and_a_tarball_outlive_their_clone() {
     sh.ends(1, "installer/install.sh --uninstall 'my apps'").says("nothing is installed");
 }
 
-/// `$stage` has what the tarball has.
+/// `$stage` has what a tarball of this build would.
 fn with_stage() -> Shell {
-    Shell::new().export("stage", needed(build_dir().join("stage"), "stage")).export("DESTDIR", "")
+    let sh = Shell::new().export("DESTDIR", "");
+    let stage = sh.path("stage");
+    let sh = sh.export("stage", stage);
+    sh.run(r#"cd "$root"; tools/packaging/stage.sh "$build" "$stage" 0.0.0"#);
+    sh
 }
 
 fn a_file_that_is_not_ours_stops_it_before_anything_is_copied() {
@@ -146,16 +152,20 @@ fn an_earlier_install_is_replaced() {
     sh.lacks("a place/lib/caracal/retired");
 }
 
-fn the_manual_page_is_well_formed_and_has_every_option() {
-    let sh = with_stage();
-    let page =
-        sh.run(r#"LC_ALL=C MANWIDTH=200 man --warnings -l "$stage/share/man/man1/caracal.1""#);
-    page.never_says("warning:");
-    for listing in [
-        "for it in run inspect scale; do caracal $it -h; done | grep -oE -- '--[a-z]+'",
-        "caracal help cc | grep -oE '^  (-[a-z-]+|[A-Z_]+)'",
-    ] {
-        for option in sh.run(listing).text().split_whitespace().filter(|&it| it != "--help") {
+fn the_manual_pages_are_well_formed_and_have_every_option() {
+    let sh = with_stage().export("LC_ALL", "C").export("MANWIDTH", "200");
+    let page = |name: &str| {
+        let page = sh.run(format!(r#"man --warnings -l "$stage/share/man/man1/{name}.1""#));
+        page.never_says("warning:");
+        page
+    };
+    let overview = page("caracal");
+    for command in ["cc", "c++", "run", "inspect", "scale"] {
+        overview.says(format!("caracal-{command}(1)"));
+        let page = page(&format!("caracal-{command}"));
+        let options =
+            format!("caracal help {command} | grep -oE -- '--[a-z]+|^  (-[a-z-]+|[A-Z_]+)'");
+        for option in sh.run(options).text().split_whitespace() {
             page.says(option);
         }
     }
@@ -166,5 +176,5 @@ checks! {
     an_install_and_a_tarball_outlive_their_clone,
     a_file_that_is_not_ours_stops_it_before_anything_is_copied,
     an_earlier_install_is_replaced,
-    the_manual_page_is_well_formed_and_has_every_option,
+    the_manual_pages_are_well_formed_and_have_every_option,
 }

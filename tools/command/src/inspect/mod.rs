@@ -13,10 +13,11 @@ use std::path::{Path, PathBuf};
 use verdict::Verdict;
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit status: 0 runs on Caracal (with --parallel: no warning); \
-    1 does not (a warning); 2 cannot be read; 3 has no Cilk code.")]
 pub struct Options {
     /// Say which functions can run in parallel, and warn of unsafe calls from them
+    ///
+    /// It warns of rand, strtok and their kind. The warnings come first, then the calls that could not be
+    /// followed, then your own functions. It reads x86-64 files only.
     #[arg(long)]
     parallel: bool,
     /// Print an array with one object for each file

@@ -27,6 +27,10 @@ use std::time::Duration;
 #[derive(clap::Args)]
 pub struct Options {
     /// Report work, span and parallelism; with -j, --rounds or --svg, then time it too
+    ///
+    /// It also prints bounds on the speed-up with up to 256 workers, and the spawns and loops that make up
+    /// most of the span. Build the program with `caracal cc -fcilktool=cilkscale`, or with the headers and
+    /// -DCARACAL_CILKSCALE.
     #[arg(long, conflicts_with = "reference")]
     predict: bool,
     /// Measure N times, and take each task at its fastest [default: until the figures settle]
