@@ -1,6 +1,7 @@
 //! Builds programs with stock compilers: with Caracal's headers, or through `caracal cc`.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -121,11 +122,12 @@ impl Stock<'_> {
 
     /// Returns the path of the object file.
     pub fn compile(self, source: &Path, flags: &[String]) -> Result<PathBuf> {
-        let given = flags.iter().filter_map(|flag| Some(flag.strip_prefix("-I")?.into()));
-        let search = Vec::from_iter(given.chain(own_folders()));
         let mut command = self.front_end(source, flags);
-        let inputs = cache::digest((cache::source_digest(source, &search)?, self.own_version()?));
-        make(command.arg("-c"), "unit.o", inputs)
+        let folder =
+            cache::compiled((identity(&command)?, self.own_version()?), |folder, listing| {
+                tool(command.args(listing).args(["-c", "-o"]).arg(folder.join("unit.o"))).map(drop)
+            })?;
+        Ok(folder.join("unit.o"))
     }
 
     fn own_version(self) -> Result<Option<SystemTime>> {
@@ -149,14 +151,15 @@ impl Stock<'_> {
             folder.push(runtime.library().with_file_name(""));
             command.arg(folder);
         }
-        make(
-            command.arg(runtime.library()).args(["-lm", "-pthread"]),
-            "program",
-            runtime.interface(),
-        )
+        command.arg(runtime.library()).args(["-lm", "-pthread"]);
+        let folder = cache::entry((identity(&command)?, runtime.interface()), |folder| {
+            tool(command.arg("-o").arg(folder.join("program"))).map(drop)
+        })?;
+        Ok(folder.join("program"))
     }
 
-    /// `HEADER_GCC`, `HEADER_GXX`, `HEADER_CLANG16` and `HEADER_CLANG19` name other commands.
+    /// `HEADER_GCC`, `HEADER_GXX`, `HEADER_CLANG16` and `HEADER_CLANG19` name other commands, for
+    /// `caracal cc` too.
     fn driver(self, is_cxx: bool, links: bool) -> Command {
         let triple = self.arch.map(|arch| format!("{arch}-linux-gnu"));
         let prefix = triple.as_ref().map_or(String::new(), |triple| format!("{triple}-"));
@@ -167,7 +170,8 @@ impl Stock<'_> {
         if let Some(version) = self.compiler.name.strip_prefix("cc") {
             let name = if is_cxx { "caracal-c++" } else { "caracal-cc" };
             let mut command = Command::new(self.own.with_file_name(name));
-            command.env("CARACAL_CLANG", format!("clang-{version}"));
+            let clang = std::env::var(format!("HEADER_CLANG{version}"));
+            command.env("CARACAL_CLANG", clang.unwrap_or(format!("clang-{version}")));
             command.args(target.split_whitespace()).args(flags);
             return command;
         }
@@ -189,16 +193,15 @@ fn own_folders() -> [PathBuf; 3] {
     [project_dir().join("include"), suite_dir().join("support"), suite_dir().join("lowering")]
 }
 
-/// Has `command` write a file called `name`. `inputs` stands for the contents of what it reads.
-fn make(command: &mut Command, name: &str, inputs: u64) -> Result<PathBuf> {
-    static VERSIONS: Mutex<BTreeMap<PathBuf, String>> = Mutex::new(BTreeMap::new());
-    let program = PathBuf::from(command.get_program());
+/// Stands in the cache's keys for a compiler's version and its arguments.
+fn identity(command: &Command) -> Result<u64> {
+    static VERSIONS: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
+    let mut question = Command::new(command.get_program());
+    question.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
     let mut versions = VERSIONS.lock().expect("nothing panics under this lock");
-    if !versions.contains_key(&program) {
-        versions.insert(program.clone(), tool(Command::new(&program).arg("--version"))?);
-    }
-    let key = cache::digest((&versions[&program], shell_line(command), inputs));
-    drop(versions);
-    let folder = cache::entry(key, |it| tool(command.arg("-o").arg(it.join(name))).map(drop))?;
-    Ok(folder.join(name))
+    let version = match versions.entry(shell_line(&question)) {
+        Entry::Occupied(known) => known.into_mut(),
+        Entry::Vacant(place) => place.insert(tool(question.arg("--version"))?),
+    };
+    Ok(cache::digest((version, shell_line(command))))
 }

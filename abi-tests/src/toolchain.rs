@@ -109,10 +109,6 @@ impl Toolchain {
 
     /// Returns the path of the object file.
     pub fn compile(&self, unit: &Unit) -> Result<PathBuf> {
-        let mut search = vec![suite_dir().join("lowering"), suite_dir().join("support")];
-        let own_folders = search.clone();
-        search.extend(unit.flags.iter().filter_map(|flag| Some(flag.strip_prefix("-I")?.into())));
-        let sources = cache::source_digest(&unit.source, &search)?;
         let exceptions = unit.exceptions || unit.is_cxx();
         let through_ir = match self.steps {
             Steps::Frozen => exceptions,
@@ -121,14 +117,15 @@ impl Toolchain {
         };
         let module = through_ir.then_some(&self.module);
 
-        let key = (self.identity, &self.step_flags, module, unit, sources);
-        let folder = cache::entry(key, |folder| {
+        let key = (self.identity, &self.step_flags, module, unit);
+        let folder = cache::compiled(key, |folder, listing| {
             let mut clang = self.clang();
+            clang.args(listing);
             clang.arg(if unit.is_cxx() { "-std=gnu++17" } else { "-std=gnu17" });
             clang.args(["-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", self.release.define()]);
             clang.args(exceptions.then_some("-fexceptions")).args(&self.step_flags);
-            for folder in own_folders {
-                clang.arg("-I").arg(folder);
+            for name in ["lowering", "support"] {
+                clang.arg("-I").arg(suite_dir().join(name));
             }
             clang.arg(format!("-O{}", unit.opt_level)).args(&unit.flags).arg(&unit.source);
             if through_ir {
@@ -208,9 +205,9 @@ impl Toolchain {
 
     fn frozen_bitcode(&self) -> Result<PathBuf> {
         let source = suite_dir().join("lowering/frozen.c");
-        let key = (self.identity, cache::source_digest(&source, &[])?);
-        let folder = cache::entry(key, |folder| {
+        let folder = cache::compiled((self.identity, &source), |folder, listing| {
             let mut clang = self.clang();
+            clang.args(listing);
             clang.args(["-O2", "-fPIC", "-fexceptions", "-c", "-emit-llvm", self.release.define()]);
             tool(clang.arg(&source).arg("-o").arg(folder.join("frozen.bc"))).map(drop)
         })?;
