@@ -1,6 +1,11 @@
-/* A program that only spawns, or with -DONLY_VIEWS only looks a view up. Its `main` is built as a
- * shared object, where a symbol that the library lacks is left for the loader to find. */
+/* A program that only spawns, or with -DONLY_VIEWS only looks a view up. */
 #include <caracal/parallel.h>
+#include <unistd.h>
+
+__attribute__((constructor)) static void say_loaded(void) {
+    if (write(STDOUT_FILENO, "loaded\n", 7) != 7)
+        _exit(2);
+}
 
 #ifdef ONLY_VIEWS
 

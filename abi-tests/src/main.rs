@@ -59,6 +59,9 @@ struct Options {
     /// Run the cases marked "beyond upstream" even if the runtime is not Caracal
     #[arg(long)]
     beyond_upstream: bool,
+    /// Fail a case that is skipped for any reason but these, which are separated by semicolons
+    #[arg(long, value_name = "REASONS", value_delimiter = ';')]
+    expected_skips: Option<Vec<String>>,
     /// Print the names of the cases and stop
     #[arg(long)]
     list: bool,
@@ -108,6 +111,10 @@ fn run(options: &Options) -> Result<ExitCode> {
         Verdict::Passed { runs } => {
             passed += 1;
             println!("passed   {name} ({runs} runs, {:.1} s)", time.as_secs_f64());
+        }
+        Verdict::Skipped { reason } if !options.may_skip(&reason) => {
+            failed += 1;
+            println!("FAILED   {name}\n    it was skipped unexpectedly: {reason}");
         }
         Verdict::Skipped { reason } => {
             skipped += 1;
@@ -169,6 +176,10 @@ impl Options {
         Ok(checks.into_iter().map(Job::Check).chain(files).collect())
     }
 
+    fn may_skip(&self, reason: &str) -> bool {
+        self.expected_skips.as_ref().is_none_or(|reasons| reasons.iter().any(|it| it == reason))
+    }
+
     fn build_folder(&self) -> Result<PathBuf> {
         Ok(std::path::absolute(self.build.clone().unwrap_or_else(|| project_dir().join("build")))?)
     }
@@ -188,7 +199,9 @@ impl Options {
         let mut toolchains = Vec::new();
         for release in releases.into_iter().filter(|r| chosen.is_empty() || chosen.contains(r)) {
             if let Some(symbol) = runtime.lacks(release) {
-                println!("skipping release {release}: the runtime does not export {symbol}");
+                let reason = format!("the runtime does not export {symbol}");
+                ensure!(self.may_skip(&reason), "release {release} would be skipped: {reason}");
+                println!("skipping release {release}: {reason}");
             } else {
                 toolchains.push(Toolchain::new(release, &steps, self.arch.as_deref())?);
             }

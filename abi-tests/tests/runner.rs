@@ -12,6 +12,10 @@ const AS_CARACAL: &str = "-Wl,--defsym=caracal_version=cilkg_nproc";
 
 /// Returns the runner's output and whether it succeeded.
 fn run(link_flag: &str, cases: &[(&str, &str)]) -> (String, bool) {
+    run_with(&[], link_flag, cases)
+}
+
+fn run_with(options: &[&str], link_flag: &str, cases: &[(&str, &str)]) -> (String, bool) {
     let dir = tempfile::tempdir().unwrap();
     let (source, area) = (dir.path().join("runtime.c"), dir.path().join("area"));
     fs::write(&source, "unsigned cilkg_nproc = 1; _Bool __cilkrts_need_to_cilkify;").unwrap();
@@ -25,7 +29,7 @@ fn run(link_flag: &str, cases: &[(&str, &str)]) -> (String, bool) {
     let mut runner = Command::new(env!("CARGO_BIN_EXE_abi-tests"));
     runner.env("CILK_STACKSIZE", "1").env("UNRELATED", "private");
     let output = runner.arg("--runtime").arg(dir.path()).arg("--cases").arg(dir.path());
-    let output = output.output().unwrap();
+    let output = output.args(options).output().unwrap();
     (String::from_utf8(output.stdout).unwrap(), output.status.success())
 }
 
@@ -96,6 +100,20 @@ fn cases_for_caracal_alone_are_skipped_on_another_runtime() {
     let (output, succeeded) = run(SONAME, &cases);
     assert!(output.contains("skipped  area/b (only for Caracal)"), "{output}");
     assert!(succeeded && output.ends_with("\n0 passed, 0 failed, 2 skipped\n"), "{output}");
+}
+
+#[test]
+fn once_skips_are_listed_any_other_fails() {
+    let case = "#include \"process.h\"\nint main(void) { SKIP(\"needs a kettle\"); }";
+    let with = |reasons, release| {
+        run_with(&["--expected-skips", reasons, "--release", release], SONAME, &[("a.c", case)])
+    };
+    let (output, succeeded) = with("needs a pot;needs a kettle", "2.1");
+    assert!(succeeded && output.ends_with("\n0 passed, 0 failed, 1 skipped\n"), "{output}");
+    let (output, succeeded) = with("needs a pot", "2.1");
+    assert!(!succeeded && output.contains("skipped unexpectedly: needs a kettle"), "{output}");
+    let (output, succeeded) = with("needs a kettle", "2.1,3.0");
+    assert!(!succeeded, "a whole release was skipped: {output}");
 }
 
 const REFUSALS: &str = "//@ headers: gcc

@@ -11,13 +11,13 @@ RELEASED_CHECKS := $(RELEASED_COMMITS:%=test-released-%)
 # `make test` sets BRIEF. It then builds each case once, leaves out the slowest, and runs only a
 # sample again by bitcode and under emulation.
 SAMPLE := --release 3.0 spawn/basics steal/ exception/who_throws reducer/order
-BRIEF_CASES := --one-build --steals 20000 --seed 1 --except models/deque,threads/short_lived
+BRIEF_CASES := --one-build --steals 20000 --seed 1 --except :all_cases,:its_tutorial,models/deque,threads/short_lived
 
 .PHONY: test-cases quick test-conformance test-language test-cli test-install test-bitcode test-suite-itself test-library test-models \
     test-released $(RELEASED_CHECKS) test-soak soak chaos-libs
 check: test-cases test-bitcode test-suite-itself
 
-test-cases: stage chaos-libs
+test-cases: cli resources chaos-libs
 	$(if $(BRIEF),GENERATED_SEEDS=0..8) $(ABI_TESTS) $(if $(BRIEF),$(BRIEF_CASES),$(RELEASED))
 
 # One release and one stock compiler, without the slowest cases.
@@ -33,7 +33,7 @@ test-language: cli
 test-cli: cli
 	$(ABI_TESTS) command/
 
-test-install: stage
+test-install: cli resources
 	$(ABI_TESTS) install/
 
 # One case has `caracal cc` compile for aarch64.
@@ -54,7 +54,7 @@ test-library: libs
 test-models: libs
 	$(RUN_CASES) models/
 
-test-released: libs
+test-released: cli
 	$(RUN_CASES) $(RELEASED) released/
 
 $(RELEASED_CHECKS): test-released-%: libs

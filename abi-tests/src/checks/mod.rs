@@ -1,10 +1,12 @@
 //! The cases that are Rust functions. All are for Caracal alone.
 
+mod bitcode;
 mod cargo;
 mod command;
 mod costs;
 mod exports;
 mod generated;
+mod guard;
 mod headers;
 mod interruptions;
 mod released;
@@ -35,6 +37,8 @@ pub fn all(releases: &[String], soak: soak::Options) -> Vec<Check> {
         costs::checks,
         exports::checks,
         headers::checks,
+        bitcode::checks,
+        guard::checks,
         reports::checks,
         interruptions::checks,
         settings::checks,

@@ -4,7 +4,6 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::panic::catch_unwind;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -125,8 +124,9 @@ impl Shell {
     }
 
     pub fn script(&self, name: &str, lines: &str) {
-        self.write(name, format!("#!/bin/bash\n{lines}\n"));
-        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+        // Another thread's child may still have the draft open, and then it cannot be run.
+        self.write("draft", format!("#!/bin/bash\n{lines}\n"));
+        self.run(format!("install -D draft {name}"));
     }
 
     #[track_caller]

@@ -12,7 +12,7 @@ mod parallel;
 mod predict;
 mod run;
 mod scale;
-mod tutorial;
+pub mod tutorial;
 mod work_span;
 
 use super::shell::{Output, Shell};

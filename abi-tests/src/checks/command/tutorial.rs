@@ -50,9 +50,12 @@ fn console(sh: &Shell, block: &str) -> usize {
 }
 
 fn every_command_prints_what_the_page_shows() {
+    follow(&fs::read_to_string(project_dir().join("docs/tutorial.md")).unwrap());
+}
+
+pub fn follow(page: &str) {
     // This is the clang whose sanitizers .ci/packages installs.
     let sh = Shell::new().export("CARACAL_CLANG", "clang-16");
-    let page = fs::read_to_string(project_dir().join("docs/tutorial.md")).unwrap();
     let mut commands = 0;
     for block in page.split("\n```").skip(1).step_by(2) {
         match block.split_once('\n').unwrap() {
