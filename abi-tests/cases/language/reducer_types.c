@@ -137,6 +137,16 @@ SCENARIO(a_returned_struct_has_no_views) {
     CHECK(new_counts().one == 3 && new_counts().many[1] == 5);
 }
 
+//@ scenario: one_in_a_union
+SCENARIO(one_in_a_union) {
+    FORCE_STEAL;
+    union {
+        double ratio;
+        sum count;
+    } either = {.count = 5};
+    cilk_scope { CHECK_REDUCER(either.count); }
+}
+
 static long peek(long _Hyperobject *total) { return *total; }
 
 //@ scenario: no_callbacks_in_one_strand

@@ -58,3 +58,16 @@ void loops(void) { for (long cilk_reducer(zero, add) sum = 0, i = 0; i < 9; i++)
 #line 80
 long cilk_reducer(zero) one;
 #endif
+//@ scenario: A_PLAIN_DECLARATION_OF_ONE
+//@ refused: user.c:90: error: declaring a variable again with other reducers in its type
+#ifdef A_PLAIN_DECLARATION_OF_ONE
+extern long total;
+#line 90
+long cilk_reducer(zero, add) total;
+#endif
+//@ scenario: TWO_IN_A_UNION
+//@ refused: user.c:100: error: reducers in two members of a union are not supported
+#ifdef TWO_IN_A_UNION
+#line 100
+union { struct tally first, second; } either;
+#endif

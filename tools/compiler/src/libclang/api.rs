@@ -100,6 +100,8 @@ functions! {
     getTypedefDeclUnderlyingType(Cursor) -> Type;
     getNumOverloadedDecls(Cursor) -> c_uint;
     getOverloadedDecl(Cursor, c_uint) -> Cursor;
+    CXXConstructor_isCopyConstructor(Cursor) -> c_uint;
+    CXXConstructor_isMoveConstructor(Cursor) -> c_uint;
     Cursor_getNumArguments(Cursor) -> c_int;
     Cursor_getArgument(Cursor, c_uint) -> Cursor;
     Cursor_getMangling(Cursor) -> Text;

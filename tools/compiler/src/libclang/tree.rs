@@ -29,6 +29,8 @@ pub enum Kind {
     Conversion,
     FunctionTemplate,
     TypeName,
+    /// A class's, as it is written.
+    Base,
     /// An implicit conversion, or what is left of an expression with an error, among others.
     OtherExpression,
     Name,
@@ -82,6 +84,7 @@ impl<'u> Cursor<'u> {
             26 => Kind::Conversion,
             30 => Kind::FunctionTemplate,
             43 => Kind::TypeName,
+            44 => Kind::Base,
             100 => Kind::OtherExpression,
             101 => Kind::Name,
             102 => Kind::Member,
@@ -129,6 +132,11 @@ impl<'u> Cursor<'u> {
         )
     }
 
+    pub fn is_copy_or_move_constructor(self) -> bool {
+        ask!(self.CXXConstructor_isCopyConstructor()) != 0
+            || ask!(self.CXXConstructor_isMoveConstructor()) != 0
+    }
+
     fn to(self, raw: api::Cursor) -> Cursor<'u> {
         Cursor { raw, ..self }
     }
@@ -159,13 +167,13 @@ impl<'u> Cursor<'u> {
         Vec::from_iter(self.children().into_iter().filter(|it| it.kind() == Kind::Parameter))
     }
 
+    pub fn first_declaration(self) -> Cursor<'u> {
+        self.to(ask!(self.getCanonicalCursor()))
+    }
+
     /// The same for all declarations of one thing, and for all cursors of one expression.
     pub fn id(self) -> usize {
-        if self.is_declaration() {
-            ask!(self.getCanonicalCursor()).data[0]
-        } else {
-            self.raw.data[1]
-        }
+        if self.is_declaration() { self.first_declaration().raw.data[0] } else { self.raw.data[1] }
     }
 
     /// For a declaration, that of its name.

@@ -25,6 +25,10 @@ impl Shape {
         self.0.iter().flatten().copied()
     }
 
+    pub fn each_level(&self) -> impl Iterator<Item = Option<usize>> {
+        self.0.iter().copied()
+    }
+
     /// Of what it points at.
     pub fn inner(&self) -> Shape {
         Shape(self.0.get(1..).unwrap_or_default().into())

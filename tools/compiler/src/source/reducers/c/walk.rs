@@ -136,8 +136,10 @@ impl<'u> Walk<'u> {
         for field in ty.fields() {
             let shape = self.declared(field)?;
             let Some(contents) = self.contents(field.ty(), &shape)? else { continue };
-            if ty.declaration().kind() == Kind::Union {
-                let message = "a reducer in a union is not supported; put it in a struct";
+            // A reducer is known by its address, and nothing says which member is in use.
+            if ty.declaration().kind() == Kind::Union && !fields.is_empty() {
+                let message =
+                    "reducers in two members of a union are not supported; put them in a struct";
                 return Err(self.probe.refuse(field, message));
             }
             // A variable has no room for a flexible member.
@@ -218,6 +220,9 @@ impl<'u> Walk<'u> {
         if !shape.is_plain() && kind != Kind::Parameter {
             keyword::check_declarator(source, name)?;
         }
+        if kind == Kind::Variable {
+            self.check_redeclaration(node, &shape)?;
+        }
         let is_object = match kind {
             Kind::Variable => !node.is_extern() || !node.operands().is_empty(),
             Kind::Parameter => scope.is_some() && node.ty().behind(TypeKind::Array).is_none(),
@@ -227,6 +232,24 @@ impl<'u> Walk<'u> {
             self.found.variables.insert(name, Variable { cursor: node, contents, scope });
         }
         Ok(())
+    }
+
+    /// To clang the types agree, but the uses of one declaration would have no lookups.
+    fn check_redeclaration(&mut self, node: Cursor<'u>, shape: &Shape) -> Result<()> {
+        let first = self.declared(node.first_declaration())?;
+        if self.callbacks(&first) == self.callbacks(shape) {
+            return Ok(());
+        }
+        let message = "declaring a variable again with other reducers in its type is not supported; \
+                       write the same type each time";
+        Err(self.probe.refuse(node, message))
+    }
+
+    /// At each level of the type, as they are spelled.
+    fn callbacks(&self, shape: &Shape) -> Vec<Option<String>> {
+        let spell = |it: &Use| self.probe.source.spell(it.identity.start..it.reduce.end);
+        let plainly = |number: usize| spell(&self.uses[number]).replace([' ', '&', '(', ')'], "");
+        Vec::from_iter(shape.each_level().map(|it| it.map(plainly)))
     }
 
     fn check_reducer(&mut self, node: Cursor<'u>, shape: &Shape) -> Result<()> {
@@ -400,11 +423,7 @@ impl<'u> Walk<'u> {
             true => may_be_chosen(it.0),
             false => !it.1.is_plain() && shape::levels(it.0.ty()) == levels && !is_void,
         });
-        let callbacks = |shape: &Shape| {
-            let spell = |it: &Use| self.probe.source.spell(it.identity.start..it.reduce.end);
-            Vec::from_iter(shape.numbers().map(|it| spell(&self.uses[it])))
-        };
-        if operands.windows(2).any(|it| callbacks(&it[0].1) != callbacks(&it[1].1)) {
+        if operands.windows(2).any(|it| self.callbacks(&it[0].1) != self.callbacks(&it[1].1)) {
             let message =
                 "a choice between pointers to different reducers is not supported; use 'if'";
             return Err(self.probe.refuse(node, message));
