@@ -73,3 +73,40 @@ SCENARIO(new_and_delete) {
     delete made;
     CHECK_EQ(alive, 0);
 }
+
+struct Chain {
+    Chain *head = nullptr, **tail = &head;
+    void operator+=(Chain &) {}
+};
+struct Pair {
+    long first, second;
+    constexpr Pair(long both = 0) : first(both), second(both) {}
+    void operator+=(Pair &other) { first += other.first; }
+};
+struct Constant {
+    Sum<Pair> pair;
+    constexpr Constant() : pair(Pair(4)) {}
+};
+
+//@ scenario: temporaries
+SCENARIO(temporaries) {
+    Sum<Chain> chain{Chain()};
+    Constant constant;
+    FORCE_STEAL;
+    constant.pair.first++;
+    cilk_sync;
+    CHECK(chain.tail == &chain.head && constant.pair.first == 5);
+}
+
+//@ scenario: casts_and_lengths
+SCENARIO(casts_and_lengths) {
+    Sum<long> sum = 5;
+    const Sum<long> &fixed = sum;
+    FORCE_STEAL;
+    const_cast<long &>(fixed)++, const_cast<Sum<long> &>(fixed)++;
+#pragma clang diagnostic ignored "-Wvla"
+    char bytes[sum];
+    CHECK(__builtin_bit_cast(unsigned long, sum) == 2 && sizeof bytes == 2);
+    cilk_sync;
+    CHECK_EQ(sum, 7);
+}

@@ -51,19 +51,39 @@ struct Fixed {
 };
 static Reducer<Inward<long>> global = Inward<long>();
 
+static Reducer<Inward<long>> globals[2] = {Inward<long>(), Inward<long>{1}};
+
+#define STAYS(inward) ((inward).own == &(inward).total)
+
 template <class T> bool stays_in_template() {
     Reducer<Inward<T>> inward = Inward<T>{2};
-    return inward.own == &inward.total;
+    return STAYS(inward);
+}
+template <class T> struct Members {
+    T defaulted = Inward<long>(), given;
+    Members(long given) : given(Inward<long>{given}) {}
+};
+// A move does no harm to this class, so the text can serve a reducer and a plain variable.
+template <class T> long starts_either() {
+    T either = Bag(2, 3);
+    return either.total;
 }
 
 //@ scenario: temporaries_are_built_in_place
 SCENARIO(temporaries_are_built_in_place) {
     long start = 5;
-    CHECK(global.own == &global.total);
+    CHECK(STAYS(global) && STAYS(globals[1]));
     FORCE_STEAL;
-    Reducer<Inward<long>> inward = Inward<long>();
-    Reducer<Fixed> fixed = Fixed(start);
-    CHECK(inward.own == &inward.total && stays_in_template<int>() && fixed.total == 5);
+    using Own = Reducer<Inward<long>>;
+    Own assigned = Inward<long>(), called(Inward<long>{start}), braced{Inward<long>()};
+    Own designated = {.total = 3}, *made = new Own(Inward<long>{4});
+    CHECK(STAYS(assigned) && STAYS(called) && STAYS(braced) && STAYS(designated) && STAYS(*made));
+    delete made;
+    Members<Own> members(6);
+    CHECK(STAYS(members.defaulted) && STAYS(members.given) && members.given.total == 6);
+    Reducer<Fixed> fixed = Fixed(start), second(Fixed{called.total + 1});
+    CHECK(stays_in_template<int>() && fixed.total == 5 && second.total == 6);
+    CHECK(starts_either<Bag>() == 6 && starts_either<Reducer<Bag>>() == 6);
     cilk_sync;
 }
 

@@ -163,13 +163,36 @@ SCENARIO(members_pointers_and_odd_views) {
     CHECK_EQ(designated.n, 0);
 }
 
+struct Table {
+    template <class T> void operator[](T &sum) { CHECK_REDUCER(sum); }
+    template <class T> void operator|(T &view) { CHECK_PLAIN(view); }
+};
+template <class T> bool is_of_class(T &) {
+    cilk_sync;
+    return std::is_class_v<T>;
+}
+
+//@ scenario: operands_and_traits
+SCENARIO(operands_and_traits) {
+    Sum sum = 5;
+    Counter counter{5};
+    Table()[sum], Table() | sum;
+    auto &view = (counter.n++, sum);
+    CHECK_PLAIN(view);
+    CHECK(!is_of_class(sum) && is_of_class(counter));
+}
+
 struct Moved {
-    bool was_copied = false;
+    bool was_copied = false, was_moved = false;
     Moved() = default;
     Moved(const Moved &) : was_copied(true) {}
-    Moved(Moved &&) {}
+    Moved(Moved &&) : was_moved(true) {}
 };
 template <class T> auto gives_back() {
+    T local{};
+    return local;
+}
+template <class Result, class T> Result declares() {
     T local{};
     return local;
 }
@@ -182,6 +205,7 @@ static bool is_generic(long) { return false; }
 SCENARIO(other_types_are_left_as_they_were) {
     static_assert(std::is_same_v<decltype(gives_back<Sum>()), long>);
     CHECK(!gives_back<Moved>().was_copied);
+    CHECK((declares<long, Sum>() == 0 && !declares<Moved, Moved>().was_moved));
     struct {
         unsigned sum : 4;
     } bits{2};

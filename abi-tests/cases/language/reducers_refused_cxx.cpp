@@ -78,3 +78,33 @@ Count cilk_reducer(zero, add) count;
 template <class T> long spawns(T &) { cilk_sync; return typename T::type(); }
 long result = spawns(count);
 #endif
+//@ scenario: A_TEMPORARY_FOR_A_REDUCER_AND_FOR_A_VARIABLE
+//@ refused: user.cpp:100: error: building this temporary in a reducer is not supported here
+#ifdef A_TEMPORARY_FOR_A_REDUCER_AND_FOR_A_VARIABLE
+struct List { List *head, **tail = &head; };
+#line 100
+template <class T> void start() { T list = List(); }
+void starts() { start<List>(), start<List cilk_reducer(zero, add)>(); }
+#endif
+//@ scenario: AN_OPERATOR_FOR_A_REDUCER
+//@ refused: user.cpp:110: error: an operator that takes a reference to a reducer is not supported
+#ifdef AN_OPERATOR_FOR_A_REDUCER
+struct Log {} log;
+void operator<<(Log &, Sum &);
+#line 110
+void logs() { log << sum; }
+#endif
+//@ scenario: A_REDUCER_IN_THE_BASE_OF_A_VIEW
+//@ refused: user.cpp:120: error: a reducer whose view holds a reducer is not supported
+#ifdef A_REDUCER_IN_THE_BASE_OF_A_VIEW
+struct Tally { Sum count; };
+struct Named : Tally {};
+#line 120
+Named cilk_reducer(zero, add) nested;
+#endif
+//@ scenario: A_JUMP_PAST_ONE
+//@ refused: user.cpp:130: error: a jump past a variable that is or holds a reducer
+#ifdef A_JUMP_PAST_ONE
+#line 130
+void jumps() { goto out; [[maybe_unused]] Sum local; out:; }
+#endif

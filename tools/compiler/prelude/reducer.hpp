@@ -30,7 +30,6 @@ template <class T> struct bare<const T> { typedef T type; };
 template <class T> struct bare<T &> : bare<T> {};
 
 template <class T, void (*)(void *), void (*)(void *, void *)> class __reducer;
-template <class T> struct __pinned;
 
 template <class T> struct about {
     enum { is_reducer = false, is_scalar = __is_scalar(T) };
@@ -39,9 +38,14 @@ template <class T> struct about {
 template <class T, void (*I)(void *), void (*R)(void *, void *)> struct about<__reducer<T, I, R> > : about<T> {
     enum { is_reducer = true };
     typedef T view;
-    typedef __pinned<T> pinned;
 };
 template <class T> using of = about<typename bare<T>::type>;
+
+// What a trait is asked about, in place of a `T`.
+template <class T> struct shown { typedef T type; };
+template <class T> struct shown<const T> : shown<T> {};
+template <class T, void (*I)(void *), void (*R)(void *, void *)> struct shown<__reducer<T, I, R> > : shown<T> {};
+template <class T> using seen = typename shown<T>::type;
 
 // ---- The leftmost view ----
 
@@ -59,6 +63,10 @@ template <class T> struct __pinned {
     [[__no_unique_address__]] pin __pin;
 };
 
+// It stands for a temporary `T`. Given a null pointer to a `__pinned<T>`, the function returns one.
+template <class F> struct deferred { F make; };
+template <class F> QUICK constexpr deferred<F> defer(F make) { return {make}; }
+
 template <class T, bool = false> struct __leftmost {
     union {
         T __value;
@@ -67,7 +75,7 @@ template <class T, bool = false> struct __leftmost {
     QUICK ~__leftmost() { __made.~__pinned(); }
     template <class... A> QUICK constexpr __leftmost(in_parentheses, A &&...all) : __value(static_cast<A &&>(all)...) {}
     template <class... A> QUICK constexpr __leftmost(in_braces, A &&...all) : __value{static_cast<A &&>(all)...} {}
-    template <class F> QUICK constexpr __leftmost(by_function, F &make, int) : __made(make()) {}
+    template <class F> QUICK constexpr __leftmost(by_function, F &make, int) : __made(make((__pinned<T> *)0)) {}
 };
 
 // Only the probe has these two, so that `r.member` and a loop over `r` parse. They find no view.
@@ -75,8 +83,8 @@ template <class T> struct __leftmost<T, true> : T {
     template <class... A> constexpr __leftmost(in_parentheses, A &&...all) : T(static_cast<A &&>(all)...) {}
     template <class... A> constexpr __leftmost(in_braces, A &&...all) : T{static_cast<A &&>(all)...} {}
     // A base is not built in place, so one that cannot move is left out.
-    template <class F, class Own = T, typename only_if<__is_constructible(Own, Own)>::type = 0> constexpr __leftmost(by_function, F &make, int) : T(make().__value) {}
-    template <class F> __leftmost(by_function how, F &, long) : __leftmost(how) {}
+    template <class F, class Own = T, typename only_if<__is_constructible(Own, Own)>::type = 0> constexpr __leftmost(by_function, F &make, int) : T(make((__pinned<T> *)0).__value) {}
+    template <class F> __leftmost(by_function how, F &make, long) : __leftmost(how) { make((__pinned<T> *)0); }
     explicit __leftmost(by_function);
 };
 template <class T, unsigned long N> struct __leftmost<T[N], true> : __leftmost<T[N]> {
@@ -117,7 +125,7 @@ template <class T, void (*Identity)(void *), void (*Reduce)(void *, void *)> cla
 
     // A scalar comes by value, since it may be a bit-field or a null pointer.
     template <class A> struct __forwards {
-        enum { value = !__is_same(typename bare<A>::type, __reducer) && !__is_same(A, by_function) && !(__is_scalar(T) && of<A>::is_scalar) };
+        enum { value = !__is_same(typename bare<A>::type, __reducer) && !(__is_scalar(T) && of<A>::is_scalar) };
     };
     template <bool, class Own> struct __by { typedef Own &&type; };
     template <class Own> struct __by<true, Own> { typedef Own type; };
@@ -127,7 +135,7 @@ template <class T, void (*Identity)(void *), void (*Reduce)(void *, void *)> cla
     constexpr __reducer() : leftmost<T>(in_parentheses()) { __open(); }
     __reducer(const __reducer &other) : leftmost<T>(in_parentheses(), other.__view()) { __open(); }
     constexpr __reducer(__given value) : leftmost<T>(in_parentheses(), static_cast<T &&>(value)) { __open(); }
-    template <class F> constexpr __reducer(by_function how, F make) : leftmost<T>(how, make, 0) { __open(); }
+    template <class F> constexpr __reducer(deferred<F> given) : leftmost<T>(by_function(), given.make, 0) { __open(); }
 
     template <class A, class... More, typename only_if<__forwards<A>::value && __is_constructible(T, A, More...)>::type = 0>
     constexpr __reducer(A &&first, More &&...more) : leftmost<T>(in_parentheses(), static_cast<A &&>(first), static_cast<More &&>(more)...) { __open(); }

@@ -14,6 +14,15 @@ pub struct Options<'a> {
     pub registers_statics: bool,
 }
 
+impl Options<'_> {
+    pub fn is_before_cxx17(&self) -> bool {
+        let mut standards =
+            self.for_clang.iter().filter_map(|it| it.to_str()?.strip_prefix("-std="));
+        let year = standards.next_back().and_then(|it| it.split_once("++"));
+        year.is_some_and(|it| matches!(it.1, "0x" | "11" | "1y" | "14"))
+    }
+}
+
 pub struct Probe<'a> {
     pub source: &'a Source<'a>,
     pub unit: Unit<'a>,
@@ -112,7 +121,8 @@ impl Error {
 
     /// clang's reason is added unless it speaks of our code.
     pub fn report(&self, source: &Source, message: &str) -> Diagnostic {
-        let is_ours = self.message.contains("__caracal") || self.message.contains("__reducer");
+        let is_ours =
+            ["__caracal", "__reducer", "__value"].iter().any(|it| self.message.contains(it));
         let reason = if is_ours { String::new() } else { format!(" ({})", self.message) };
         source.diagnose(self.place(source), format!("{message}{reason}"))
     }

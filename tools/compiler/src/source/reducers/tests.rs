@@ -179,6 +179,23 @@ fn in_cxx_a_copy_with_no_expression_gets_one() {
 }
 
 #[test]
+fn in_cxx_a_temporary_is_built_where_it_stays() {
+    let program = "
+        struct List { long *head, **tail = &head; };
+        List @ global = List();
+        void f(long *first) { List @ local(List{first}); }";
+    check(
+        Language::Cxx,
+        program,
+        expect![[r#"
+        struct List { long * head, * * tail = & head; };
+        __reducer < List, zero, add > global = { defer([ ] < class __P >(__P *)->__P { return { List() }; }) };
+        void f(long * first) { __reducer < List, zero, add > local(defer([ & ] < class __P >(__P *)->__P { return { List { first } }; })); }
+    "#]],
+    );
+}
+
+#[test]
 fn a_refusal_has_the_users_line() {
     check(
         Language::C,

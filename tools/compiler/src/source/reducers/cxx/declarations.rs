@@ -85,10 +85,9 @@ impl<'u> Walk<'u> {
         if !source.file(name).is_system && types::mentions_reducer(node.ty()) {
             self.uses.refusals.extend(keyword::check_declarator(source, name).err());
         }
-        self.build_in_place(node, name);
         let ty = node.ty().canonical();
         // Before C++17, `= 0` makes a temporary, whose destructor rules out constant initialization.
-        let is_scalar = || ty.first_template_argument().canonical().kind() != TypeKind::Record;
+        let is_scalar = || types::view_of(ty).kind() != TypeKind::Record;
         let is_copied = source.at(name + 1) == "=" && source.at(name + 2) != "{";
         if is_copied
             && node.has_static_storage()
@@ -102,7 +101,7 @@ impl<'u> Walk<'u> {
         }
         let is_static_local =
             self.context.is_in_body && node.has_static_storage() && !node.is_extern();
-        if self.registers_statics && is_static_local && self.types.holds_reducer(ty) {
+        if self.options.registers_statics && is_static_local && self.types.holds_reducer(ty) {
             return Some(STATIC_LOCAL);
         }
         (self.types.is_reducer(ty) && self.types.holds_reducer(ty.first_template_argument()))

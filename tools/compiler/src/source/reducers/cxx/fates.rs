@@ -6,6 +6,9 @@ use super::walk::Walk;
 use crate::libclang::{Cursor, Kind, TypeKind};
 use std::ops::Range;
 
+const OPERAND: &str = "an operator that takes a reference to a reducer is not supported, since an \
+                       operand means the view; take the view's type, or call a named function";
+
 impl<'u> Walk<'u> {
     /// A conversion or a copy is a node of its own, so `taker` has the reducer itself. None if
     /// the fate is decided elsewhere.
@@ -35,6 +38,7 @@ impl<'u> Walk<'u> {
                 }
             }
             Kind::Cast if self.types.is_reducer(ty) => Fate::Bound,
+            Kind::Binary if self.types.is_reducer(ty) && self.is_comma(taker) => Fate::Deduced,
             // `&S::member`, and a template's argument.
             Kind::Unary if ty.canonical().kind() == TypeKind::MemberPointer => Fate::Kept,
             Kind::Name => Fate::Kept,
@@ -57,6 +61,25 @@ impl<'u> Walk<'u> {
             }
             _ => Fate::Viewed,
         })
+    }
+
+    /// A wrap on `return local;` would keep a template's other instantiations from building the
+    /// local in place. The reducer's own conversion serves, if no constructor can get ahead of it.
+    pub fn converts_on_return(&self, node: Cursor<'u>, place: &Range<usize>) -> bool {
+        let (source, view) = (self.probe.source, types::view_of(node.ty()));
+        let result = self.context.function.and_then(|it| it.ty().behind(TypeKind::Function));
+        let is_open = |class: Cursor| {
+            let members = class.template().unwrap_or(class).children();
+            members.iter().any(|it| {
+                it.kind() == Kind::Base
+                    || it.kind() == Kind::FunctionTemplate && types::is_constructor(*it, class)
+            })
+        };
+        self.context.own_instance.is_some()
+            && source.before(place.start) == "return"
+            && source.at(place.start + 1) == ";"
+            && result.is_some_and(|it| types::is_same(it, view))
+            && !is_open(view.declaration())
     }
 
     /// A copy is a plain value, unless its type is spelled out.
@@ -108,7 +131,8 @@ impl<'u> Walk<'u> {
             && name
                 .strip_prefix("operator")
                 .is_some_and(|it| !it.starts_with(|c: char| c.is_alphanumeric() || c == '_'));
-        let is_operand = is_operator && (name != "operator()" || index == 0);
+        let is_operand =
+            is_operator && (index == 0 || !matches!(&*name, "operator()" | "operator[]"));
         if probe.is_in_prelude(callee) {
             return match () {
                 _ if name == "operator," => None,
@@ -127,7 +151,7 @@ impl<'u> Walk<'u> {
             self.uses.note(place.clone(), Fate::Bound);
             return None;
         }
-        let Some(template) = callee.template() else { return Some(Fate::Bound) };
+        let template = callee.template().unwrap_or(callee);
         let has_object = is_operator && callee.kind() == Kind::Method;
         let position = index.saturating_sub(has_object.into());
         let parameters = template.parameters();
@@ -139,7 +163,10 @@ impl<'u> Walk<'u> {
         if is_operand && is_deduced || is_stored && is_system {
             return Some(Fate::Deduced);
         }
-        if !is_deduced && !is_stored && !is_system {
+        if is_operand && !is_system {
+            self.uses.refusals.push(probe.refuse(node, OPERAND));
+        }
+        if callee.template().is_none() || !is_deduced && !is_stored && !is_system {
             return Some(Fate::Bound);
         }
         self.uses.callers.entry(callee.id()).or_default().extend(self.context.instance);
@@ -214,7 +241,7 @@ impl<'u> Walk<'u> {
     /// template.
     pub fn check_rivals(&mut self) {
         for &(callee, position, argument) in &self.passed {
-            let view = argument.ty().canonical().first_template_argument().canonical();
+            let view = types::view_of(argument.ty());
             let takes_view = |rival: &Cursor| {
                 let parameters = rival.ty().parameters();
                 let is_member = callee.kind() != Kind::Function;

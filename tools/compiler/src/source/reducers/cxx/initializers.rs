@@ -1,6 +1,7 @@
 //! The initializers that would change their meaning on their way through the reducer's constructor.
 
 use super::prelude::CLASS;
+use super::types;
 use super::uses::{Edit, Wrap};
 use super::walk::Walk;
 use crate::libclang::{Cursor, Kind, Type, TypeKind};
@@ -11,39 +12,6 @@ const LIST: &str = "in a template, a list in braces for a reducer of this class 
                     write the class's name before the braces";
 
 impl<'u> Walk<'u> {
-    /// In `= T(...)` the value is built where it stays, so it may point into itself or be unable to
-    /// move. The library's classes do not mind a move that compiles.
-    pub fn build_in_place(&mut self, variable: Cursor<'u>, name: usize) -> Option<()> {
-        let (source, ty) = (self.probe.source, variable.ty());
-        let value = name + 2..self.probe.tokens(variable)?.end;
-        let is_temporary = source.at(name + 1) == "="
-            && source.at(value.start) != "{"
-            && matches!(source.before(value.end), ")" | "}");
-        if !is_temporary || ty.kind() == TypeKind::Auto || self.context.instance.is_some() {
-            return None;
-        }
-        let may_mind = match self.types.is_reducer(ty) {
-            true => view_class(ty)
-                .is_some_and(|it| !self.errors.is_empty() || !self.probe.is_in_system_header(it)),
-            // In a template.
-            false => {
-                ty.canonical().kind() == TypeKind::Unknown
-                    && ty.canonical().declaration().name() == CLASS
-            }
-        };
-        // These would mean something else in a lambda.
-        let is_of_function = |i: usize| {
-            const WORDS: &str = "co_await co_yield return __func__ __FUNCTION__ \
-                                 __PRETTY_FUNCTION__ __builtin_alloca alloca";
-            source.keyword(i).is_some() || WORDS.split(' ').any(|it| it == source.at(i))
-        };
-        if may_mind && !value.clone().any(is_of_function) {
-            let captures = self.context.is_in_body || variable.kind() == Kind::Field;
-            self.uses.edits.insert(Edit::new(value, Wrap::InPlace { captures }));
-        }
-        Some(())
-    }
-
     /// The reducer's constructors cannot tell braces from parentheses, and know the elements of a
     /// list only as `value_type`. A second pair of braces leaves the choice to the view's class.
     pub fn keep_list(&mut self, call: Cursor<'u>) -> Option<()> {
@@ -59,14 +27,16 @@ impl<'u> Walk<'u> {
         let members = class.template().unwrap_or(class).children();
         let takes_list = |it: &Cursor| {
             let first = it.parameters().first().map(|it| it.ty().canonical().spelling());
-            matches!(it.kind(), Kind::Constructor | Kind::FunctionTemplate)
-                && it.name().split('<').next() == Some(&class.name())
+            types::is_constructor(*it, class)
                 && first.is_some_and(|it| it.contains("initializer_list<"))
         };
         if members.iter().any(takes_list) && !members.iter().any(|it| it.name() == "value_type") {
             match self.context.instance {
                 Some(_) => self.uses.refusals.push(source.diagnose(open, LIST)),
-                None => _ = self.uses.edits.insert(Edit::new(open..close + 1, Wrap::Braces)),
+                None => {
+                    self.wrap_initializer(open..close + 1, Wrap::Braces);
+                    self.build_in_place(open..close + 1, class.ty(), false);
+                }
             }
         }
         Some(())
@@ -74,7 +44,7 @@ impl<'u> Walk<'u> {
 }
 
 fn view_class(reducer: Type) -> Option<Cursor> {
-    let view = reducer.canonical().first_template_argument().canonical();
+    let view = types::view_of(reducer);
     (view.kind() == TypeKind::Record).then(|| view.declaration())
 }
 

@@ -9,6 +9,7 @@ mod declarations;
 mod fates;
 mod initializers;
 mod prelude;
+mod temporaries;
 mod types;
 mod uses;
 mod walk;
@@ -21,10 +22,12 @@ use super::messages::{CALLBACKS, NESTED, QUALIFIED, UNFORESEEN};
 use super::probe::{self, Error, Options, Probe};
 use crate::libclang::Kind;
 use crate::source::lexer::{Diagnostic, Source};
+use crate::source::syntax;
+use crate::source::writer::Edits;
 use anyhow::ensure;
 use std::collections::BTreeSet;
 use std::ops::Range;
-use uses::{Edit, Uses};
+use uses::{Edit, Uses, Wrap};
 use walk::Walk;
 
 pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
@@ -32,6 +35,7 @@ pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
     let edited = |wraps: &BTreeSet<Edit>| {
         let mut edits = classes(source, &keywords)?;
         uses::write(source, wraps, &mut edits);
+        hide_the_class(source, &mut edits);
         anyhow::Ok(edits)
     };
     let prelude = prelude::text(true, options.registers_statics);
@@ -48,6 +52,8 @@ pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
             settled.extend(found.edits.iter().filter(|it| near.contains(&it.start)).cloned());
             settled.extend(initializers::designated(source, *at));
         }
+        let lost = errors.iter().filter_map(|it| lost_operand(source, it));
+        settled.extend(lost.map(|it| Edit::new(it, Wrap::View)));
         if settled.len() == count {
             settled.extend(errors.iter().filter_map(|it| initializers::not_forwarded(source, it)));
         }
@@ -56,13 +62,23 @@ pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
         if settled.len() > count && is_stale {
             continue;
         }
-        let error = errors.first().map(|it| explain(source, &keywords, it));
+        let cause = errors.iter().find(|it| foreseen(it).is_some()).or(errors.first());
+        let error = cause.map(|it| explain(source, &keywords, it));
         if let Some(refusal) = found.refusals.into_iter().next().or(error) {
             return Err(refusal.into());
         }
         settled.append(&mut found.edits);
         let prelude = prelude::text(false, options.registers_statics);
         return Ok(probe::with_prelude(source, &prelude, &edited(&settled)?));
+    }
+}
+
+/// `std::is_class` asks this builtin, which should not see that we have made a reducer a class.
+fn hide_the_class(source: &Source, edits: &mut Edits) {
+    for i in (0..source.len()).filter(|&i| source.at(i) == "__is_class" && source.at(i + 1) == "(")
+    {
+        edits.after(i + 1, &format!("::{}::seen<", prelude::NAMESPACE));
+        edits.before(source.partner(i + 1), ">");
     }
 }
 
@@ -75,7 +91,7 @@ fn walk(
 ) -> anyhow::Result<(Uses, bool)> {
     let has_errors = !errors.is_empty();
     let errors = BTreeSet::from_iter(errors.iter().flat_map(|it| it.tokens.first()).copied());
-    let mut walk = Walk::new(probe, errors, options.registers_statics);
+    let mut walk = Walk::new(probe, errors, options);
     let first = keywords.first().map_or(0, |it| it.span.start);
     let (mut has_canary, mut has_templates) = (false, false);
     for declaration in probe.unit.declarations() {
@@ -106,17 +122,43 @@ fn between_semicolons(source: &Source, at: usize) -> Range<usize> {
     (0..at).rfind(is_end).unwrap_or(0)..(at..).find(is_end).unwrap_or(at)
 }
 
+/// clang keeps no expression for these if they fail, as they do on a reducer.
+fn lost_operand(source: &Source, error: &Error) -> Option<Range<usize>> {
+    let at = *error.tokens.first()?;
+    let is_length = ["array size", "size of array", "to an integral"]
+        .iter()
+        .any(|it| error.message.contains(it));
+    match source.at(at) {
+        "const_cast" => Some(source.inside(syntax::after_template_arguments(source, at + 1)?)),
+        "__builtin_bit_cast" => syntax::split(source, source.inside(at + 1), ",").pop(),
+        "new" if is_length => {
+            (at..source.len()).find(|&i| source.at(i) == "[").map(|it| source.inside(it))
+        }
+        _ if is_length && source.before(at) == "[" => Some(source.inside(at - 1)),
+        _ => None,
+    }
+}
+
 /// For an error that no wrap mends. If the serial program has one too, only that is shown.
 fn explain(source: &Source, keywords: &[Use], error: &Error) -> Diagnostic {
     let at = error.place(source);
-    let message = if error.message.contains("__caracal qualified") {
-        QUALIFIED
-    } else if error.message.contains("__caracal nested") {
-        NESTED
-    } else if keywords.iter().any(|it| it.span.contains(&at)) {
-        CALLBACKS
-    } else {
-        UNFORESEEN
-    };
-    error.report(source, message)
+    let is_in_keyword = keywords.iter().any(|it| it.span.contains(&at));
+    let other = if is_in_keyword { CALLBACKS } else { UNFORESEEN };
+    error.report(source, foreseen(error).unwrap_or(other))
+}
+
+fn foreseen(error: &Error) -> Option<&'static str> {
+    const CAUSES: [(&str, &str); 4] = [
+        ("__caracal qualified", QUALIFIED),
+        ("__caracal nested", NESTED),
+        (
+            "union member '__value' has reference",
+            "a reducer of a reference is not supported; make it one of a pointer",
+        ),
+        (
+            "cannot jump",
+            "a jump past a variable that is or holds a reducer is not supported; declare it earlier, or in a block of its own",
+        ),
+    ];
+    CAUSES.iter().find(|it| error.message.contains(it.0)).map(|it| it.1)
 }

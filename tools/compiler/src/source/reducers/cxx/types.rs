@@ -1,20 +1,23 @@
 //! What a C++ type has to do with reducers.
 
 use super::prelude::CLASS;
-use crate::libclang::{Type, TypeKind};
+use crate::libclang::{Cursor, Kind, Type, TypeKind};
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-/// Remembers which classes are reducers, since every expression is asked.
+/// Remembers its answers, since every expression is asked.
 #[derive(Default)]
-pub struct Types(RefCell<HashMap<usize, bool>>);
+pub struct Types {
+    reducers: RefCell<HashMap<usize, bool>>,
+    holders: RefCell<HashMap<usize, bool>>,
+}
 
 impl Types {
     pub fn is_reducer(&self, ty: Type) -> bool {
         let ty = ty.canonical();
         ty.kind() == TypeKind::Record
             && *self
-                .0
+                .reducers
                 .borrow_mut()
                 .entry(ty.id())
                 .or_insert_with(|| ty.declaration().name() == CLASS)
@@ -29,15 +32,43 @@ impl Types {
     }
 
     pub fn holds_reducer(&self, ty: Type) -> bool {
-        has_part(ty, &|it| self.is_reducer(it))
+        let mut holders = self.holders.borrow_mut();
+        *holders
+            .entry(ty.canonical().id())
+            .or_insert_with(|| has_part(ty, &|it| self.is_reducer(it)))
     }
 }
 
-/// Whether the type passes the test, or that of an element or a member does, however deep.
+/// Whether the type passes the test, or that of an element, a member or a base does, however deep.
 pub fn has_part(ty: Type, test: &dyn Fn(Type) -> bool) -> bool {
     test(ty)
         || ty.behind(TypeKind::Array).is_some_and(|it| has_part(it, test))
-        || ty.fields().into_iter().any(|it| has_part(it.ty(), test))
+        || ty.fields().into_iter().chain(bases(ty)).any(|it| has_part(it.ty(), test))
+}
+
+/// libclang shows none for a class that is instantiated.
+fn bases(ty: Type<'_>) -> impl Iterator<Item = Cursor<'_>> {
+    let class = Some(ty.canonical()).filter(|it| it.kind() == TypeKind::Record);
+    class
+        .into_iter()
+        .flat_map(|it| it.declaration().children())
+        .filter(|it| it.kind() == Kind::Base)
+}
+
+/// Or a template of one.
+pub fn is_constructor(member: Cursor, class: Cursor) -> bool {
+    matches!(member.kind(), Kind::Constructor | Kind::FunctionTemplate)
+        && member.name().split('<').next() == Some(&class.name())
+}
+
+pub fn view_of(reducer: Type) -> Type {
+    reducer.canonical().first_template_argument().canonical()
+}
+
+/// A class may have other qualifiers.
+pub fn is_same(a: Type, b: Type) -> bool {
+    let (a, b) = (a.canonical(), b.canonical());
+    a.id() == b.id() || a.kind() == TypeKind::Record && a.declaration().id() == b.declaration().id()
 }
 
 /// Anywhere, even in a template's arguments.

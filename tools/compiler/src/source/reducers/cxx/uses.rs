@@ -28,10 +28,10 @@ pub enum Wrap {
     View,
     /// `(arrow(), p)`
     Arrow,
+    /// The place is a temporary, and goes into a lambda whose result is the leftmost view.
+    InPlace { captures: bool },
     /// One more pair, around an initializer.
     Braces,
-    /// The place follows `name =`, and goes into a lambda whose result is the leftmost view.
-    InPlace { captures: bool },
     /// The place is a lambda's brackets, which copy the reducer of this name.
     Capture(String),
     /// The place is `auto` in a loop over this range of reducers.
@@ -154,12 +154,11 @@ pub fn write(source: &Source, all: &BTreeSet<Edit>, edits: &mut Edits) {
             Wrap::Arrow => edits.wrap(place, &format!("({NAMESPACE}::arrow(),"), ")"),
             Wrap::Braces => edits.wrap(place, "{", "}"),
             Wrap::InPlace { captures } => {
-                let (name, default) = (source.at(start - 2), if *captures { "&" } else { "" });
-                let result = format!("typename ::{NAMESPACE}::of<__decltype({name})>::pinned");
+                let default = if *captures { "&" } else { "" };
                 let open = format!(
-                    "{{::{NAMESPACE}::by_function(), [{default}]() -> {result} {{ return {{"
+                    "::{NAMESPACE}::defer([{default}]<class __P>(__P *) -> __P {{ return {{"
                 );
-                edits.wrap(place, &open, "}; }}");
+                edits.wrap(place, &open, "}; })");
             }
             Wrap::Capture(name) => {
                 let copy = format!("= {view} {name})");

@@ -1,9 +1,10 @@
 //! Visits every expression, in instantiations too, and finds what takes each that is a reducer.
 
+use super::temporaries::Temporaries;
 use super::types::{self, Types};
 use super::uses::{Edit, Fate, Uses, Wrap};
 use crate::libclang::{Cursor, Kind, TypeKind};
-use crate::source::reducers::probe::Probe;
+use crate::source::reducers::probe::{Options, Probe};
 use crate::source::syntax;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
@@ -15,16 +16,22 @@ pub struct Context<'u> {
     pub function: Option<Cursor<'u>>,
     /// The instantiation that this is part of.
     pub instance: Option<usize>,
+    /// The same if the template is the user's, and also if it is a class or a variable.
+    pub own_instance: Option<usize>,
     /// In a lambda or a local class, which anything may run.
     pub is_nested: bool,
     /// Among statements, and not in a signature, a constraint or a default.
     pub is_in_body: bool,
+    /// A lambda here can have a default capture.
+    pub may_capture: bool,
 }
 
 pub struct Walk<'u> {
     pub probe: &'u Probe<'u>,
     pub types: Types,
+    pub options: &'u Options<'u>,
     pub uses: Uses,
+    pub temporaries: Temporaries<'u>,
     pub context: Context<'u>,
     /// The tokens at which the probe has errors.
     pub errors: BTreeSet<usize>,
@@ -35,7 +42,6 @@ pub struct Walk<'u> {
     has_class_view: bool,
     /// The user has specialised a template for a reducer, so any of theirs may tell it from its view.
     pub has_specialisation: bool,
-    pub registers_statics: bool,
     /// The user's functions that are no templates, by name.
     pub functions: HashMap<String, Vec<Cursor<'u>>>,
     /// For each reducer that is passed to a template: the callee, the parameter and the argument.
@@ -43,19 +49,21 @@ pub struct Walk<'u> {
 }
 
 impl<'u> Walk<'u> {
-    pub fn new(probe: &'u Probe<'u>, errors: BTreeSet<usize>, registers_statics: bool) -> Self {
-        let (types, uses, context, visited, bases, functions, passed) = Default::default();
+    pub fn new(probe: &'u Probe<'u>, errors: BTreeSet<usize>, options: &'u Options<'u>) -> Self {
+        let (types, uses, temporaries, context, visited, bases, functions, passed) =
+            Default::default();
         Walk {
             probe,
             types,
+            options,
             uses,
+            temporaries,
             context,
             errors,
             visited,
             bases,
             has_class_view: false,
             has_specialisation: false,
-            registers_statics,
             functions,
             passed,
         }
@@ -64,11 +72,12 @@ impl<'u> Walk<'u> {
     /// For what is at file scope, or an instantiated function.
     pub fn declaration(&mut self, node: Cursor<'u>) {
         let instance = node.template().filter(|_| node.is_function()).map(|_| node.id());
-        self.context = Context { instance, ..Context::default() };
+        let own_instance = instance.filter(|_| !self.probe.is_in_system_header(node));
+        self.context = Context { instance, own_instance, ..Context::default() };
         if let Some(instance) = instance {
             self.uses.instantiated.insert(instance);
             let result = node.ty().behind(TypeKind::Function);
-            let gives_reducers = !self.probe.is_in_system_header(node)
+            let gives_reducers = own_instance.is_some()
                 && result
                     .is_some_and(|it| !self.types.is_reducer(it) && types::mentions_reducer(it));
             if gives_reducers || self.has_keyword(node) {
@@ -83,6 +92,7 @@ impl<'u> Walk<'u> {
         for base in std::mem::take(&mut self.bases).into_iter().filter(|_| self.has_class_view) {
             self.uses.note(base, Fate::Viewed);
         }
+        self.settle_temporaries();
         self.uses.settle(self.probe.source);
         self.check_rivals();
         self.uses
@@ -103,6 +113,7 @@ impl<'u> Walk<'u> {
         if node.is_expression() && self.types.is_reducer(node.ty()) {
             self.reducer(node, parent);
         } else {
+            self.note_value(node);
             self.visit_children(node);
         }
     }
@@ -114,14 +125,19 @@ impl<'u> Walk<'u> {
                 let is_nested = outer.function.is_some();
                 self.context =
                     Context { function: Some(node), is_nested, is_in_body: false, ..outer };
+                self.context.may_capture |= node.kind() == Kind::Constructor;
             }
             // clang has written the body of a function that is `= default`.
             Kind::Block
-                if self.probe.token(node).is_some_and(|it| self.probe.source.at(it) != "{") =>
+                if self.probe.token(node).is_some_and(|it| self.probe.source.at(it) != "{")
+                    && outer.function.is_some_and(|it| it.kind() != Kind::Lambda) =>
             {
                 return;
             }
-            Kind::Block => self.context.is_in_body = true,
+            Kind::Block => (self.context.is_in_body, self.context.may_capture) = (true, true),
+            Kind::Field => self.context.may_capture = true,
+            Kind::Parameter => self.context.may_capture = false,
+            Kind::Braces => self.note_elements(node),
             Kind::Call => self.note_call(node),
             Kind::New if outer.instance.is_some() && !self.probe.is_in_system_header(node) => {
                 self.note_escape(types::mentions_reducer(node.ty()))
@@ -178,6 +194,7 @@ impl<'u> Walk<'u> {
         };
         if self.visited.insert(key.id()) && !self.probe.is_in_prelude(key) {
             let outer = std::mem::take(&mut self.context);
+            self.context.own_instance = (!self.probe.is_in_system_header(key)).then(|| key.id());
             parts.into_iter().for_each(|it| self.visit_children(it));
             self.context = outer;
         }
@@ -261,7 +278,9 @@ impl<'u> Walk<'u> {
         let operands = node.operands();
         let passed_on = match (node.kind(), &operands[..]) {
             (Kind::OtherExpression | Kind::Parentheses | Kind::Braces, [_]) => 0,
-            (Kind::Conditional, [_, _, _]) | (Kind::Binary, [_, _]) => 1,
+            (Kind::Conditional, [_, _, _]) => 1,
+            // libclang shows a class that is passed to `...` as a comma.
+            (Kind::Binary, [_, _]) if !self.is_comma(node) => 1,
             _ => return vec![node],
         };
         if !operands[passed_on..].iter().all(|it| self.types.is_reducer(it.ty())) {
@@ -270,6 +289,12 @@ impl<'u> Walk<'u> {
         operands[..passed_on].iter().for_each(|&it| self.visit(it, node));
         inner_places.extend(operands[passed_on..].iter().filter_map(|&it| self.probe.tokens(it)));
         operands[passed_on..].iter().flat_map(|&it| self.core(it, inner_places)).collect()
+    }
+
+    pub fn is_comma(&self, node: Cursor) -> bool {
+        let ends = Vec::from_iter(node.operands().into_iter().map(|it| self.probe.tokens(it)));
+        matches!(&ends[..], [Some(left), Some(right)]
+            if left.end < right.start && self.probe.source.at(left.end) == ",")
     }
 
     fn is_built(&self, node: Cursor) -> bool {
@@ -290,8 +315,7 @@ impl<'u> Walk<'u> {
     }
 
     fn reducer(&mut self, node: Cursor<'u>, parent: Cursor<'u>) {
-        let view = node.ty().canonical().first_template_argument();
-        self.has_class_view |= view.canonical().kind() == TypeKind::Record;
+        self.has_class_view |= types::view_of(node.ty()).kind() == TypeKind::Record;
         let mut inner_places = vec![];
         let cores = self.core(node, &mut inner_places);
         let is_built = cores.iter().all(|&it| self.is_built(it));
@@ -301,6 +325,7 @@ impl<'u> Walk<'u> {
                 continue;
             }
             self.keep_list(core);
+            self.note_argument(core);
             for argument in core.operands() {
                 match self.types.is_reducer(argument.ty()) {
                     true => self.copied(argument, parent),
@@ -317,7 +342,7 @@ impl<'u> Walk<'u> {
         let is_own = source.at(place.start) == "*" && source.file(place.start).is_system;
         let outer = self.context;
         self.context.instance = outer.instance.filter(|_| !is_own);
-        let fate = match self.is_only_named(&place) {
+        let fate = match self.is_only_named(&place) || self.converts_on_return(node, &place) {
             true => Some(Fate::Kept),
             false => self
                 .fate(node, parent, &place)
