@@ -32,6 +32,7 @@
 #error "caracal/parallel.hpp needs C++17"
 #endif
 
+#include "detail/iterate.hpp"
 #include "detail/pacing.h"
 #include "detail/reducer.hpp"
 #include "detail/scope.hpp"
@@ -71,8 +72,7 @@ template <class Index> std::uint64_t distance(Index begin, Index end) {
 // One copy of the body serves the sample and the pieces.
 template <class Index, class Body>
 __attribute__((noinline)) void run_piece(Index from, const Index to, const Body &iteration) {
-    for (; from != to; ++from)
-        iteration(std::as_const(from));
+    detail::iterate(from, to, iteration);
 }
 
 // Spawns the lower half and keeps the upper, as cilk_for does. `unit` is a power of two that divides

@@ -178,4 +178,37 @@ SCENARIO(views_are_merged_in_order_and_destroyed) {
     CHECK(first.use_count() == 1 && second.use_count() == 1);
 }
 
+// Iteration 0 holds its value across a call, in which iteration 1 changes it.
+template <class Value> void exchange(long i, Value &value, gate there, gate back) {
+    if (i == 0) {
+        value = 1;
+        open_gate(there), await_gate(back);
+        CHECK_EQ(value, 2);
+    } else {
+        await_gate(there);
+        value = 2;
+        open_gate(back);
+    }
+}
+
+//@ scenario: a_loop_sees_changes_in_its_body_object
+//@ forces steals
+SCENARIO(a_loop_sees_changes_in_its_body_object) {
+    struct {
+        mutable long value;
+    } box{0};
+    gate there = new_gate(), back = new_gate();
+    caracal::parallel_for(0, 2, [=](long i) { exchange(i, box.value, there, back); }, 1);
+
+    struct {
+        long value, &alias;
+        void operator()(long i) const {
+            const long before = value;
+            alias += i + 1;
+            CHECK_EQ(value, before + 1);
+        }
+    } body{0, body.value};
+    caracal::parallel_for(0, 1, body);
+}
+
 } // namespace

@@ -21,6 +21,7 @@ pub fn checks() -> Vec<Check> {
     }
     checks.iter_mut().for_each(|check| check.can_be_emulated = true);
     checks.push(Check::new("headers/a_lookup_leaves_its_loop", a_lookup_leaves_its_loop));
+    checks.push(Check::new("headers/captures_stay_in_registers", captures_stay_in_registers));
     checks
 }
 
@@ -46,9 +47,9 @@ fn a_lookup_leaves_its_loop() {
         ("gcc", "-O3", true),
         ("gcc", "-O2 -ftree-vectorize", true),
         ("gcc", "-O3 -DCARACAL_INLINE_LOOKUPS=1", false),
-        ("clang16", "-O3", true),
+        ("clang16", "-O2", true),
+        ("clang19", "-O2", true),
         ("clang19", "-O3", true),
-        ("clang16", "-O2 -DCARACAL_INLINE_LOOKUPS=0", true),
         ("clang19", "-O2 -DCARACAL_INLINE_LOOKUPS=0", true),
     ] {
         run(command(stock_build(compiler, &source, flags)).env("CILK_NWORKERS", "4"));
@@ -59,5 +60,15 @@ fn a_lookup_leaves_its_loop() {
         let mut build = Stock::native(Compiler::parse(compiler).unwrap()).front_end(&source, &[]);
         let report = run(build.args(flags.split(' ')).args([ask, "-S", "-o", "-"])).stderr;
         assert!(!must_leave || report.contains(says), "{compiler} {flags}: {report}");
+    }
+}
+
+/// A loop that reads its captures again after each store cannot be vectorised.
+fn captures_stay_in_registers() {
+    let source = suite_dir().join("programs/captured.cpp");
+    for compiler in ["clang16", "clang19"] {
+        let mut build = Stock::native(Compiler::parse(compiler).unwrap()).front_end(&source, &[]);
+        let report = run(build.args(["-O2", "-Rpass=loop-vectorize", "-S", "-o", "-"])).stderr;
+        assert!(report.contains("vectorized loop"), "{compiler}: {report}");
     }
 }

@@ -48,8 +48,8 @@ CARACAL_FUNCTION void *caracal_rt_view(void *key, size_t size, __cilk_identity_f
  * branches on it: either would tell the compiler its value. */
 CARACAL_IMPORT uint64_t *__pedigree_dprng_m_array;
 
-/* An inlined probe leaves a test in the loop, and a call behind it. Only clang at -O3 gets rid of
- * those, whereas every optimiser moves a lookup that is all one call. */
+/* An inlined probe would leave a test in the loop, and a call behind it, whereas every optimiser
+ * moves a lookup that is all one call. clang can be asked which of the two will do better. */
 #ifndef CARACAL_INLINE_LOOKUPS
 #ifdef __clang__
 #define CARACAL_INLINE_LOOKUPS 1
@@ -58,11 +58,16 @@ CARACAL_IMPORT uint64_t *__pedigree_dprng_m_array;
 #endif
 #endif
 
+/* This is the same on every thread, so it may leave any loop. */
+CARACAL_INLINE void *caracal_offset_of_worker(void) {
+    void *offset;
+    __asm__(CARACAL_TLS_OFFSET_TEXT(__cilkrts_tls_worker) : "=r"(offset));
+    return offset;
+}
+
 /* Null if the key is not in its first slot. */
 CARACAL_INLINE void *caracal_probe(void *key, const void *token) {
-    void *view, *table, *slot, *offset;
-    /* This is the same on every thread, so it may leave any loop. */
-    __asm__(CARACAL_TLS_OFFSET_TEXT(__cilkrts_tls_worker) : "=r"(offset));
+    void *view, *table, *slot, *offset = caracal_offset_of_worker();
     __asm__(CARACAL_TLS_AT_TEXT("%5") "\n\t" CARACAL_PROBE_TEXT
             : "=&r"(view), "=&r"(table), "=&r"(slot)
             : "r"(key), "r"(token), "r"(offset)
@@ -119,7 +124,20 @@ CARACAL_INLINE void *caracal_tried_view(void (*trial)(void), void *key, size_t s
         return caracal_view(key, size, identity, reduce);
     const void *token = __pedigree_dprng_m_array;
     void *view = CARACAL_INLINE_LOOKUPS ? caracal_probe(key, token) : NULL;
+#if CARACAL_INLINE_LOOKUPS && defined(__clang__)
+    /* The assumption leaves a loop if the probe does, and is then known here. So the call follows it. */
+    uintptr_t mark;
+    __asm__("" : "=r"(mark) : "0"(key), "r"(token), "r"(caracal_offset_of_worker()));
+    bool is_marked = mark != 0;
+    if (__builtin_constant_p(is_marked))
+        view = NULL;
+    if (CARACAL_UNLIKELY(!view))
+        view = caracal_find_view(key, size, identity, reduce, token);
+    __builtin_assume(is_marked);
+    return view;
+#else
     return CARACAL_UNLIKELY(!view) ? caracal_find_view(key, size, identity, reduce, token) : view;
+#endif
 }
 
 #ifdef __cplusplus
