@@ -94,6 +94,70 @@ SCENARIO(bounds) {
     CHECK_EQ(count, 52101045);
 }
 
+// It has only what its loops below use, and it cannot be assigned or moved by a negative number.
+struct Frugal {
+    int *const cells;
+    unsigned at;
+    Frugal operator+(unsigned by) const { return {cells, at + by}; }
+    Frugal operator-(unsigned by) const { return CHECK(by <= at), Frugal{cells, at - by}; }
+    void operator++(int) { at++; }
+    void operator-=(unsigned by) { at -= by; }
+    unsigned operator-(const Frugal &other) const { return at - other.at; }
+    bool operator>(const Frugal &other) const { return at > other.at; }
+};
+
+enum Flag { SECOND = 2 };
+Flag operator|(Flag, int) { FAIL("a loop used an operator that is not in its head"); }
+Flag operator*(Flag, int) { FAIL("a loop used an operator that is not in its head"); }
+
+//@ scenario: a_loop_uses_the_operators_that_it_was_given
+SCENARIO(a_loop_uses_the_operators_that_it_was_given) {
+    int cells[7] = {};
+    const Frugal first{cells, 0}, last{cells, 6};
+    cilk_for (Frugal i = first; last > i; i++)
+        i.cells[i.at] += 1;
+#pragma cilk grainsize 1
+    cilk_for (Frugal i = last; i > first; i -= 2)
+        i.cells[i.at] += 10;
+    cilk_for (int i = -2; i < SECOND; i += SECOND)
+        cells[i + 2] += 100;
+    const void *end = (char *)&cells[1] + 1;
+    cilk_for (int *cell = cells; cell < end; cell++)
+        *cell += 1000;
+    const int expected[] = {1101, 1001, 111, 1, 11, 1, 10};
+    CHECK(memcmp(cells, expected, sizeof cells) == 0);
+}
+
+class Secretive {
+    int cells[2] = {1, 2};
+    int *begin() { return cells; }
+    int *end() { return cells + 2; }
+
+  public:
+    void add_to(int &sum) { cilk_for (int cell : *this) ADD(sum, cell); }
+};
+
+namespace library {
+struct Pair {
+    int cells[2] = {10, 20};
+};
+int *begin(Pair &pair) { return pair.cells; }
+int *end(Pair &pair) { return pair.cells + 2; }
+} // namespace library
+
+//@ scenario: ranges_with_no_public_begin
+SCENARIO(ranges_with_no_public_begin) {
+    int sum = 0;
+    Secretive().add_to(sum);
+    cilk_for (int cell : library::Pair())
+        ADD(sum, cell);
+#pragma clang diagnostic ignored "-Wvla"
+    int varying[opaque(3)];
+    cilk_for (int &cell : varying)
+        cell = 100, ADD(sum, cell);
+    CHECK_EQ(sum, 333);
+}
+
 //@ scenario: iterations_run_in_parallel
 //@ forces steals
 SCENARIO(iterations_run_in_parallel) {

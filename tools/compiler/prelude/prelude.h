@@ -76,18 +76,22 @@ __caracal_advanced(unsigned __int128 from, unsigned long steps, __int128 step) {
 }
 
 /* For a loop whose condition holds at first, and whose variable has that many bits. The variable's
- * arithmetic is modular, so `i += -2u` goes down, and `i != 4` is ten steps up from a byte of 250. */
+ * arithmetic is modular, so `i += -2u` goes down, and `i != 4` is ten steps up from a byte of 250.
+ * `size` is what one is worth in the distance. */
 static __inline__ __attribute__((always_inline, nodebug, no_sanitize("integer"))) unsigned long
-__caracal_trip_count(unsigned __int128 distance, __int128 step, int bits, int direction,
-                     int is_inclusive, const char *file, unsigned line) {
+__caracal_trip_count(unsigned __int128 distance, __int128 step, long size, int bits,
+                     int direction, int is_inclusive, const char *file, unsigned line) {
     unsigned long mask = bits < 64 ? ~0UL >> (64 - bits) : ~0UL, near = distance;
-    long small = step, narrow = small & ~(mask >> 1) & mask ? small | ~mask : small & mask;
+    long small = step * size, narrow = small & ~(mask >> 1) & mask ? small | ~mask : small & mask;
     if (bits > 64) {
         /* The step checks the direction, and gives 1. */
         long sign = (step > 0) - (step < 0);
         return (sign * distance - !is_inclusive) / (sign * step + !step) +
                __caracal_step_trip_count(sign, sign, direction, 0, file, line);
     }
+    /* An unsigned step that no long can hold has room for one turn at most. */
+    if (step != (long)step && direction * step > 0)
+        return 1 + (direction * near - !is_inclusive >= (unsigned long)(direction * step));
     if (direction == 0 || (small < 0) != (direction < 0))
         small = narrow;
     if (direction == 0)

@@ -51,64 +51,118 @@ template <> struct comparison<-1, 0> { template <class I, class E> __attribute__
 template <> struct comparison<-1, 1> { template <class I, class E> __attribute__((always_inline, nodebug)) static bool holds(I &at, E &to) { return at >= to ? true : false; } };
 template <> struct comparison<0, 0> { template <class I, class E> __attribute__((always_inline, nodebug)) static bool holds(I &at, E &to) { return at != to ? true : false; } };
 
+// One that was written with the bound on its left stays so, since an iterator need not have both.
+template <int Direction, int IsInclusive, bool IsFlipped> struct condition : comparison<Direction, IsInclusive> {};
+template <int Direction, int IsInclusive> struct condition<Direction, IsInclusive, true> {
+    template <class I, class E> __attribute__((always_inline, nodebug)) static bool holds(I &at, E &to) { return comparison<-Direction, IsInclusive>::holds(to, at); }
+};
+
 template <class I, class E, class = long> struct has_difference { enum { value = false }; };
 template <class I, class E> struct has_difference<I, E, __decltype(static_cast<long>((*(E *)0 - *(I *)0) | 0))> { enum { value = true }; };
 
+template <class I, class E> __attribute__((always_inline, nodebug)) inline long length(I &from, E &to) {
+    _Static_assert(has_difference<I, E>::value, "a cilk_for needs random access, so that 'end - begin' counts its iterations; write a for loop that spawns");
+    return static_cast<long>(to - from);
+}
+
 // A bound is multiplied by its counter's `one()`. That promotes a bit-field, as comparing it would, and takes
-// the value of a constant member, which may have no definition to refer to.
+// the value of a constant member, which may have no definition to refer to. No operator of the user's fits.
 struct as_it_is {};
 template <class E> __attribute__((always_inline, nodebug))
 inline typename only_if<!is_class<E>::value, E>::type operator*(E bound, as_it_is) { return bound; }
 template <class E> __attribute__((always_inline, nodebug))
 inline typename only_if<is_class<typename bare<E>::type>::value, E &&>::type operator*(E &&bound, as_it_is) { return static_cast<E &&>(bound); }
 
-// A pointer or an iterator.
-template <class I, bool = is_class<I>::value || __is_pointer(I)> struct counter {
-    typedef long step;
+enum as_a_number { unit = 1 };
+template <class E> struct is_enum { enum { value = __is_enum(E) }; };
+template <class E> __attribute__((always_inline, nodebug))
+inline typename only_if<is_enum<E>::value, __decltype(+*(E *)0)>::type operator*(E bound, as_a_number) { return +bound; }
+template <class E> __attribute__((always_inline, nodebug))
+inline typename only_if<is_class<typename bare<E>::type>::value, __decltype(+static_cast<E &&>(*(typename bare<E>::type *)0))>::type
+operator*(E &&bound, as_a_number) { return +static_cast<E &&>(bound); }
+
+template <class I> struct element { enum { size = 1 }; };
+template <class T> struct element<T *> { enum { size = sizeof(T) }; };
+
+// A pointer or an iterator. Its operators may take or give unsigned numbers, so a loop that goes down uses
+// those that subtract, if there are any.
+template <class I, bool = is_class<I>::value || __is_pointer(I)> struct counter : element<I> {
     enum { bits = 64 };
     __attribute__((always_inline, nodebug)) static as_it_is one() { return as_it_is(); }
 
-    template <class E> __attribute__((always_inline, nodebug)) static long distance(I &from, E &to) {
-        _Static_assert(has_difference<I, E>::value, "a cilk_for needs random access, so that 'end - begin' counts its iterations; write a for loop that spawns");
-        return static_cast<long>(to - from);
+    template <bool Descends, class T, class E> __attribute__((always_inline, nodebug)) static long distance(T *from, E *to, int) {
+        typedef __decltype(true ? from : to) common;
+        return (const char *)(common)to - (const char *)(common)from;
     }
-    template <class J> __attribute__((always_inline, nodebug)) static I advanced(J from, long by, __decltype((void)(from += by), 0)) {
-        from += by;
+    template <bool Descends, class E> __attribute__((always_inline, nodebug))
+    static typename only_if<Descends && has_difference<E, I>::value, long>::type distance(I &from, E &to, long) {
+        return -length(to, from) * element<I>::size;
+    }
+    template <bool Descends, class E> __attribute__((always_inline, nodebug))
+    static typename only_if<!(Descends && has_difference<E, I>::value), long>::type distance(I &from, E &to, long) {
+        return length(from, to) * element<I>::size;
+    }
+
+    template <class J> __attribute__((always_inline, nodebug)) static I advanced(J from, __int128 by, __decltype((void)(from += 0L), 0)) {
+        from += (long)by;
         return from;
     }
-    template <class J> __attribute__((always_inline, nodebug)) static __decltype(*(J *)0 + 0L) advanced(J from, long by, long) { return from + by; }
+    template <class J> __attribute__((always_inline, nodebug)) static __decltype(*(J *)0 + 0L) advanced(J from, __int128 by, long) { return from + (long)by; }
+
+    template <class J> __attribute__((always_inline, nodebug)) static I retreated(J from, __int128 by, __decltype((void)(from -= 0L), 0)) {
+        from -= (long)-by;
+        return from;
+    }
+    template <class J> __attribute__((always_inline, nodebug)) static __decltype(*(J *)0 - *(long *)0) retreated(J from, __int128 by, long) { return from - (long)-by; }
+    template <class J> __attribute__((always_inline, nodebug)) static I retreated(J from, __int128 by, ...) { return advanced(from, by, 0); }
 };
 
 // A number.
 template <class I> struct counter<I, false> {
-    typedef __typeof__(__builtin_choose_expr(sizeof(I) > 8, (__int128)0, 0L)) step;
     typedef unsigned __int128 modular;
-    enum { bits = 8 * sizeof(I) };
-    __attribute__((always_inline, nodebug)) static int one() { return 1; }
+    enum { size = 1, bits = 8 * sizeof(I) };
+    __attribute__((always_inline, nodebug)) static as_a_number one() { return unit; }
 
-    template <class E> __attribute__((always_inline, nodebug)) static modular distance(I &from, E &to) {
-        typedef __decltype(from + to) common;
+    template <bool Descends, class E> __attribute__((always_inline, nodebug)) static modular distance(I &from, E &to, int) {
+        typedef __decltype(+from + to) common;
         _Static_assert(!__is_floating_point(common), "a cilk_for cannot have a floating-point variable or bound; convert it to an integer");
         return __caracal_difference((modular)(common)to, (modular)(common)from);
     }
-    __attribute__((always_inline, nodebug)) static I advanced(I from, step by, int) {
-        return sizeof(I) >= 8 ? I(__caracal_advanced((modular)from, 1, by)) : I((step)from + by);
-    }
+    __attribute__((always_inline, nodebug)) static I advanced(I from, __int128 by, int) { return I(__caracal_advanced((modular)from, 1, by)); }
+    __attribute__((always_inline, nodebug)) static I retreated(I from, __int128 by, int) { return advanced(from, by, 0); }
 };
 
 // This runs while the bound's temporaries live.
-template <int Direction, int IsInclusive, class I, class E> __attribute__((always_inline, nodebug)) inline span compare(I &from, E &&to) {
-    span found = {comparison<Direction, IsInclusive>::holds(from, to), 0};
+template <int Direction, int IsInclusive, bool IsFlipped, bool Descends, class I, class E>
+__attribute__((always_inline, nodebug)) inline span compare(I &from, E &&to) {
+    span found = {condition<Direction, IsInclusive, IsFlipped>::holds(from, to), 0};
     if (found.holds)
-        found.distance = (unsigned __int128)counter<I>::distance(from, to);
+        found.distance = (unsigned __int128)counter<I>::template distance<Descends>(from, to, 0);
     return found;
 }
 
-template <class T, unsigned long N> inline T *begin_of(T (&all)[N], int) { return all; }
-template <class T, unsigned long N> inline T *end_of(T (&all)[N], int) { return all + N; }
-template <class R> inline __decltype((void)((R *)0)->end(), ((R *)0)->begin()) begin_of(R &all, int) { return all.begin(); }
-template <class R> inline __decltype((void)((R *)0)->begin(), ((R *)0)->end()) end_of(R &all, int) { return all.end(); }
-template <class R> inline __decltype(begin(*(R *)0)) begin_of(R &all, long) { return begin(all); }
-template <class R> inline __decltype(end(*(R *)0)) end_of(R &all, long) { return end(all); }
+// ---- Ranges ----
+
+template <class R> inline __decltype(begin(*(R *)0)) begin_of(R &all) { return begin(all); }
+template <class R> inline __decltype(end(*(R *)0)) end_of(R &all) { return end(all); }
+
+template <class T> struct array_ends {
+    T *first, *last;
+    T *begin() { return first; }
+    T *end() { return last; }
+};
+template <class R> struct free_ends {
+    R &all;
+    __decltype(begin_of(all)) begin() { return begin_of(all); }
+    __decltype(end_of(all)) end() { return end_of(all); }
+};
+
+// Each gives something that has the range's `begin()` and `end()` as members. The last two are for an array of
+// variable length, and for a class in which those are not public.
+template <class T, unsigned long N> inline array_ends<T> ends(T (&all)[N], unsigned long, int) { return (array_ends<T>){all, all + N}; }
+template <class R> inline __decltype((void)((R *)0)->begin(), (void)((R *)0)->end(), *(R *)0) ends(R &all, unsigned long, int) { return all; }
+template <class R> inline free_ends<R> ends(R &all, unsigned long, __decltype((void)begin_of(all), 0L)) { return (free_ends<R>){all}; }
+template <class T> inline array_ends<T> ends(T *all, unsigned long size, ...) { return (array_ends<T>){all, all + size / sizeof(T)}; }
+template <class R> inline typename only_if<is_class<R>::value, R &>::type ends(R &all, unsigned long, ...) { return all; }
 
 } // namespace __caracal

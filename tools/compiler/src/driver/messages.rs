@@ -11,12 +11,9 @@ use std::process::Output;
 const UNFORESEEN: &str = "this use of a Cilk keyword is not supported; \
                           move the work into a function of its own, and give its values names";
 /// What it means if no function of the prelude's with that name fits.
-const MISSING: [(&str, &str); 2] = [
-    (
-        "'begin_of'",
-        "a cilk_for over an array of variable length, or over a class whose 'begin' is private, \
-         is not supported; loop over indices or iterators",
-    ),
+const MISSING: [(&str, &str); 3] = [
+    ("'ends'", "a cilk_for cannot range over rows of variable length; loop over their indices"),
+    ("'as_a_number')", "this cilk_for needs a number as its bound; convert the bound to one"),
     ("'advanced'", "a cilk_for needs random access, by '+' or '+='; write a for loop that spawns"),
 ];
 

@@ -21,10 +21,19 @@ pub struct Counted {
     pub is_declared: bool,
     /// With the variable on its left.
     pub comparison: &'static str,
+    /// It was written with the variable on its right.
+    pub is_flipped: bool,
     pub bound: Range<usize>,
+    /// As it was written, with `i` for the variable and `s` for the stride.
+    pub step: &'static str,
     /// None for `++` and `--`.
     pub stride: Option<Range<usize>>,
-    pub subtracts: bool,
+}
+
+impl Counted {
+    pub fn subtracts(&self) -> bool {
+        self.step.contains('-')
+    }
 }
 
 /// Each comparison, and the same from the other side.
@@ -54,17 +63,26 @@ pub fn parse(source: &Source, open: usize, may_assign: bool) -> Result<Head> {
         .ok_or_else(|| refuse("must declare its variable, as in 'cilk_for (int i = 0; ...'"))?;
     let head = Reader { source, name: source.at(variable) };
     let name = head.name;
-    let (comparison, bound) = head.condition(condition.clone()).ok_or_else(|| {
+    let (comparison, is_flipped, bound) = head.condition(condition.clone()).ok_or_else(|| {
         refuse(&format!("must compare '{name}' with a fixed bound, by <, <=, >, >= or !=; put a bound that has other operators in parentheses"))
     })?;
-    let (stride, subtracts) = head.step(step.clone()).ok_or_else(|| {
+    let (step, stride) = head.step(step.clone()).ok_or_else(|| {
         refuse(&format!("must step '{name}' alone, by ++, --, += or -= and a fixed amount"))
     })?;
-    if stride.is_none() && comparison.starts_with(if subtracts { '<' } else { '>' }) {
+    if stride.is_none() && comparison.starts_with(if step.contains('-') { '<' } else { '>' }) {
         return Err(refuse(&format!("must step '{name}' towards its bound")));
     }
     let (init, is_declared) = (init.clone(), declared.is_some());
-    Ok(Head::Counted(Counted { init, variable, is_declared, comparison, bound, stride, subtracts }))
+    Ok(Head::Counted(Counted {
+        init,
+        variable,
+        is_declared,
+        comparison,
+        is_flipped,
+        bound,
+        step,
+        stride,
+    }))
 }
 
 fn range_head(source: &Source, parts: &[Range<usize>]) -> Option<Head> {
@@ -127,46 +145,48 @@ impl Reader<'_> {
         false
     }
 
-    fn condition(&self, range: Range<usize>) -> Option<(&'static str, Range<usize>)> {
+    fn condition(&self, range: Range<usize>) -> Option<(&'static str, bool, Range<usize>)> {
         let (source, range) = (self.source, syntax::without_parentheses(self.source, range));
         let (left, right) = (source.after(range.start), source.partner(range.end.checked_sub(1)?));
         let spelled = |i| if source.at(i) == "not_eq" { "!=" } else { source.at(i) };
         let find = |i| COMPARISONS.into_iter().find(|it| it.0 == spelled(i));
         let found = if self.is_variable(range.start..left) {
-            (find(left)?.0, left + 1..range.end)
+            (find(left)?.0, false, left + 1..range.end)
         } else if self.is_variable(right..range.end) {
-            (find(right.checked_sub(1)?)?.1, range.start..right - 1)
+            (find(right.checked_sub(1)?)?.1, true, range.start..right - 1)
         } else {
             return None;
         };
-        self.is_operand(found.1.clone(), LOOSER).then_some(found)
+        self.is_operand(found.2.clone(), LOOSER).then_some(found)
     }
 
-    fn step(&self, range: Range<usize>) -> Option<(Option<Range<usize>>, bool)> {
+    fn step(&self, range: Range<usize>) -> Option<(&'static str, Option<Range<usize>>)> {
         let (source, range) = (self.source, syntax::without_parentheses(self.source, range));
         if let operator @ ("++" | "--") = source.at(range.start) {
             return self
                 .is_variable(range.start + 1..range.end)
-                .then_some((None, operator == "--"));
+                .then_some((if operator == "++" { "++i" } else { "--i" }, None));
         }
         let at = Some(source.after(range.start)).filter(|&at| self.is_variable(range.start..at))?;
         let (rest, second) = (at + 1..range.end, source.after(at + 1));
-        let (stride, subtracts, looser) = match (source.at(at), source.at(second)) {
-            ("++" | "--", _) if rest.is_empty() => return Some((None, source.at(at) == "--")),
-            (operator @ ("+=" | "-="), _) => (rest, operator == "-=", ",".into()),
+        let (step, stride, looser) = match (source.at(at), source.at(second)) {
+            ("++", _) if rest.is_empty() => return Some(("i++", None)),
+            ("--", _) if rest.is_empty() => return Some(("i--", None)),
+            ("+=", _) => ("i += s", rest, ",".into()),
+            ("-=", _) => ("i -= s", rest, ",".into()),
             ("=", "+") if self.is_variable(at + 1..second) => {
-                (second + 1..range.end, false, format!("<< >> {LOOSER}"))
+                ("i = i + s", second + 1..range.end, format!("<< >> {LOOSER}"))
             }
             ("=", "+") if self.is_variable(second + 1..range.end) => {
-                (at + 1..second, false, LOOSER.into())
+                ("i = s + i", at + 1..second, LOOSER.into())
             }
             // In `i - a + b`, the stride is not `a + b`.
             ("=", "-") if self.is_variable(at + 1..second) => {
-                (second + 1..range.end, true, format!("+ - << >> {LOOSER}"))
+                ("i = i - s", second + 1..range.end, format!("+ - << >> {LOOSER}"))
             }
             _ => return None,
         };
-        self.is_operand(stride.clone(), &looser).then_some((Some(stride), subtracts))
+        self.is_operand(stride.clone(), &looser).then_some((step, Some(stride)))
     }
 }
 
@@ -182,7 +202,7 @@ mod tests {
             Head::Range { range, .. } => source.spell(range),
             Head::Counted(it) => {
                 let (sign, stride) =
-                    (if it.subtracts { '-' } else { '+' }, it.stride.unwrap_or(0..0));
+                    (if it.subtracts() { '-' } else { '+' }, it.stride.unwrap_or(0..0));
                 format!(
                     "{} {} {sign}{}",
                     it.comparison,

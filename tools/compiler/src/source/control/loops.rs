@@ -25,22 +25,18 @@ pub fn write<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Resul
 
     let grain = grain.as_deref().unwrap_or("0");
     rewriter.out.at(start).code(format!("{{ {HIDDEN} const long __caracal_grain = {grain};"));
-    let (first, advance) = match &head {
+    let (first, step) = match &head {
         Head::Counted(counted) => {
             count(rewriter, statement, counted)?;
-            let advance = match (&counted.stride, counted.subtracts) {
-                (None, false) => "++__caracal_i".into(),
-                (None, true) => "--__caracal_i".into(),
-                _ if !source.is_cxx() => "__caracal_i += __caracal_step".into(),
-                _ => format!("__caracal_i = {}", advanced(source, "__caracal_i", "1")),
-            };
-            (source.at(counted.variable), advance)
+            (source.at(counted.variable), counted.step)
         }
         Head::Range { init, range, .. } => {
             measure_range(rewriter, statement, init, range)?;
-            ("__caracal_begin_at", "++__caracal_i".into())
+            ("__caracal_begin_at", "++i")
         }
     };
+    let subtracts = matches!(&head, Head::Counted(it) if it.subtracts());
+    let advance = step.replace('i', "__caracal_i").replace('s', "__caracal_stride");
 
     let of = if matches!(head, Head::Range { .. }) {
         "auto".into()
@@ -53,7 +49,7 @@ pub fn write<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Resul
             "{HIDDEN} unsigned long __caracal_from = __caracal_piece_start(), \
              __caracal_left = __caracal_piece_end() - __caracal_from; \
              {HIDDEN} {of} __caracal_i = {};",
-            advanced(source, first, "__caracal_from")
+            advanced(source, first, subtracts, "__caracal_from")
         ));
         hints.into_iter().for_each(|it| rewriter.out.copy_directive(it));
         rewriter.out.at(start).code("do {");
@@ -87,26 +83,34 @@ pub fn write<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Resul
          __caracal_light);",
     );
     if matches!(head, Head::Counted(Counted { is_declared: false, .. })) {
-        rewriter.out.code(format!("{first} = {};", advanced(source, first, "__caracal_count")));
+        let last = advanced(source, first, subtracts, "__caracal_count");
+        rewriter.out.code(format!("{first} = {last};"));
     }
     rewriter.out.code("} }");
     Ok(())
 }
 
+/// What each step adds to the variable, in a type that holds any stride with either sign.
+fn signed_stride(subtracts: bool) -> String {
+    format!("{}(__int128)__caracal_stride", if subtracts { "-" } else { "" })
+}
+
 /// The value of `variable` after that many steps.
-fn advanced(source: &Source, variable: &str, steps: &str) -> String {
-    let from = |start: &str| format!("__caracal_advanced({start}, {steps}, __caracal_step)");
-    let by = format!("(__typeof__(__caracal_step)){}", from("0"));
+fn advanced(source: &Source, variable: &str, subtracts: bool, steps: &str) -> String {
+    let from =
+        |start: &str| format!("__caracal_advanced({start}, {steps}, {})", signed_stride(subtracts));
     if source.is_cxx() {
-        let by = if steps == "1" { "__caracal_step" } else { &by };
+        let way = if subtracts { "retreated" } else { "advanced" };
         return format!(
-            "::__caracal::counter<__typeof__({variable})>::advanced({variable}, {by}, 0)"
+            "::__caracal::counter<__typeof__({variable})>::{way}({variable}, {}, 0)",
+            from("0")
         );
     }
-    let number = from(&format!("(unsigned __int128){variable}"));
     format!(
-        "(__typeof__({variable}))__builtin_choose_expr({}, {variable} + {by}, {number})",
-        is_pointer(variable)
+        "(__typeof__({variable}))__builtin_choose_expr({}, {variable} + (long){}, {})",
+        is_pointer(variable),
+        from("0"),
+        from(&format!("(unsigned __int128){variable}"))
     )
 }
 
@@ -114,46 +118,52 @@ fn is_pointer(variable: &str) -> String {
     format!("__builtin_classify_type({variable}) == __builtin_classify_type((void *)0)")
 }
 
-/// Opens a block in which the range's start, `__caracal_step` and `__caracal_count` are declared.
+/// Opens a block in which the range's start, `__caracal_stride` and `__caracal_count` are declared.
 fn measure_range<'s>(
     rewriter: &mut Rewriter<'s>,
     statement: &'s Statement,
     init: &Range<usize>,
     range: &Range<usize>,
 ) -> Result<()> {
-    let is_list = rewriter.source.at(range.start) == "{";
-    let (open, close) = match rewriter.dialect.extends_ranges && !is_list {
+    let may_have_temporaries = range.len() > 1 && rewriter.source.at(range.start) != "{";
+    let (open, close) = match rewriter.dialect.extends_ranges && may_have_temporaries {
         true => ("for (auto &__caracal_range : ::__caracal::once{(", ")})"),
         false => ("__attribute__((nodebug)) auto &&__caracal_range =", ";"),
     };
     rewriter.part(statement, init.clone())?;
     rewriter.out.code(";").code(open);
     rewriter.part(statement, range.clone())?;
+    // The members are named here, where they are accessible even if they are private.
+    let ends = "::__caracal::ends(__caracal_range, sizeof __caracal_range, 0)";
     rewriter.out.code(close).at(statement.span.start).code(format!(
-        "{{ {HIDDEN} auto __caracal_begin_at = ::__caracal::begin_of(__caracal_range, 0); \
-         {HIDDEN} auto __caracal_end_at = ::__caracal::end_of(__caracal_range, 0); \
-         {HIDDEN} const long __caracal_step = 1; {HIDDEN} const unsigned long __caracal_count = \
-         (unsigned long)::__caracal::counter<__typeof__(__caracal_begin_at)>::distance(__caracal_begin_at, __caracal_end_at);"
+        "{{ {HIDDEN} auto __caracal_begin_at = {ends}.begin(); \
+         {HIDDEN} auto __caracal_end_at = {ends}.end(); \
+         {HIDDEN} const int __caracal_stride = 1; {HIDDEN} const unsigned long __caracal_count = \
+         (unsigned long)::__caracal::length(__caracal_begin_at, __caracal_end_at);"
     ));
     Ok(())
 }
 
 /// Declares the loop's variable. Then opens a block that runs if the condition holds, in which
-/// `__caracal_step` and `__caracal_count` are declared.
+/// `__caracal_stride` and `__caracal_count` are declared. Pointers are counted in bytes, since a
+/// bound need not be a whole number of elements away.
 fn count<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement, head: &Counted) -> Result<()> {
     let (source, start) = (rewriter.source, statement.span.start);
     let (i, comparison) = (source.at(head.variable), head.comparison);
     let direction = i32::from(comparison.starts_with('<')) - i32::from(comparison.starts_with('>'));
     let is_inclusive = u8::from(matches!(comparison, "<=" | ">="));
-    let (open, close, distance, step, bits);
+    let (open, close, distance, size, bits);
     if source.is_cxx() {
         let counter = format!("::__caracal::counter<__typeof__({i})>");
+        let descends = direction < 0 || direction == 0 && head.subtracts();
         open = format!(
-            "::__caracal::span __caracal_span = ::__caracal::compare<{direction}, {is_inclusive}>({i}, ("
+            "::__caracal::span __caracal_span = \
+             ::__caracal::compare<{direction}, {is_inclusive}, {}, {descends}>({i}, (",
+            head.is_flipped
         );
         close = format!(") * {counter}::one()); if (__caracal_span.holds)");
         distance = "__caracal_span.distance".into();
-        (step, bits) = (format!("typename {counter}::step"), format!("{counter}::bits"));
+        (size, bits) = (format!("{counter}::size"), format!("{counter}::bits"));
     } else {
         let is_floating =
             |it| format!("__builtin_classify_type({it}) == __builtin_classify_type(0.0)");
@@ -166,34 +176,25 @@ fn count<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement, head: &Count
             is_floating(i),
             is_floating("__caracal_bound")
         );
-        distance = format!(
-            "__builtin_choose_expr({}, (unsigned __int128)((__typeof__({i}))__caracal_bound - {i}), \
-             __caracal_difference({}, {}))",
-            is_pointer(i),
-            common("__caracal_bound"),
-            common(i)
-        );
-        step = format!("__typeof__(__builtin_choose_expr(sizeof {i} > 8, (__int128)0, 0L))");
+        distance = format!("__caracal_difference({}, {})", common("__caracal_bound"), common(i));
+        size = format!("sizeof *__builtin_choose_expr({}, {i}, (char *)0)", is_pointer(i));
         bits = format!("8 * sizeof {i}");
     }
     rewriter.part(statement, head.init.clone())?;
     rewriter.out.code(";").code(HIDDEN).code(open);
     rewriter.part(statement, head.bound.clone())?;
-    let sign = if head.subtracts { "-" } else { "" };
-    rewriter
-        .out
-        .code(close)
-        .code(format!("{{ {HIDDEN} const {step} __caracal_step = {sign}({step})(("));
+    rewriter.out.code(close).code(format!("{{ {HIDDEN} const __auto_type __caracal_stride = +("));
     match &head.stride {
         Some(stride) => rewriter.part(statement, stride.clone())?,
         None => _ = rewriter.out.code("1"),
     }
     // `|` takes only integers, so a fractional stride is an error at this line.
-    rewriter.out.code(") | 0);").at(start);
+    rewriter.out.code(") | 0;").at(start);
     let place = if head.stride.is_some() { "__builtin_FILE(), __builtin_LINE()" } else { "0, 0" };
     rewriter.out.code(format!(
         "{HIDDEN} const unsigned long __caracal_count = __caracal_trip_count({distance}, \
-         __caracal_step, {bits}, {direction}, {is_inclusive}, {place});"
+         {}, {size}, {bits}, {direction}, {is_inclusive}, {place});",
+        signed_stride(head.subtracts())
     ));
     Ok(())
 }
