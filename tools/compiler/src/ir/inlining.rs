@@ -114,6 +114,30 @@ pub fn keep_inline_definitions(module: &mut Module, spawners: &BTreeSet<usize>) 
     redirect_calls(&mut module.functions, &copies);
 }
 
+/// In the names, mangled or not, of the prelude's functions that count and run a loop.
+const LOOP_HELPERS: [&str; 6] = [
+    "__caracal_difference",
+    "__caracal_advanced",
+    "__caracal_trip_count",
+    "__caracal_run_loop",
+    "@_ZN9__caracal7compare",
+    "@_ZN9__caracal7counter",
+];
+
+/// Without optimisation nothing folds their 128-bit arithmetic, and a copy for each loop would take
+/// longer to compile than all the rest. The splitter is in every file that has a loop.
+pub fn share_unoptimised_loop_helpers(module: &mut Module) {
+    let splitter = module.functions.iter().position(|it| it.name.contains("__caracal_split"));
+    if !splitter.is_some_and(|it| module.has_attribute(it, "optnone")) {
+        return;
+    }
+    for index in 0..module.functions.len() {
+        if LOOP_HELPERS.iter().any(|it| module.functions[index].name.contains(it)) {
+            module.change_attributes(index, &["noinline"], &["alwaysinline"]);
+        }
+    }
+}
+
 /// `new_callees` is by the old callees' names.
 pub fn redirect_calls(functions: &mut [Function], new_callees: &HashMap<String, String>) {
     for function in functions.iter_mut().filter(|_| !new_callees.is_empty()) {
@@ -202,6 +226,20 @@ mod tests {
                 }
             "#]],
         );
+    }
+
+    #[test]
+    fn a_loops_helpers_are_inlined_only_by_an_optimising_build() {
+        for (attribute, is_inlined) in [("optnone", false), ("inlinehint", true)] {
+            let text = format!(
+                "define void @__caracal_trip_count() #0 {{\n  ret void\n}}\n\
+                 define void @__caracal_split() #1 {{\n  ret void\n}}\n\
+                 attributes #0 = {{ alwaysinline }}\nattributes #1 = {{ {attribute} }}"
+            );
+            let mut module = Module::parse(&text).unwrap();
+            share_unoptimised_loop_helpers(&mut module);
+            assert_eq!(module.has_attribute(0, "alwaysinline"), is_inlined);
+        }
     }
 
     #[test]

@@ -49,6 +49,7 @@ pub fn edit(text: &str, options: &Options) -> Result<Edited> {
     let mut warnings = vec![];
     let spawners = tasks::lower(&mut module, options.sites, personality, &mut warnings)?;
     inlining::keep_inline_definitions(&mut module, &spawners);
+    inlining::share_unoptimised_loop_helpers(&mut module);
     early_returns::inline(&mut module, &spawners)?;
     frame::lower(&mut module, &spawners, options.has_exceptions.then_some(cilk))?;
     if options.has_exceptions && !spawners.is_empty() {
