@@ -3,7 +3,7 @@
 
 //@ keywords: cc16-O0 cc19-O2
 //@ forces steals
-//@ cflags: -std=c++20 -Wno-deprecated-enum-float-conversion
+//@ cflags: -std=c++20 -Wno-braced-scalar-init -Wno-deprecated-enum-float-conversion
 
 namespace {
 
@@ -130,6 +130,32 @@ SCENARIO(operands) {
     CHECK(made->value == 1 && cast == 2 && compared == 3 && target.value == 4);
     CHECK_EQ(named_by_its_tag().value, 1);
     delete made;
+}
+
+struct Checked {
+    long value;
+    consteval Checked(long value) : value(value) {}
+};
+
+template <class T, bool IsSmall> static T sized(gate g, Checked size) { return held(g, size.value); }
+
+//@ scenario: operands_that_look_like_something_else
+SCENARIO(operands_that_look_like_something_else) {
+    gate g;
+    constexpr int size = 1;
+    bool yes = opaque(1), no = opaque(0);
+    long cells[2] = {}, index = 1, *place = &index;
+    auto cell = [&](long at) -> long & { return cells[at]; };
+    STOLEN(long first = cilk_spawn sized<long, size < 2>(g, long(1)));
+    STOLEN(long second = cilk_spawn []<class G, class T>(G g, T it) { return held(g, it); }(g, 2));
+    STOLEN(cell(*place) = cilk_spawn held(g, (yes ? yes : no) || no));
+    index = 0;
+    struct Named {
+        long value;
+    };
+    STOLEN(Named named{.value{cilk_spawn held(g, 4)}});
+    cilk_sync;
+    CHECK(first == 1 && second == 2 && cells[1] == 1 && named.value == 4);
 }
 
 //@ scenario: an_arm_that_throws

@@ -42,6 +42,8 @@ SCENARIO(shapes) {
         SAME_AS_SERIAL(int i = 0; i < n; i += 100 / n);
         SAME_AS_SERIAL(long i = (long)array; i < (long)&array[n]; i += 2);
         SAME_AS_SERIAL(short *i = array; i < array + sizeof array / sizeof *i; i++);
+        SAME_AS_SERIAL(short *i = array; i < (short *)((char *)array + n); i++);
+        SAME_AS_SERIAL(uint64_t i = n; i < (1ul << 63) + 500; i += (1ul << 63) + 500);
     }
 }
 
@@ -52,7 +54,9 @@ SCENARIO(the_variable_never_wraps) {
         ADD(count, 1);
     cilk_for (int i = INT_MAX - 10; i < INT_MAX; i += 7)
         ADD(count, 100);
-    CHECK_EQ(count, 206);
+    cilk_for (uint64_t i = UINT64_MAX; i > 0; i -= 1ul << 63)
+        ADD(count, 1000);
+    CHECK_EQ(count, 2206);
 }
 
 //@ scenario: the_head_is_evaluated_once
@@ -108,6 +112,15 @@ SCENARIO(nests_with_arrays_of_variable_length) {
             table[i][j] = cilk_spawn opaque(j <= i ? row[j] : (long)sizeof table[0]);
     }
     CHECK(table[39][38] == 39 * 38 && table[3][40] == 41 * sizeof(long));
+}
+
+//@ scenario: an_array_that_only_the_loop_uses
+SCENARIO(an_array_that_only_the_loop_uses) {
+    int n = opaque(9), sum = 0;
+    int scratch[n];
+    cilk_for (int i = 0; i < n; i++)
+        scratch[i] = i, ADD(sum, scratch[i]);
+    CHECK_EQ(sum, 36);
 }
 
 //@ scenario: a_step_away_from_the_bound

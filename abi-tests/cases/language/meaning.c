@@ -55,7 +55,9 @@ SCENARIO(a_destination_keeps_its_alignment_and_its_neighbours) {
     STOLEN(lanes[lane++] = cilk_spawn held(g, 4));
     CHECK_EQ(lane, 1);
     cilk_sync;
-    CHECK(packed.both[1] == 1 && lanes[0] == 4);
+    STOLEN(lanes[2 - lane] = opaque(1) ? cilk_spawn held(g, 5) : 0);
+    cilk_sync;
+    CHECK(packed.both[1] == 1 && lanes[0] == 4 && lanes[1] == 5);
     CHECK(nibbles.truth && nibbles.low == 1 && nibbles.high == 2);
 }
 
@@ -82,6 +84,11 @@ SCENARIO(the_parent_evaluates_every_argument) {
     CHECK(job == jobs + 1 && calls == 1);
     cilk_spawn memcpy(next_slowly(all), &(long){2}, sizeof(long));
     CHECK_EQ(calls, 2);
+    long spare[4];
+    cilk_spawn __extension__ keep(&*next_slowly(spare), 0);
+    CHECK_EQ(calls, 3);
+    keep(next_slowly(spare), cilk_spawn strlen("no call is left of this"));
+    CHECK_EQ(calls, 4);
     cilk_sync;
     CHECK(apart == 3 && all[0] == 1 && all[1] == 2);
 }
@@ -115,6 +122,18 @@ SCENARIO(a_compound_literal_or_an_alloca_lasts) {
     CHECK(copies[0] == 0 && copies[1] == 1 && copies[2] == 2);
 }
 
+//@ scenario: each_turn_of_a_loop_without_braces_has_its_own_literal
+//@ workers: 4 8
+SCENARIO(each_turn_of_a_loop_without_braces_has_its_own_literal) {
+    long copies[2];
+    gate g = new_gate();
+    for (long i = 0; i < 2; i++)
+        cilk_spawn copy_held(g, &copies[i], &(long){i});
+    open_gate(g);
+    cilk_sync;
+    CHECK(copies[0] == 0 && copies[1] == 1);
+}
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 #define LOCKED(...) (pthread_mutex_lock(&lock), __VA_ARGS__, pthread_mutex_unlock(&lock))
@@ -127,6 +146,14 @@ SCENARIO(a_local_under_a_lock_is_not_copied) {
     LOCKED(by_parent = 1);
     open_gate(g);
     cilk_sync;
+
+    // The child has read this one before, when no lock was needed.
+    int twice = opaque(0), before, after, has_read = 0;
+    g = new_gate();
+    cilk_spawn { before = twice, count_up(&has_read), await_gate(g), LOCKED(after = twice); }
+    await_count(&has_read, 1), LOCKED(twice = 3), open_gate(g);
+    cilk_sync;
+    CHECK(before == 0 && after == 3);
 
     gate h = new_gate();
     cilk_spawn { await_gate(h), LOCKED(by_sibling = 2), count_up(&done); }
@@ -163,6 +190,44 @@ SCENARIO(a_jump_from_a_scope_leaves_earlier_children_running) {
         long outer = 0, inner = 0;
         CHECK(leave_scope(way, &outer, &inner) == 7 && outer == 1 && inner == 2);
     }
+}
+
+//@ scenario: a_jump_in_a_list_or_after_an_attribute_syncs
+SCENARIO(a_jump_in_a_list_or_after_an_attribute_syncs) {
+    gate g;
+    long cell = 0;
+    cilk_scope {
+        STOLEN(cilk_spawn store_held(g, &cell, 1));
+        long list[] = {({
+            if (opaque(1))
+                goto listed;
+            0;
+        })};
+        keep(list, 0);
+    }
+listed:
+    CHECK_EQ(cell, 1);
+    cilk_scope {
+        STOLEN(cilk_spawn store_held(g, &cell, 2));
+    spare:
+        __attribute__((unused)) goto indirectgoto;
+    }
+// clang has a block of this name.
+indirectgoto:
+    CHECK_EQ(cell, 2);
+}
+
+//@ scenario: a_pragma_stays_before_its_statement
+SCENARIO(a_pragma_stays_before_its_statement) {
+#pragma clang fp contract(off)
+    gate g = cilk_spawn new_gate();
+    cilk_sync;
+#pragma pack(push, 1)
+    long first = cilk_spawn held(g, 1), second = 2;
+#pragma pack(pop)
+    open_gate(g);
+    cilk_sync;
+    CHECK(first + second == 3 && _Alignof(struct { long word; }) == _Alignof(long));
 }
 
 NOINLINE long tail_call(long n) {

@@ -258,3 +258,29 @@ SCENARIO(a_constexpr_function_at_run_time) {
     FORCE_STEAL;
     CHECK_EQ(summed(opaque(4)), 6);
 }
+
+template <bool IsParallel> static Counted chosen_early(long *cell) {
+    if constexpr (IsParallel)
+        cilk_spawn store_held(0, cell, 1);
+    return counted(0, 2);
+}
+
+//@ scenario: a_function_whose_spawn_is_discarded
+SCENARIO(a_function_whose_spawn_is_discarded) {
+    long cell = 0;
+    FORCE_STEAL;
+    CHECK(chosen_early<false>(&cell).value == 2 && cell == 0);
+}
+
+//@ scenario: a_spawn_before_an_assignment
+SCENARIO(a_spawn_before_an_assignment) {
+    gate g;
+    Box<long> boxes[2] = {0, 0}, *box = boxes;
+    long plain = 0, turns = 0;
+    // A class's assignment is a call, whose operands are the parent's to evaluate.
+    STOLEN(cilk_spawn *(linger(), box++) = boxed(g, (linger(), ++turns)));
+    CHECK(box == boxes + 1 && turns == 1);
+    STOLEN(cilk_spawn plain = opaque(held(g, 2)));
+    cilk_sync;
+    CHECK(boxes[0].inside == 1 && plain == 2);
+}

@@ -60,7 +60,7 @@ int mistakes(int n, jmp_buf buffer) {
     cilk_for (n = 0; n < 2; n++) f(n);
 #endif
 //@ scenario: GOTO_BY_ASSEMBLY
-//@ refused: here.c:7: error: a jump out of this statement is not supported
+//@ refused: here.c:7: error: 'asm goto' cannot enter or leave
 #ifdef GOTO_BY_ASSEMBLY
 #line 7 "here.c"
     cilk_spawn { __asm__ goto("" : : : : out); }
@@ -137,6 +137,14 @@ out:
 #ifdef SYNC_IN_A_SPAWNS_ARGUMENT
 #line 7 "here.c"
     cilk_spawn f(({ cilk_sync; 1; }));
+#endif
+//@ scenario: ASM_GOTO_FROM_A_SCOPE
+//@ refused: here.c:7: error: 'asm goto' cannot enter or leave
+#ifdef ASM_GOTO_FROM_A_SCOPE
+    cilk_sync;
+#line 7 "here.c"
+    cilk_scope { cilk_spawn f(1); __asm__ goto("" :::: left); }
+left:
 #endif
     cilk_sync;
     return x;

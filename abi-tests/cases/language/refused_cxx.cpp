@@ -40,6 +40,20 @@ long mistakes() {
 #line 7 "here.cpp"
     for (long i = cilk_spawn f(); i < 2; i++) f();
 #endif
+//@ scenario: SPAWNS_OF_A_PACK
+//@ refused: here.cpp:7: error: a spawn cannot be expanded over a pack
+#ifdef SPAWNS_OF_A_PACK
+#line 7 "here.cpp"
+    [](auto... each) { [[maybe_unused]] long all[] = {cilk_spawn each()...}; }(f, f);
+#endif
+//@ scenario: DECLARATION_THAT_LOOKS_LIKE_A_CALL
+//@ refused: here.cpp:7: error: redefinition of 'hidden'
+#ifdef DECLARATION_THAT_LOOKS_LIKE_A_CALL
+#pragma clang diagnostic ignored "-Wvexing-parse"
+    struct Number { Number(long = 0) {} } hidden;
+#line 7 "here.cpp"
+    { Number(hidden) = cilk_spawn f(); }
+#endif
     return 0;
 }
 

@@ -68,13 +68,23 @@ pub enum Form {
     /// Nowhere. This is a call in the operand's arguments, which must not be taken for the operand
     /// if that turns out to be a cast, an aggregate or a library function that clang inlines.
     Argument,
+    /// The call in `cilk_spawn x = f();`. The assignment of a class is a call too, so the parent evaluates
+    /// its operands. Any other runs whole in the child.
+    Assigned,
 }
 
 impl Form {
     pub fn from_number(number: usize) -> Option<Form> {
-        [Form::Call, Form::Operator, Form::OperatorValue, Form::Builtin, Form::Argument]
-            .get(number)
-            .copied()
+        [
+            Form::Call,
+            Form::Operator,
+            Form::OperatorValue,
+            Form::Builtin,
+            Form::Argument,
+            Form::Assigned,
+        ]
+        .get(number)
+        .copied()
     }
 }
 

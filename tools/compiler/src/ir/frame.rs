@@ -69,6 +69,8 @@ fn lower_markers(function: &mut Function, has_frame: bool, may_throw: bool) {
             "@__caracal_sync" | "@__caracal_sync_guard" => {
                 format!("sync(ptr {FRAME}, i1 {may_throw})")
             }
+            // The function's spawns have all been discarded, as by `if constexpr`.
+            "@__caracal_returning" => return Some(it.without_call()),
             "@__caracal_end_scope" => format!("end_scope(ptr {FRAME})"),
             "@__caracal_begin_loop" => {
                 format!("begin_loop(ptr {FRAME}, {})", it.call()?.arguments[0])

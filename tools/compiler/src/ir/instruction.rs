@@ -208,7 +208,7 @@ impl Instruction {
             .into()
     }
 
-    /// For the kinds of instruction whose result may outlive a statement. Any other is an array's bound.
+    /// For the kinds of instruction that give an address, an index or an array's bound.
     pub fn result_type(&self) -> Option<String> {
         const FLAGS: [&str; 7] = ["nuw", "nsw", "exact", "disjoint", "nneg", "volatile", "atomic"];
         let operands = self.operands();
@@ -218,8 +218,10 @@ impl Instruction {
             "icmp" | "fcmp" => "i1",
             "call" | "invoke" => *self.call()?.head.iter().rfind(|it| !it.starts_with('('))?,
             "zext" | "sext" | "trunc" | "bitcast" | "sitofp" | "uitofp" | "fptosi" | "fptoui"
-            | "fpext" | "fptrunc" => words.next_back()?,
-            "load" | "phi" => words.next()?,
+            | "fpext" | "fptrunc" | "ptrtoint" => words.next_back()?,
+            "load" | "phi" | "add" | "sub" | "mul" | "sdiv" | "udiv" | "srem" | "urem" | "shl"
+            | "lshr" | "ashr" | "and" | "or" | "xor" => words.next()?,
+            "select" | "atomicrmw" => type_of(operands.get(1)?),
             _ => "i64",
         };
         Some(of.into())

@@ -19,6 +19,7 @@ pub enum Kind {
     Break,
     Continue,
     Goto,
+    AsmGoto,
     Return,
     /// Its children are the block and the handlers.
     Try,
@@ -119,7 +120,8 @@ impl Parser<'_> {
                     open..end,
                     vec![self.statement(open, end)?],
                 ));
-            } else if has_keyword {
+            } else if has_keyword || around != Around::NoFunction && !is_block(source, open) {
+                // A list may have a statement expression that jumps.
                 continue;
             }
             i = end;
@@ -189,6 +191,9 @@ impl Parser<'_> {
             }
             _ => {}
         }
+        if let Some(rest) = self.after_attribute_of_statement(start, limit) {
+            return Ok((Kind::Plain, self.child(rest, limit, children)?));
+        }
         Ok(match (source.at(start), source.at(next)) {
             ("{", _) => {
                 let (mut i, close) = (next, source.partner(start));
@@ -197,10 +202,6 @@ impl Parser<'_> {
                 }
                 (Kind::Block, close + 1)
             }
-            ("[", "[") if self.is_declaration(start, limit) => {
-                self.simple(start, limit, children)?
-            }
-            ("[", "[") => (Kind::Plain, self.child(source.after(start), limit, children)?),
             ("if", _) => {
                 let first = (next..limit).find(|&i| matches!(source.at(i), "(" | "{"));
                 let mut end = match first.unwrap_or(limit) {
@@ -257,8 +258,14 @@ impl Parser<'_> {
         i
     }
 
-    fn is_declaration(&self, start: usize, limit: usize) -> bool {
-        Declaration::parse(self.source, start..self.semicolon(start, limit)).is_some()
+    /// Those of a declaration are part of it. A tail call must stay next to its own, and syncs as its
+    /// function is left.
+    fn after_attribute_of_statement(&self, start: usize, limit: usize) -> Option<usize> {
+        let source = self.source;
+        let rest = syntax::after_attribute(source, start).filter(|&it| it < limit)?;
+        let is_tail_call = (start..rest).any(|i| source.at(i).trim_matches('_') == "musttail");
+        let declares = || Declaration::parse(source, start..self.semicolon(start, limit)).is_some();
+        (!is_tail_call && !declares()).then_some(rest)
     }
 
     /// Whether the statement at `start` is an expression with no spawn of its own.
@@ -295,6 +302,7 @@ impl Parser<'_> {
             "continue" => Kind::Continue,
             "goto" => Kind::Goto,
             "return" => Kind::Return,
+            "asm" | "__asm" | "__asm__" if is_asm_goto(source, start) => Kind::AsmGoto,
             _ if spawns.is_empty() => Kind::Plain,
             _ => Kind::SpawnExpression,
         };
@@ -313,6 +321,10 @@ impl Parser<'_> {
     }
 }
 
+fn is_asm_goto(source: &Source, start: usize) -> bool {
+    (start..).take_while(|&i| source.is_word(i)).any(|i| source.at(i) == "goto")
+}
+
 /// Each `cilk_spawn` of an expression or a declaration, but not those of the statements inside it.
 pub fn spawns_in(source: &Source, range: Range<usize>) -> Vec<usize> {
     let next = |&i: &usize| {
@@ -328,7 +340,9 @@ pub fn is_block(source: &Source, open: usize) -> bool {
     parts.take_while(|&i| i < source.partner(open)).any(|i| match source.keyword(i) {
         Some(Keyword::Spawn) => source.at(i + 1) == "{",
         Some(_) => true,
-        None if source.at(i) == "{" && i == open + 1 => is_block(source, i),
+        None if source.at(i) == "{" && matches!(source.before(i), "{" | "}" | ":") => {
+            is_block(source, i)
+        }
         None => matches!(source.at(i), ";" | "if" | "for" | "while" | "switch" | "catch"),
     })
 }

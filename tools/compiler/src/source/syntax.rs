@@ -52,13 +52,19 @@ const LONGEST_GUESS: usize = 1000;
 /// Past `<…>`, if what starts at `open` can be that.
 pub fn after_template_arguments(source: &Source, open: usize) -> Option<usize> {
     let (mut i, mut depth) = (open, 0);
+    // In `f<T, N < 2>(x)`, the second `<` opens nothing.
+    let (mut has_comma, mut call) = (false, None);
     for _ in 0..LONGEST_GUESS {
         match source.at(i) {
             "<" if source.is_cxx() && source.is_word(i.wrapping_sub(1)) => depth += 1,
+            "<" if source.before(i) == "]" && introduces_type(source.at(i + 1)) => depth += 1,
             _ if i == open => return None,
+            "," => has_comma |= depth == 1,
+            "(" if has_comma && source.before(i) == ">" => call = Some(i),
             ">" => depth -= 1,
             ">>" => depth -= 2,
-            "" | ";" | ")" | "]" | "}" | "=" => return None,
+            "" | ";" | ")" | "]" | "}" => return call,
+            "=" => return None,
             _ if source.keyword(i) == Some(Keyword::Spawn) => return None,
             _ => {}
         }
@@ -127,7 +133,7 @@ pub fn is_call(source: &Source, mut range: Range<usize>) -> bool {
         && parts.iter().all(is_postfix)
 }
 
-fn after_attribute(source: &Source, i: usize) -> Option<usize> {
+pub fn after_attribute(source: &Source, i: usize) -> Option<usize> {
     match (source.at(i), source.at(i + 1)) {
         ("[", "[") => Some(source.after(i)),
         ("__attribute__" | "__attribute" | "alignas" | "_Alignas", "(") => {
@@ -163,7 +169,7 @@ fn is_declarator(source: &Source, open: usize, follows_type: bool) -> bool {
     if !follows_type {
         // C cannot assign to a call.
         let is_assigned_call = source.at(after) == "(" && source.at(source.after(after)) == "=";
-        return first == "*" && !source.is_cxx() && is_assigned_call;
+        return !source.is_cxx() && (first == "*" && is_assigned_call || source.at(after) == "=");
     }
     matches!(first, "*" | "&") || after == open + 3 && source.at(after) == "="
 }
@@ -190,7 +196,8 @@ impl Declaration {
             if let Some(next) = after_attribute(source, i) {
                 i = next;
             } else if is_qualifier(word) || is_storage_class(word) || is_builtin_type(word) {
-                (i, has_type, is_certain) = (i + 1, has_type || is_builtin_type(word), true);
+                (i, has_type) = (i + 1, has_type || is_builtin_type(word));
+                is_certain |= word != "__extension__";
             } else if has_type {
                 break;
             } else if introduces_type(word) && (source.is_cxx() || !matches!(word, "class")) {

@@ -1,7 +1,7 @@
 //! Writes tokens back as text, with line markers that keep each on its line of the user's file.
 
 use super::lexer::{Directive, Place, Source};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 pub struct Writer<'s> {
@@ -9,11 +9,14 @@ pub struct Writer<'s> {
     text: Vec<u8>,
     /// That of the line being written.
     place: Place,
+    /// The tokens whose directives have been written. A token may be written again, but not those.
+    directed: HashSet<usize>,
 }
 
 impl<'s> Writer<'s> {
     pub fn new(source: &'s Source<'s>) -> Self {
-        let mut writer = Writer { source, text: vec![], place: Place { file: 0, line: 1 } };
+        let place = Place { file: 0, line: 1 };
+        let mut writer = Writer { source, text: vec![], place, directed: HashSet::new() };
         // clang names the translation unit after the first marker.
         writer.mark(writer.place);
         writer
@@ -86,7 +89,10 @@ impl<'s> Writer<'s> {
 
     /// Leaves a token out, but not the directives before it.
     pub fn skip(&mut self, i: usize) -> &mut Self {
-        self.source.directives_before(i).iter().for_each(|it| self.copy_directive(it));
+        let directives = self.source.directives_before(i);
+        if !directives.is_empty() && self.directed.insert(i) {
+            directives.iter().for_each(|it| self.copy_directive(it));
+        }
         self.at(i)
     }
 

@@ -175,12 +175,14 @@ impl<'f> Captures<'f> {
             let is_written = writers.clone().any(|it| it == extent.site);
             let has_rival = writers.any(|it| it != extent.site && self.sites[it].task.is_spawn());
             scalar.is_contended |= has_rival || is_written && task == Task::Loop;
-            // After a read with no lock, any other strand's write would be a race.
-            let may_wait = late_reads.contains(&**name) && !first_reads.contains(&**name);
+            // If each piece of a loop reads it with no lock, any other strand's write would be a race.
+            let is_read_first = first_reads.contains(&**name);
+            let may_wait = late_reads.contains(&**name) && !(is_read_first && task == Task::Loop);
             if !scalar.is_contended && overlaps_parent && (may_wait || is_written) {
                 let after = continuation.get_or_insert_with(|| self.continuation(extent));
-                let is_counter = after.spawns_again && after.early.contains(&**name);
-                let is_changed = after.early.contains(&**name) || after.late.contains(&**name);
+                let is_early = after.early.contains(&**name);
+                let is_counter = after.spawns_again && (is_early || is_read_first);
+                let is_changed = after.late.contains(&**name) || is_early && !is_read_first;
                 scalar.is_contended = is_changed && !is_counter && !after.renewed.contains(&**name);
             }
             match variable.writes[..] {

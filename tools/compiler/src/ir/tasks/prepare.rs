@@ -9,7 +9,7 @@ use crate::ir::function::{Block, Function};
 use crate::ir::instruction::{Instruction, rename, value};
 use crate::markers::{Site, Task};
 use anyhow::{Context, Result};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 pub fn function(function: &mut Function, sites: &[Site]) -> Result<()> {
     name_values(function);
@@ -68,7 +68,9 @@ fn name_values(function: &mut Function) {
 /// All of a function's computed `goto`s meet in one block, of which each task will have a copy.
 fn store_computed_targets(function: &mut Function) -> Option<()> {
     let graph = Graph::of(function);
-    let phi = &mut function.blocks[graph.block("%indirectgoto")?].instructions[0];
+    let (meeting, _) = function.instructions().rfind(|it| it.1.opcode() == "indirectbr")?.0;
+    let phi =
+        Some(&mut function.blocks[meeting].instructions[0]).filter(|it| it.opcode() == "phi")?;
     let load = format!("{} = load ptr, ptr {GOTO_SLOT}", phi.result()?);
     let phi = std::mem::replace(phi, load.into());
     for (target, from) in graph::entries(&phi).1 {
@@ -91,10 +93,10 @@ fn decide_conditions(function: &mut Function) -> Option<()> {
         let marker = instructions[at].clone();
         instructions[at] = marker.as_copy("i32", "1");
         let branch = instructions.pop()?;
-        let [first, _] = Vec::from_iter(branch.labels())[..] else { return None };
+        let [first, second] = Vec::from_iter(branch.labels())[..] else { return None };
         instructions.push(format!("br label {first}{}", branch.location()).into());
         let Some(form) = number_in(&marker, "@__caracal_operand") else { continue };
-        if let Some(end) = end_of_arm(function, &graph, graph.block(first)?) {
+        if let Some(end) = end_of_arm(function, &graph, graph.block(first)?, graph.block(second)?) {
             let last = &mut function.blocks[end].instructions;
             last.insert(last.len() - 1, format!("call void {CALLED}(i32 {form})").into());
         }
@@ -102,23 +104,13 @@ fn decide_conditions(function: &mut Function) -> Option<()> {
     Some(())
 }
 
-/// The block from which an arm of `?:` joins the other, past any conditions inside it. None if it
-/// never ends.
-fn end_of_arm(function: &Function, graph: &Graph, first: usize) -> Option<usize> {
-    let (mut queue, mut seen) = (vec![(first, 0)], HashSet::new());
-    while let Some((block, depth)) = queue.pop() {
-        for next in graph.normal_successors(function, block) {
-            let depth =
-                match function.blocks[next].label.trim_end_matches(|c: char| c.is_ascii_digit()) {
-                    "%cond.end" if depth == 0 => return Some(block),
-                    "%cond.end" => depth - 1,
-                    "%cond.true" | "%cond.false" => depth + 1,
-                    _ => depth,
-                };
-            queue.extend(seen.insert(next).then_some((next, depth)));
-        }
-    }
-    None
+/// The block from which the first arm of `?:` joins the second. None if it never ends. The conditions
+/// inside it all join before the second arm starts.
+fn end_of_arm(function: &Function, graph: &Graph, first: usize, second: usize) -> Option<usize> {
+    let next = |block| graph.normal_successors(function, block);
+    let is_join = |&it: &usize| it > second && function.blocks[it].label.starts_with("%cond.end");
+    let arm = reached([first], |block| next(block).into_iter().filter(|&it| it < second).collect());
+    arm.into_iter().rfind(|&block| next(block).iter().any(is_join))
 }
 
 fn split_at_markers(function: &mut Function, sites: &[Site]) {

@@ -5,7 +5,7 @@
 
 use super::destination;
 use super::graph::{block, jump};
-use super::names::{CALLED, HAS_PUSHED, HELPER, SPAWNED, is_marker_in_spawn, number_in};
+use super::names::{ASSIGNED, CALLED, HAS_PUSHED, HELPER, SPAWNED, is_marker_in_spawn, number_in};
 use super::outline::Parent;
 use crate::ir::function::{Function, Position, is_check, is_debug_record, is_lifetime_marker};
 use crate::ir::instruction::{split, value};
@@ -35,14 +35,22 @@ pub fn insert(
         function.instructions().filter_map(|(at, it)| Some((at, number_in(it, CALLED)?))),
     );
     let has_end = ends.iter().any(|it| it.1 != Form::Argument as usize);
-    for &(end, form) in &ends {
-        let form = Form::from_number(form).context("a spawn has an unknown form")?;
+    let mut moves_destination = true;
+    for &(mut end, form) in &ends {
+        let mut form = Form::from_number(form).context("a spawn has an unknown form")?;
+        if form == Form::Assigned {
+            // A class with no operator of its own is copied, and then this is `x = cilk_spawn f()`.
+            let assigned = function.find_call(ASSIGNED).unwrap_or(end);
+            moves_destination = follows_copy(function, assigned);
+            (form, end) =
+                if moves_destination { (Form::Call, end) } else { (Form::Operator, assigned) };
+        }
         match (form, last_call(function, &task.made, end, form)) {
             (Form::Builtin, _) => {
                 warning =
                     Some("this spawn of a builtin runs serially; spawn a function that calls it")
             }
-            (Form::Argument, _) => {}
+            (Form::Argument | Form::Assigned, _) => {}
             (_, Some(call)) => places.push(call),
             (Form::Operator, None) => places.push(start),
             (Form::Call, None) => {
@@ -63,7 +71,7 @@ pub fn insert(
     }
     let is_parallel = !is_serial
         && !task.is_serial
-        && destination::evaluate_first(function, &task.made, position);
+        && (!moves_destination || destination::evaluate_first(function, &task.made, position));
     if !is_parallel && !places.is_empty() {
         warning = Some(WAITS);
     }
@@ -106,6 +114,11 @@ pub fn insert(
     }
     function.replace(|_, it| is_marker_in_spawn(it).then(|| it.without_call()));
     Ok(warning.map(at_site))
+}
+
+fn follows_copy(function: &Function, (block, i): Position) -> bool {
+    let mut before = function.blocks[block].instructions[..i].iter();
+    before.rfind(|it| !is_debug_record(it)).is_some_and(|it| it.0.contains(" @llvm.memcpy."))
 }
 
 fn is_reached_end(function: &Function) -> bool {

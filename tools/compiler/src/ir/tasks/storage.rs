@@ -3,7 +3,7 @@
 
 use super::extent::{Extent, Found};
 use super::names::{GOTO_SLOT, first_variable};
-use crate::ir::function::{Function, Position, is_debug_record, is_lifetime_marker};
+use crate::ir::function::{Function, Position, alloca_count, is_debug_record, is_lifetime_marker};
 use crate::ir::instruction::{Instruction, split, value};
 use crate::markers::{Site, Task};
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -77,10 +77,11 @@ impl<'f> Values<'f> {
         Some(self.function.at(*self.definitions.get(name)?))
     }
 
-    /// Where it is among the allocas at the function's start, which are in the source's order.
+    /// Where it is among the allocas of a fixed size at the function's start, which are in the source's order.
     fn rank(&self, name: &str) -> Option<usize> {
         let &(block, i) = self.definitions.get(name)?;
-        (block == 0 && self.function.at((0, i)).opcode() == "alloca").then_some(i)
+        let it = self.function.at((block, i));
+        (block == 0 && it.opcode() == "alloca" && alloca_count(it).is_none()).then_some(i)
     }
 
     pub fn type_of(&self, name: &str) -> Option<String> {

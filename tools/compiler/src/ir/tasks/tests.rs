@@ -145,7 +145,8 @@ fn is_copied(body: &str) -> bool {
 fn a_scalar_is_copied_unless_it_may_change_without_a_race() {
     for copied in [
         "cilk_spawn g(x); x++;",
-        "cilk_spawn { y = x; g(); y = x; } g(); x++;",
+        "cilk_spawn { y = x; g(); y = x; } x++; g();",
+        "for (; x < 9; g(), x++) cilk_spawn { y = x; g(); y = x; }",
         "cilk_spawn { g(); y = x; } cilk_sync; x++;",
         "for (; x < 9; x++) cilk_spawn { g(); y = x; }",
         "cilk_spawn { g(); x++; } cilk_for (int i = 0; i < 9; i++) y = x;",
@@ -157,6 +158,7 @@ fn a_scalar_is_copied_unless_it_may_change_without_a_race() {
         "h(&x); cilk_spawn g(x);",
         "cilk_spawn { y = *(volatile int *)&x; }",
         "cilk_spawn { g(); y = x; } x++; g();",
+        "cilk_spawn { y = x; g(); y = x; } g(); x++;",
         "cilk_spawn { g(); x++; } cilk_for (int i = 0; i < 9; i++) g(), y = x;",
         "cilk_for (int i = 0; i < 9; i++) { g(); x++; cilk_spawn { g(); y = x; } }",
     ] {

@@ -170,6 +170,26 @@ pub fn jump<'s>(rewriter: &mut Rewriter<'s>, jump: &'s Statement) -> Result<()> 
     Ok(())
 }
 
+/// Nothing can be put on the way to its labels, so that way must need no sync.
+pub fn asm_goto<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Result<()> {
+    let (source, span) = (rewriter.source, statement.span.clone());
+    let list = (span.start..span.end - 2).rev().take_while(|&i| !source.at(i).ends_with(':'));
+    let crosses = |label: &Label| {
+        let mut left = rewriter.around().take_while(|it| !it.1.contains(&label.at));
+        !label.within.contains(&span.start)
+            || left.any(|it| match it.0 {
+                Construct::Owner { spawns } => spawns && rewriter.function.is_unsynced,
+                other => matches!(other, Construct::Task(_)),
+            })
+    };
+    if list.filter_map(|i| target(rewriter, i - 1)).any(crosses) {
+        let message = "'asm goto' cannot enter or leave a statement that has spawns of its own; \
+                       jump to a label beside it, and use 'goto' from there";
+        return Err(source.diagnose(span.start, message));
+    }
+    rewriter.part(statement, span)
+}
+
 /// Syncs once the value has been computed. That may throw, and the value must then be destroyed.
 fn guard<'s>(rewriter: &mut Rewriter<'s>, jump: &'s Statement, value: Range<usize>) -> Result<()> {
     let source = rewriter.source;

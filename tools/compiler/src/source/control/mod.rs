@@ -44,6 +44,7 @@ fn write<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Result<()
         Kind::Break | Kind::Continue | Kind::Goto | Kind::Return => {
             jumps::jump(rewriter, statement)
         }
+        Kind::AsmGoto => jumps::asm_goto(rewriter, statement),
         Kind::Label | Kind::Case => jumps::label(rewriter, statement),
         Kind::Scope => scopes::scope(rewriter, statement),
         Kind::Try => scopes::try_statement(rewriter, statement),

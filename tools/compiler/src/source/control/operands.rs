@@ -109,8 +109,9 @@ pub fn elements(source: &Source, open: usize) -> Result<Vec<Operand>> {
     for element in syntax::split(source, source.inside(open), ",") {
         let is_designated = matches!(source.at(element.start), "." | "[");
         let parts = syntax::top_level(source, element.clone());
-        let equals = parts.into_iter().find(|&i| is_designated && source.at(i) == "=");
-        let value = equals.map_or(element.start, |it| it + 1)..element.end;
+        let first = parts.into_iter().find(|&i| is_designated && matches!(source.at(i), "=" | "{"));
+        let value =
+            first.map_or(element.start, |it| it + usize::from(source.at(it) == "="))..element.end;
         refuse_any(source, element.start..value.start)?;
         if source.at(value.start) == "{" && source.after(value.start) == value.end {
             found.extend(elements(source, value.start)?);
@@ -179,6 +180,15 @@ pub fn form_of_statement(source: &Source, operand: Range<usize>) -> Option<Form>
     (source.is_cxx() && !is_compound && !is_block).then_some(Form::Operator)
 }
 
+/// The `=` of `x = f()`, in C++.
+pub fn assignment_of_call(source: &Source, operand: Range<usize>) -> Option<usize> {
+    let parts = syntax::top_level(source, operand.clone());
+    let first =
+        parts.into_iter().find(|&i| is_assignment(source.at(i)) || source.at(i) == "throw")?;
+    (source.is_cxx() && source.at(first) == "=" && syntax::is_call(source, first + 1..operand.end))
+        .then_some(first)
+}
+
 /// The keyword binds like a cast, so `cilk_spawn f() + 1` is a spawn inside a sum. C++ is let off
 /// where the operator turns out to be a call.
 fn form_of_value(source: &Source, operand: Range<usize>) -> Result<Option<Form>> {
@@ -198,6 +208,10 @@ fn form_of_value(source: &Source, operand: Range<usize>) -> Result<Option<Form>>
     };
     if core.is_empty() {
         Err(misplaced(source, operand.start - 1))
+    } else if source.before(operand.end) == "..." {
+        let message =
+            "a spawn cannot be expanded over a pack; spawn in a generic lambda, and fold that";
+        Err(source.diagnose(operand.start, message))
     } else if core.len() == 1 {
         Ok(None)
     } else if syntax::is_call(source, core.clone()) {

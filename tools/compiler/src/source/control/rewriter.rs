@@ -92,6 +92,10 @@ impl<'s> Rewriter<'s> {
         let before = self.function.is_unsynced;
         let after = before || statement.spawns || statement.has_label && self.frame_spawns();
         self.function.is_unsynced = if is_straight { before } else { after };
+        // A pragma must come before any code of ours. A loop places its own.
+        if statement.kind != Kind::For {
+            self.out.skip(statement.span.start);
+        }
         (self.write)(self, statement)?;
         if !is_straight {
             self.function.is_unsynced = after && statement.kind != Kind::Sync;
@@ -103,7 +107,8 @@ impl<'s> Rewriter<'s> {
     pub fn part(&mut self, of: &'s Statement, range: Range<usize>) -> Result<()> {
         let mut from = range.start;
         let first = of.children.partition_point(|it| it.span.start < range.start);
-        let is_label_in_block = self.is_in_block && matches!(of.kind, Kind::Label | Kind::Case);
+        let is_in_block = self.is_in_block;
+        let is_label_in_block = is_in_block && matches!(of.kind, Kind::Label | Kind::Case);
         for child in of.children[first..].iter().take_while(|it| it.span.end <= range.end) {
             self.tokens(from..child.span.start);
             let before = self.function.is_unsynced;
@@ -113,6 +118,7 @@ impl<'s> Rewriter<'s> {
             self.function.is_unsynced |= before && of.kind != Kind::Block;
             from = child.span.end;
         }
+        self.is_in_block = is_in_block;
         self.tokens(from..range.end);
         Ok(())
     }
@@ -143,7 +149,8 @@ impl<'s> Rewriter<'s> {
         let (source, site) = (self.source, self.sites.len());
         let block_end = source.enclosing(span.end - 1).map_or(0, |it| source.partner(it));
         let next_sync = self.syncs.get(self.syncs.partition_point(|&i| i < span.end));
-        let precedes_sync = next_sync.is_some_and(|&i| i < block_end);
+        // The body of a loop or of an `if` is a block, with braces or without.
+        let precedes_sync = self.is_in_block && next_sync.is_some_and(|&i| i < block_end);
         let place = source.diagnose(span.start, "").place;
         self.sites.push(Site { place, task, end: site + 1, precedes_sync });
         self.out.code(format!(

@@ -42,16 +42,33 @@ pub fn write<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Resul
     }
 }
 
+/// Whether the tokens are `f(x)`, which declares `x` if `f` is a type.
+fn may_declare(source: &Source, range: Range<usize>) -> bool {
+    let rest = Vec::from_iter((range.start + 1..range.end).map(|i| source.at(i)));
+    matches!(rest[..], ["(", _, ")"] | ["(", "*" | "&", _, ")"])
+        && source.is_word(range.start)
+        && source.is_word(range.end - 2)
+}
+
 /// `T (*p)[n] = …`, which could also be a call of `T`, unless that has been declared as types are.
 fn pointer_in_parentheses(source: &Source, range: Range<usize>) -> Option<Declaration> {
     let (start, name) = (range.start, range.start + 3);
+    let is_typedef = |name: usize| {
+        let back = std::iter::successors(Some(name), |&i| source.partner(i).min(i).checked_sub(1));
+        back.map(|i| source.at(i))
+            .take_while(|it| !matches!(*it, ";" | "{"))
+            .any(|it| it == "typedef")
+    };
     let is_declared = |i| {
         source.at(i) == source.at(start)
-            && (matches!(source.at(i + 1), ";" | "=") || syntax::introduces_type(source.before(i)))
+            && (source.before(i) == "using"
+                || syntax::introduces_type(source.before(i))
+                || is_typedef(i))
     };
     let has_shape = source.is_word(start)
         && [1, 4].map(|i| source.at(start + i)) == ["(", ")"]
         && matches!(source.at(start + 2), "*" | "&")
+        && matches!(source.at(start + 5), "[" | "(")
         && syntax::split(source, range.clone(), ",").len() == 1;
     let equals =
         syntax::top_level(source, range.clone()).into_iter().find(|&i| source.at(i) == "=");
@@ -91,6 +108,11 @@ impl<'s> Spawn<'_, 's> {
         let Some(form) = operands::form_of_statement(self.rewriter.source, operand.clone()) else {
             return self.task(Task::Statement, |it| it.between("", &operand, ";"));
         };
+        if let Some(equals) = operands::assignment_of_call(self.rewriter.source, operand.clone()) {
+            let (destination, value) = (operand.start..equals, equals + 1..operand.end);
+            return self
+                .assignment(destination, Position::Inside, |it| it.value(&value, Form::Assigned));
+        }
         let position = if form == Form::Operator { Position::Inside } else { Position::Whole };
         self.task(Task::Expression(position), |it| {
             it.code("(void)(");
@@ -115,17 +137,33 @@ impl<'s> Spawn<'_, 's> {
     fn assign(&mut self, destination: Range<usize>, value: Range<usize>) -> Result<()> {
         let source = self.rewriter.source;
         operands::check_destination(source, destination.clone(), value.start)?;
+        if source.is_cxx() && may_declare(source, destination.clone()) {
+            // This does not compile if it is a declaration, which would be taken for a temporary.
+            let twice = format!("{};", source.spell(destination.clone())).repeat(2);
+            self.rewriter.out.at(destination.start).code(format!("if (0) {{ {twice} }} else"));
+        }
         let operands = operands::find(source, value.clone(), Use::Value)?;
-        self.task(Task::Expression(operands::position(&operands)), |it| {
+        self.assignment(destination, operands::position(&operands), |it| {
+            it.marked(value, &operands)
+        })
+    }
+
+    fn assignment(
+        &mut self,
+        destination: Range<usize>,
+        position: Position,
+        write_value: impl FnOnce(&mut Spawn) -> Result<()>,
+    ) -> Result<()> {
+        self.task(Task::Expression(position), |it| {
             // Under a condition, each temporary has a flag that says whether it is alive. So the
             // destination's and the operand's can change places.
             it.code("__caracal_true() ? (__caracal_assignment(), (void)(");
-            if source.is_cxx() {
+            if it.rewriter.source.is_cxx() {
                 it.between("(__caracal_destination(),", &destination, ") =")?;
-                it.marked(value, &operands)?;
+                write_value(it)?;
             } else {
                 it.between("(", &destination, &format!(") = ({{ {VALUE} ="))?;
-                it.marked(value, &operands)?;
+                write_value(it)?;
                 it.code("; __caracal_destination(); __caracal_value; })");
             }
             it.code("), __caracal_assigned()) : (void)0;");
@@ -225,8 +263,13 @@ impl<'s> Spawn<'_, 's> {
     fn value(&mut self, span: &Range<usize>, form: Form) -> Result<()> {
         let (source, number) = (self.rewriter.source, form as u8);
         self.code(&match source.is_cxx() {
+            // An argument may have to be a constant.
+            true if form == Form::Argument => {
+                format!("(__builtin_is_constant_evaluated() || __caracal_operand({number}) ? (")
+            }
             true => format!("(__caracal_operand({number}) ? ("),
-            false => format!("({{ {VALUE} = ("),
+            // No call from before the expression may be taken for one in it.
+            false => format!("({{ {VALUE} = (__caracal_called({}),", Form::Argument as u8),
         });
         if form == Form::Argument {
             self.between("", span, "")?

@@ -98,7 +98,7 @@ fn a_spawn_into_a_new_variable() {
         expect![[r#"
             char $task_0 = 0;
             $begin(0, & $task_0);
-            int x =({ __auto_type $value =(g(a));
+            int x =({ __auto_type $value =($called(4), g(a));
             $called(0);
             $value;
             });
@@ -143,16 +143,16 @@ fn a_loop() {
         expect![[r#"
             { const long $grain = 0;
             int i = 0;
-            span $span = compare < 1, 0 >(i,(n) * counter < __typeof__(i) > :: one());
-            if($span . holds) { const typename counter < __typeof__(i) > :: step $step =(typename counter < __typeof__(i) > :: step)((1) | 0);
-            const unsigned long $count = $trip_count($span . distance, $step, counter < __typeof__(i) > :: bits, 1, 0, 0, 0);
+            span $span = compare < 1, 0, false, false >(i,(n) * counter < __typeof__(i) > :: one());
+            if($span . holds) { const __auto_type $stride = +(1) | 0;
+            const unsigned long $count = $trip_count($span . distance,(__int128) $stride, counter < __typeof__(i) > :: size, counter < __typeof__(i) > :: bits, 1, 0, 0, 0);
             { char $task_0 = 0;
             $begin(0, & $task_0);
             if($true()) { unsigned long $from = $piece_start(), $left = $piece_end() - $from;
-            __typeof__(i) $i = counter < __typeof__(i) > :: advanced(i,(__typeof__($step)) $advanced(0, $from, $step), 0);
+            __typeof__(i) $i = counter < __typeof__(i) > :: advanced(i, $advanced(0, $from,(__int128) $stride), 0);
             do { __typeof__($i) i = $i;
             { g(i);
-            } } while(-- $left &&((void)(++ $i), 1));
+            } } while(-- $left &&((void)($i ++), 1));
             } $end(0);
             } $piece_function * $run = $piece();
             void * $with = $pack();
