@@ -29,11 +29,24 @@ struct Plain {
     long total;
 };
 
+template <class T> long listed_in_template() {
+    Reducer<T> listed{3, 4};
+    return listed.total;
+}
+struct Chosen {
+    long total = 0;
+    Chosen() {}
+    explicit Chosen(int) : total(1) {}
+    Chosen(long) : total(2) {}
+};
+
 //@ scenario: braces
 SCENARIO(braces) {
     Reducer<Bag> listed{3, 4}, assigned = {5, 6}, called(3, 4);
     Reducer<Plain> null = {NULL, {1, 2}, 3}, nested = {&null, {4, 5}, 6};
     CHECK(listed.total == 7 && assigned.total == 11 && called.total == 12);
+    Reducer<Chosen> implicit = 0, direct(0);
+    CHECK(implicit.total == 2 && direct.total == 1 && listed_in_template<Bag>() == 7);
     CHECK(!null.head && null.total == 3 && nested.pair[1] == 5);
     FORCE_STEAL;
     CHECK(listed.total++ == 0);
@@ -59,6 +72,10 @@ template <class T> bool stays_in_template() {
     Reducer<Inward<T>> inward = Inward<T>{2};
     return STAYS(inward);
 }
+struct Outer {
+    Inward<long> inner;
+    long total;
+};
 template <class T> struct Members {
     T defaulted = Inward<long>(), given;
     Members(long given) : given(Inward<long>{given}) {}
@@ -79,6 +96,8 @@ SCENARIO(temporaries_are_built_in_place) {
     Own designated = {.total = 3}, *made = new Own(Inward<long>{4});
     CHECK(STAYS(assigned) && STAYS(called) && STAYS(braced) && STAYS(designated) && STAYS(*made));
     delete made;
+    Reducer<Outer> outer{Inward<long>(), 1};
+    CHECK(STAYS(outer.inner) && sizeof(Own(Inward<long>{})) == sizeof(Own));
     Members<Own> members(6);
     CHECK(STAYS(members.defaulted) && STAYS(members.given) && members.given.total == 6);
     Reducer<Fixed> fixed = Fixed(start), second(Fixed{called.total + 1});

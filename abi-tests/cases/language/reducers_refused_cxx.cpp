@@ -79,7 +79,7 @@ template <class T> long spawns(T &) { cilk_sync; return typename T::type(); }
 long result = spawns(count);
 #endif
 //@ scenario: A_TEMPORARY_FOR_A_REDUCER_AND_FOR_A_VARIABLE
-//@ refused: user.cpp:100: error: building this temporary in a reducer is not supported here
+//@ refused: user.cpp:100: error: building a reducer from this is not supported here
 #ifdef A_TEMPORARY_FOR_A_REDUCER_AND_FOR_A_VARIABLE
 struct List { List *head, **tail = &head; };
 #line 100

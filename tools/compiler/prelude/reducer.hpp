@@ -58,33 +58,34 @@ struct pin {
     constexpr pin() {}
     constexpr pin(const pin &) {}
 };
-template <class T> struct __pinned {
+template <class T> struct __caracal_pinned {
+    typedef T type;
     T __value;
     [[__no_unique_address__]] pin __pin;
 };
 
-// It stands for a temporary `T`. Given a null pointer to a `__pinned<T>`, the function returns one.
+// It stands for a temporary `T`. Given a null pointer to a `__caracal_pinned<T>`, the function returns one.
 template <class F> struct deferred { F make; };
 template <class F> QUICK constexpr deferred<F> defer(F make) { return {make}; }
 
 template <class T, bool = false> struct __leftmost {
     union {
         T __value;
-        __pinned<T> __made;
+        __caracal_pinned<T> __made;
     };
-    QUICK ~__leftmost() { __made.~__pinned(); }
+    QUICK ~__leftmost() { __made.~__caracal_pinned(); }
     template <class... A> QUICK constexpr __leftmost(in_parentheses, A &&...all) : __value(static_cast<A &&>(all)...) {}
     template <class... A> QUICK constexpr __leftmost(in_braces, A &&...all) : __value{static_cast<A &&>(all)...} {}
-    template <class F> QUICK constexpr __leftmost(by_function, F &make, int) : __made(make((__pinned<T> *)0)) {}
+    template <class F> QUICK constexpr __leftmost(by_function, F &make, int) : __made(make((__caracal_pinned<T> *)0)) {}
 };
 
-// Only the probe has these two, so that `r.member` and a loop over `r` parse. They find no view.
+// Only a probe has these two, so that `r.member` and a loop over `r` parse. They find no view.
 template <class T> struct __leftmost<T, true> : T {
     template <class... A> constexpr __leftmost(in_parentheses, A &&...all) : T(static_cast<A &&>(all)...) {}
     template <class... A> constexpr __leftmost(in_braces, A &&...all) : T{static_cast<A &&>(all)...} {}
     // A base is not built in place, so one that cannot move is left out.
-    template <class F, class Own = T, typename only_if<__is_constructible(Own, Own)>::type = 0> constexpr __leftmost(by_function, F &make, int) : T(make((__pinned<T> *)0).__value) {}
-    template <class F> __leftmost(by_function how, F &make, long) : __leftmost(how) { make((__pinned<T> *)0); }
+    template <class F, class Own = T, typename only_if<__is_constructible(Own, Own)>::type = 0> constexpr __leftmost(by_function, F &make, int) : T(make((__caracal_pinned<T> *)0).__value) {}
+    template <class F> __leftmost(by_function how, F &make, long) : __leftmost(how) { make((__caracal_pinned<T> *)0); }
     explicit __leftmost(by_function);
 };
 template <class T, unsigned long N> struct __leftmost<T[N], true> : __leftmost<T[N]> {
@@ -96,7 +97,7 @@ template <class T> struct can_be_base {
     template <class Own> static constexpr bool test(int Own::*) { return __is_class(Own) && !__is_final(Own); }
     template <class Own> static constexpr bool test(...) { return __is_array(Own); }
 };
-template <class T> using leftmost = __leftmost<T, IS_PROBE && can_be_base<T>::template test<T>(0)>;
+template <class T> using leftmost = __leftmost<T, DERIVES && can_be_base<T>::template test<T>(0)>;
 
 // ---- The reducer ----
 

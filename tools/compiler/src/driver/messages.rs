@@ -52,7 +52,8 @@ fn read(said: &str) -> Option<Diagnostic> {
         .and_then(|it| it.strip_prefix(": ").or_else(|| Some(it.split_once("': ")?.1)));
     let missing = MISSING.into_iter().find(|it| text.ends_with(it.0)).map(|it| it.1);
     let message = Some(asserted.or(missing).unwrap_or(text)).filter(|it| !it.contains("__caracal"));
-    let ours = if text.contains("__reducer<") { reducers::UNFORESEEN } else { UNFORESEEN };
+    let is_of_reducer = text.contains("__reducer<") || text.contains("__caracal_pinned<");
+    let ours = if is_of_reducer { reducers::UNFORESEEN } else { UNFORESEEN };
     Some(Diagnostic { place: place.into(), message: message.unwrap_or(ours).into() })
 }
 

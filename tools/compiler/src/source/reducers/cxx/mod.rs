@@ -7,9 +7,9 @@
 
 mod declarations;
 mod fates;
-mod initializers;
+mod in_place;
 mod prelude;
-mod temporaries;
+mod repairs;
 mod types;
 mod uses;
 mod walk;
@@ -22,7 +22,6 @@ use super::messages::{CALLBACKS, NESTED, QUALIFIED, UNFORESEEN};
 use super::probe::{self, Error, Options, Probe};
 use crate::libclang::Kind;
 use crate::source::lexer::{Diagnostic, Source};
-use crate::source::syntax;
 use crate::source::writer::Edits;
 use anyhow::ensure;
 use std::collections::BTreeSet;
@@ -38,10 +37,11 @@ pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
         hide_the_class(source, &mut edits);
         anyhow::Ok(edits)
     };
-    let prelude = prelude::text(true, options.registers_statics);
     // Wraps that mend an error or change a type go into the next probe. Most files need only one.
     let mut settled = BTreeSet::new();
+    let mut derives = true;
     loop {
+        let prelude = prelude::text(derives, options.registers_statics) + prelude::CANARY;
         let probe = Probe::new(source, &prelude, edited(&settled)?, options)?;
         let errors = probe.errors();
         let (mut found, has_templates) = walk(&probe, &keywords, &errors, options)?;
@@ -50,12 +50,12 @@ pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
         for at in errors.iter().flat_map(|it| &it.tokens) {
             let near = between_semicolons(source, *at);
             settled.extend(found.edits.iter().filter(|it| near.contains(&it.start)).cloned());
-            settled.extend(initializers::designated(source, *at));
+            settled.extend(repairs::designated(source, *at));
         }
-        let lost = errors.iter().filter_map(|it| lost_operand(source, it));
+        let lost = errors.iter().filter_map(|it| repairs::lost_operand(source, it));
         settled.extend(lost.map(|it| Edit::new(it, Wrap::View)));
         if settled.len() == count {
-            settled.extend(errors.iter().filter_map(|it| initializers::not_forwarded(source, it)));
+            settled.extend(errors.iter().filter_map(|it| repairs::not_forwarded(source, it)));
         }
         // Unless it reaches a template of the user's, a changed type can only leave needless wraps.
         let is_stale = has_templates || !errors.is_empty() || !found.refusals.is_empty();
@@ -68,6 +68,10 @@ pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
             return Err(refusal.into());
         }
         settled.append(&mut found.edits);
+        // A template may have taken another branch for the probe's class, which has the view's members.
+        if std::mem::take(&mut derives) && found.deduces_class_reducer {
+            continue;
+        }
         let prelude = prelude::text(false, options.registers_statics);
         return Ok(probe::with_prelude(source, &prelude, &edited(&settled)?));
     }
@@ -120,23 +124,6 @@ fn walk(
 fn between_semicolons(source: &Source, at: usize) -> Range<usize> {
     let is_end = |&i: &usize| matches!(source.at(i), ";" | "");
     (0..at).rfind(is_end).unwrap_or(0)..(at..).find(is_end).unwrap_or(at)
-}
-
-/// clang keeps no expression for these if they fail, as they do on a reducer.
-fn lost_operand(source: &Source, error: &Error) -> Option<Range<usize>> {
-    let at = *error.tokens.first()?;
-    let is_length = ["array size", "size of array", "to an integral"]
-        .iter()
-        .any(|it| error.message.contains(it));
-    match source.at(at) {
-        "const_cast" => Some(source.inside(syntax::after_template_arguments(source, at + 1)?)),
-        "__builtin_bit_cast" => syntax::split(source, source.inside(at + 1), ",").pop(),
-        "new" if is_length => {
-            (at..source.len()).find(|&i| source.at(i) == "[").map(|it| source.inside(it))
-        }
-        _ if is_length && source.before(at) == "[" => Some(source.inside(at - 1)),
-        _ => None,
-    }
 }
 
 /// For an error that no wrap mends. If the serial program has one too, only that is shown.

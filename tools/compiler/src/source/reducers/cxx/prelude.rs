@@ -12,10 +12,11 @@ const OPERATORS: [(&str, &str); 3] = [
     ("BINARY_OPERATOR", "+ - * / % ^ & | << >> += -= *= /= %= ^= &= |= <<= >>= == != < > <= >="),
 ];
 
-pub fn text(is_probe: bool, registers_statics: bool) -> String {
+/// A reducer that derives from its view finds no views, and is only for a probe.
+pub fn text(derives: bool, registers_statics: bool) -> String {
     let class = include_str!("../../../../prelude/reducer.hpp")
         .replace("QUICK", "__attribute__((always_inline, nodebug))")
-        .replace("IS_PROBE", &is_probe.to_string())
+        .replace("DERIVES", &derives.to_string())
         .replace("REGISTERS_STATICS", &registers_statics.to_string());
     let for_each_operator = |line: &str| match OPERATORS.iter().find(|it| line.contains(it.0)) {
         Some((name, all)) => {
@@ -26,6 +27,5 @@ pub fn text(is_probe: bool, registers_statics: bool) -> String {
     };
     let class = String::from_iter(class.lines().map(for_each_operator));
     let steps = crate::source::reducers::probe::steps("inline");
-    let canary = if is_probe { CANARY } else { "" };
-    format!("extern \"C\" {{{steps}}}\n# 1 \"<caracal>/reducer.hpp\" 3\n{class}{canary}")
+    format!("extern \"C\" {{{steps}}}\n# 1 \"<caracal>/reducer.hpp\" 3\n{class}")
 }

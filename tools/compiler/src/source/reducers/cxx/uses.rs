@@ -28,8 +28,9 @@ pub enum Wrap {
     View,
     /// `(arrow(), p)`
     Arrow,
-    /// The place is a temporary, and goes into a lambda whose result is the leftmost view.
-    InPlace { captures: bool },
+    /// The place is an initializer, and goes into a lambda whose result is the leftmost view. The
+    /// view's class may be named before it.
+    InPlace { captures: bool, is_named: bool },
     /// One more pair, around an initializer.
     Braces,
     /// The place is a lambda's brackets, which copy the reducer of this name.
@@ -64,6 +65,8 @@ pub struct Uses {
     pub edits: BTreeSet<Edit>,
     /// Those of the edits that change a type, and so what else is a reducer.
     pub changes: BTreeSet<Edit>,
+    /// A template of the user's has deduced a reducer whose view is a class.
+    pub deduces_class_reducer: bool,
     pub refusals: Vec<Diagnostic>,
     pub arguments: Vec<Argument>,
     /// The instantiated functions, and those of them that could tell a reducer from its view: they
@@ -153,10 +156,11 @@ pub fn write(source: &Source, all: &BTreeSet<Edit>, edits: &mut Edits) {
             Wrap::View => edits.wrap(place, &view, ")"),
             Wrap::Arrow => edits.wrap(place, &format!("({NAMESPACE}::arrow(),"), ")"),
             Wrap::Braces => edits.wrap(place, "{", "}"),
-            Wrap::InPlace { captures } => {
+            Wrap::InPlace { captures, is_named } => {
+                let class = if *is_named { "typename __P::type" } else { "" };
                 let default = if *captures { "&" } else { "" };
                 let open = format!(
-                    "::{NAMESPACE}::defer([{default}]<class __P>(__P *) -> __P {{ return {{"
+                    "::{NAMESPACE}::defer([{default}]<class __P>(__P *) -> __P {{ return {{{class}"
                 );
                 edits.wrap(place, &open, "}; })");
             }

@@ -1,6 +1,6 @@
 //! Visits every expression, in instantiations too, and finds what takes each that is a reducer.
 
-use super::temporaries::Temporaries;
+use super::in_place::Initializers;
 use super::types::{self, Types};
 use super::uses::{Edit, Fate, Uses, Wrap};
 use crate::libclang::{Cursor, Kind, TypeKind};
@@ -31,7 +31,7 @@ pub struct Walk<'u> {
     pub types: Types,
     pub options: &'u Options<'u>,
     pub uses: Uses,
-    pub temporaries: Temporaries<'u>,
+    pub initializers: Initializers,
     pub context: Context<'u>,
     /// The tokens at which the probe has errors.
     pub errors: BTreeSet<usize>,
@@ -50,14 +50,14 @@ pub struct Walk<'u> {
 
 impl<'u> Walk<'u> {
     pub fn new(probe: &'u Probe<'u>, errors: BTreeSet<usize>, options: &'u Options<'u>) -> Self {
-        let (types, uses, temporaries, context, visited, bases, functions, passed) =
+        let (types, uses, initializers, context, visited, bases, functions, passed) =
             Default::default();
         Walk {
             probe,
             types,
             options,
             uses,
-            temporaries,
+            initializers,
             context,
             errors,
             visited,
@@ -92,9 +92,14 @@ impl<'u> Walk<'u> {
         for base in std::mem::take(&mut self.bases).into_iter().filter(|_| self.has_class_view) {
             self.uses.note(base, Fate::Viewed);
         }
-        self.settle_temporaries();
+        self.settle_initializers();
         self.uses.settle(self.probe.source);
         self.check_rivals();
+        self.uses.deduces_class_reducer = self.passed.iter().any(|&(callee, _, argument)| {
+            types::view_of(argument.ty()).kind() == TypeKind::Record
+                && self.uses.is_needed_by(callee.id())
+                && !self.probe.is_in_system_header(callee)
+        });
         self.uses
     }
 
@@ -324,8 +329,7 @@ impl<'u> Walk<'u> {
                 self.visit_children(core);
                 continue;
             }
-            self.keep_list(core);
-            self.note_argument(core);
+            self.note_arguments(core);
             for argument in core.operands() {
                 match self.types.is_reducer(argument.ty()) {
                     true => self.copied(argument, parent),
