@@ -86,6 +86,14 @@ fn options_that_cannot_work_are_refused_only_with_cilk() {
             .says(format!("hoisted.c:6: error: {option} is not supported"));
         sh.quietly(format!("caracal cc {option} -c plain.c"));
     }
+    let copying = "caracal c++ -fno-elide-constructors -fsyntax-only -x c++";
+    sh.write("spawn.cpp", "void f() { cilk_spawn f(); }");
+    sh.ends(1, format!("{copying} -std=gnu++14 spawn.cpp"))
+        .says("spawn.cpp:1: error: -fno-elide-constructors is not supported");
+    sh.quietly(format!("{copying} -std=c++17 spawn.cpp"));
+    sh.quietly(format!(
+        "{copying} -std=c++14 - <<<'void f() {{ cilk_for (int i = 0; i < 9; i++) f(); }}'"
+    ));
     sh.ends(1, "caracal cc -m32 -c hoisted.c").says("Cilk is not supported on i386");
 }
 

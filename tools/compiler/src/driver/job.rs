@@ -121,6 +121,13 @@ impl Job {
         lists.flat_map(|it| it.split(',')).any(|it| it == value)
     }
 
+    /// Whether `-std` names the C++ of one of these years.
+    pub fn has_standard(&self, years: &[&str]) -> bool {
+        years
+            .iter()
+            .any(|it| self.has(&format!("-std=c++{it}")) || self.has(&format!("-std=gnu++{it}")))
+    }
+
     pub fn has_lto(&self) -> bool {
         self.has_prefix("-flto=")
     }

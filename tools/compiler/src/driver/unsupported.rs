@@ -2,7 +2,7 @@
 
 use super::file::File;
 use super::job::Job;
-use crate::source::lexer::Source;
+use crate::source::lexer::{Keyword, Source};
 use anyhow::Result;
 use std::ffi::OsString;
 
@@ -34,6 +34,10 @@ impl File<'_> {
         let job = &self.job;
         let option = OPTIONS.into_iter().find(|it| job.has_prefix(it.0)).map(|it| (it.1, it.2));
         let option = option.or(SANITIZERS.into_iter().find(|it| job.has_in_list(it.0)));
+        // The copy of a call's result would be taken for the call that is spawned.
+        let copies_results = job.has("-fno-elide-constructors")
+            && job.has_standard(&["98", "03", "0x", "11", "1y", "14"])
+            && (0..tokens.len()).any(|i| tokens.keyword(i) == Some(Keyword::Spawn));
         let message = if !job.has_runtime() {
             let target = job.value_of("-triple").unwrap_or_default().display();
             format!(
@@ -43,6 +47,9 @@ impl File<'_> {
             format!("{name} is not supported with Cilk, since {reason}; leave it out")
         } else if job.has("-x86-asm-syntax=intel") && job.has("-no-integrated-as") {
             "-masm=intel is not supported with Cilk and -fno-integrated-as; leave one of them out"
+                .into()
+        } else if copies_results {
+            "-fno-elide-constructors is not supported with cilk_spawn before C++17; leave it out, or raise the -std option"
                 .into()
         } else if let Some(name) = &self.session.arguments.other_tapir_target {
             format!("-ftapir={name} is not supported; choose opencilk or serial")
