@@ -41,11 +41,9 @@ template <class T, void (*I)(void *), void (*R)(void *, void *)> struct about<__
 };
 template <class T> using of = about<typename bare<T>::type>;
 
-// What a trait is asked about, in place of a `T`.
-template <class T> struct shown { typedef T type; };
-template <class T> struct shown<const T> : shown<T> {};
+// traits.hpp defines this for other types.
+template <class T> struct shown;
 template <class T, void (*I)(void *), void (*R)(void *, void *)> struct shown<__reducer<T, I, R> > : shown<T> {};
-template <class T> using seen = typename shown<T>::type;
 
 // ---- The leftmost view ----
 
@@ -126,11 +124,11 @@ template <class T, void (*Identity)(void *), void (*Reduce)(void *, void *)> cla
 
     // A scalar comes by value, since it may be a bit-field or a null pointer.
     template <class A> struct __forwards {
-        enum { value = !__is_same(typename bare<A>::type, __reducer) && !(__is_scalar(T) && of<A>::is_scalar) };
+        enum { value = !__is_same(typename bare<A>::type, __reducer) && !(about<T>::is_scalar && of<A>::is_scalar) };
     };
     template <bool, class Own> struct __by { typedef Own &&type; };
     template <class Own> struct __by<true, Own> { typedef Own type; };
-    typedef typename __by<__is_scalar(T), T>::type __given;
+    typedef typename __by<about<T>::is_scalar, T>::type __given;
 
   public:
     constexpr __reducer() : leftmost<T>(in_parentheses()) { __open(); }

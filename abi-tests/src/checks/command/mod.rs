@@ -5,6 +5,7 @@ mod cc_code;
 mod cc_files;
 mod cc_link;
 mod cc_messages;
+mod cc_preamble;
 mod inspect;
 mod install;
 mod mpi;
@@ -27,6 +28,7 @@ pub fn checks() -> Vec<Check> {
         cc_files::checks,
         cc_link::checks,
         cc_messages::checks,
+        cc_preamble::checks,
         inspect::checks,
         mpi::checks,
         parallel::checks,

@@ -1,7 +1,9 @@
 //! One source file, and the ways to run clang on it.
 
 use super::job::{self, Job};
+use super::preamble::{self, Preamble};
 use super::session::Session;
+use crate::libclang::Precompiled;
 use crate::source::lexer::Language;
 use anyhow::{Context, Result};
 use std::ffi::OsString;
@@ -21,6 +23,7 @@ pub struct File<'a> {
     pub later: usize,
     /// The folder in which its stages are kept, once there is one.
     pub stages: OnceLock<PathBuf>,
+    pub preamble: OnceLock<Option<Preamble>>,
 }
 
 /// Passes on what a run wrote.
@@ -47,12 +50,24 @@ impl File<'_> {
     }
 
     /// From its standard input, or debugging information would name our folder.
-    pub fn run_on_source(&self, job: Job, text: &[u8]) -> Result<Output> {
+    pub fn run_on_source(
+        &self,
+        job: Job,
+        text: &[u8],
+        precompiled: Option<&Precompiled>,
+    ) -> Result<Output> {
         let language = if self.language == Language::Cxx { "c++-cpp-output" } else { "cpp-output" };
         let name = self.job.input().filter(|&it| it != "-" && !self.is_preprocessed());
         let name = Vec::from_iter(name.into_iter().flat_map(|it| ["-main-file-name".as_ref(), it]));
         self.keep("rewritten.i", text)?;
-        self.session.standby.run(&job.with(&name).reading_ours(language, "-"), text, 1)
+        let job = job.with(&name).reading_ours(language, "-");
+        match precompiled.and_then(|it| Some((it, it.take_from(text)?.0))) {
+            Some((precompiled, rest)) => {
+                self.keep("preamble.i", &precompiled.parts.concat())?;
+                self.session.standby.run(&preamble::loading(job, precompiled), &rest, 1)
+            }
+            None => self.session.standby.run(&job, text, 1),
+        }
     }
 
     /// Optimises it and makes the job's output.

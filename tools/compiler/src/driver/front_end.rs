@@ -3,6 +3,7 @@
 use super::file::{File, show};
 use super::messages;
 use super::standby::Standby;
+use crate::libclang::Precompiled;
 use crate::source::control::{self, Dialect, Rewritten};
 use crate::source::lexer::{KEYWORDS, Keyword, Language, Source};
 use crate::source::writer::Edits;
@@ -51,12 +52,24 @@ pub fn elision(tokens: &Source) -> Vec<String> {
 impl File<'_> {
     /// Gives the rewritten source and its IR.
     pub fn front_end(&self, text: &[u8], tokens: &Source) -> Result<(Rewritten, String)> {
-        let rewritten = self.rewrite(text, tokens)?;
+        // A failure may be the precompiled header's, so only a parse of the whole text can refuse.
+        let quick =
+            self.preamble(tokens).map(|it| self.make_ir(text, tokens, Some(&it.precompiled)));
+        quick.filter(Result::is_ok).unwrap_or_else(|| self.make_ir(text, tokens, None))
+    }
+
+    fn make_ir(
+        &self,
+        text: &[u8],
+        tokens: &Source,
+        precompiled: Option<&Precompiled>,
+    ) -> Result<(Rewritten, String)> {
+        let rewritten = self.rewrite(text, tokens, precompiled)?;
         let job = self.job.clone().without(&[("-discard-value-names", false)]).doing("-emit-llvm");
         let job =
             job.with(&["-disable-llvm-passes", "-Wno-c++11-narrowing", "-Wno-invalid-constexpr"]);
         let job = messages::made_plain(job);
-        let made = self.run_on_source(job, &rewritten.text)?;
+        let made = self.run_on_source(job, &rewritten.text, precompiled)?;
         if !made.status.success() {
             return Err(messages::first_error(&made));
         }
@@ -70,12 +83,22 @@ impl File<'_> {
         if self.is_preprocessed() {
             job = job.with(&["-undef", "-Wno-gnu-line-marker"]);
         }
-        // Nothing waits for this until the end, so it leaves the process that is ready to the others.
         let job = job.reading(language, self.job.input().unwrap_or_default());
+        // Nothing waits for these until the end, so they leave the process that is ready to the others.
+        let quick = self.with_preamble(&job, tokens).map(|it| Standby::default().run(&it, b"", 0));
+        // Only the whole check shows the lines of system headers as they are written.
+        if quick.transpose()?.is_some_and(|it| it.status.success() && it.stderr.is_empty()) {
+            return Ok(());
+        }
         show(Standby::default().run(&job, self.saved_input.as_deref().unwrap_or_default(), 0)?)
     }
 
-    fn rewrite(&self, text: &[u8], tokens: &Source) -> Result<Rewritten> {
+    fn rewrite(
+        &self,
+        text: &[u8],
+        tokens: &Source,
+        precompiled: Option<&Precompiled>,
+    ) -> Result<Rewritten> {
         let language = self.language;
         let mut source = Source::new(text, language)?;
         let grains =
@@ -83,16 +106,14 @@ impl File<'_> {
         grainsize::substitute(&mut source, &grains);
 
         let text = if reducers::any(&source) {
-            self.rewrite_reducers(&source)?
+            self.rewrite_reducers(&source, precompiled)?
         } else {
             Edits::default().apply(&source).0
         };
         // The first line names the main file.
         let (first, rest) =
             text.split_at(text.iter().position(|&c| c == b'\n').map_or(0, |it| it + 1));
-        let is_standard =
-            |it| self.job.has(&format!("-std=c++{it}")) || self.job.has(&format!("-std=gnu++{it}"));
-        let extends_ranges = ["23", "2b", "26", "2c"].into_iter().any(is_standard);
+        let extends_ranges = self.job.has_standard(&["23", "2b", "26", "2c"]);
         let dialect = Dialect { is_cilk_plus: self.session.arguments.is_cilk_plus, extends_ranges };
         let prelude = prelude(language, dialect);
         let whole = [first, prelude.as_bytes(), first, rest].concat();

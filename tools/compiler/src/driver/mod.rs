@@ -10,6 +10,7 @@ mod job;
 mod libraries;
 mod messages;
 mod plain;
+mod preamble;
 mod reducers;
 mod scratch;
 mod session;

@@ -2,7 +2,7 @@
 
 use super::arguments::Steps;
 use super::file::File;
-use crate::libclang::Libclang;
+use crate::libclang::{Libclang, Precompiled};
 use crate::source::lexer::{Keyword, Language, Source};
 use crate::source::reducers::{self, Options};
 use anyhow::Result;
@@ -49,11 +49,14 @@ fn libraries(clang: &Path, major: u32) -> Vec<PathBuf> {
 }
 
 impl File<'_> {
-    pub fn rewrite_reducers(&self, source: &Source) -> Result<Vec<u8>> {
+    pub fn rewrite_reducers(
+        &self,
+        source: &Source,
+        precompiled: Option<&Precompiled>,
+    ) -> Result<Vec<u8>> {
         let first = (0..source.len()).find(|&i| source.keyword(i) == Some(Keyword::Reducer));
         let refuse = |message: String| source.diagnose(first.unwrap_or(0), message);
-        let is_old = |it| self.job.has(&format!("-std={it}"));
-        if ["c++98", "c++03", "gnu++98", "gnu++03"].into_iter().any(is_old) {
+        if self.job.has_standard(&["98", "03"]) {
             let message = "a reducer is not supported before C++11; raise the -std option";
             return Err(refuse(message.into()).into());
         }
@@ -67,6 +70,7 @@ impl File<'_> {
         let options = Options {
             library: &library,
             for_clang: self.options_for_libclang(),
+            precompiled,
             registers_statics: self.session.arguments.steps != Steps::Caracal,
         };
         reducers::rewrite(source, &options)

@@ -18,7 +18,6 @@ use crate::source::lexer::Source;
 use anyhow::{Context, Result};
 use std::io::{self, Read, Write};
 use std::process::Output;
-use std::sync::OnceLock;
 use std::{fs, thread};
 
 /// `is_last` if no source file follows.
@@ -39,8 +38,9 @@ pub fn run(
         );
     };
     let later = if is_last { 0 } else { 2 };
-    let stages = OnceLock::new();
-    let mut file = File { session, job: job.clone(), language, saved_input: None, later, stages };
+    let (stages, preamble) = Default::default();
+    let mut file =
+        File { session, job: job.clone(), language, saved_input: None, later, stages, preamble };
     // Several stages read the source, and a pipe can be read only once.
     if input == "-" || fs::metadata(input).is_ok_and(|it| !it.is_file()) {
         let mut text = vec![];

@@ -2,7 +2,6 @@
 
 use libloading::Library;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_ulong, c_void};
-use std::ptr::null_mut;
 
 pub type Handle = *mut c_void;
 
@@ -73,6 +72,8 @@ functions! {
     parseTranslationUnit(Handle, *const c_char, *const *const c_char, c_int, &UnsavedFile, c_uint, c_uint) -> Handle;
     disposeTranslationUnit(Handle);
     getTranslationUnitCursor(Handle) -> Cursor;
+    getFile(Handle, *const c_char) -> Handle;
+    File_isEqual(Handle, Handle) -> c_int;
 
     getDiagnosticSetFromTU(Handle) -> Handle;
     getChildDiagnostics(Handle) -> Handle;
@@ -137,13 +138,5 @@ impl Api {
             (self.disposeString)(text);
             copy.unwrap_or_default()
         }
-    }
-
-    /// None for what is in no file. The location is of a unit that still exists.
-    pub fn offset(&self, location: Location) -> Option<usize> {
-        let (mut file, mut offset) = (null_mut(), 0);
-        // SAFETY: a null pointer asks for nothing.
-        unsafe { (self.getFileLocation)(location, &mut file, null_mut(), null_mut(), &mut offset) };
-        (!file.is_null()).then_some(offset as usize)
     }
 }

@@ -2,15 +2,19 @@
 //! part of the compiler calls it.
 
 mod api;
+mod precompiled;
 mod tree;
 
+pub use precompiled::Precompiled;
 pub use tree::{Cursor, Kind, Type, TypeKind};
 
 use anyhow::{Context, Result, ensure};
 use api::{Api, Handle};
 use libloading::Library;
+use precompiled::Start;
 use std::ffi::{CString, OsStr, OsString, c_int};
 use std::os::unix::ffi::OsStrExt;
+use std::ptr::null_mut;
 
 pub struct Libclang(Api);
 
@@ -28,8 +32,33 @@ impl Libclang {
         text.split_once("version ")?.1.split('.').next()?.parse().ok()
     }
 
-    /// `options` are those of clang's driver, and must name the language.
-    pub fn parse(&self, options: &[OsString], text: &[u8]) -> Result<Unit<'_>> {
+    /// `options` are those of clang's driver, and must name the language. What is `precompiled` is
+    /// loaded if the text has it unchanged, and is then left out of the unit's declarations.
+    pub fn parse(
+        &self,
+        options: &[OsString],
+        text: &[u8],
+        precompiled: Option<&Precompiled>,
+    ) -> Result<Unit<'_>> {
+        let Some((with, (rest, starts))) =
+            precompiled.and_then(|it| Some((it, it.take_from(text)?)))
+        else {
+            return self.parse_all(options, text);
+        };
+        // The driver adds options of its own, such as the processor's, which the header may lack.
+        let loading = ["-Xclang", "-fno-validate-pch", "-Xclang", "-include-pch", "-Xclang"]
+            .map(OsString::from);
+        let options = [options, &loading, &[with.header.clone().into()]].concat();
+        let mut unit = self.parse_all(&options, &rest)?;
+        let source = CString::new(with.source.as_os_str().as_bytes())?;
+        // SAFETY: the handle is valid, and the name ends in a null.
+        unit.precompiled = unsafe { (self.0.getFile)(unit.handle, source.as_ptr()) };
+        ensure!(!unit.precompiled.is_null(), "libclang cannot find {}", with.source.display());
+        unit.starts = starts;
+        Ok(unit)
+    }
+
+    fn parse_all(&self, options: &[OsString], text: &[u8]) -> Result<Unit<'_>> {
         let options = options.iter().map(|it| CString::new(it.as_bytes()));
         let options = options.collect::<Result<Vec<_>, _>>()?;
         let pointers = Vec::from_iter(options.iter().map(|it| it.as_ptr()));
@@ -43,7 +72,7 @@ impl Libclang {
             let index = (api.createIndex)(1, 0);
             let handle =
                 (api.parseTranslationUnit)(index, name, pointers.as_ptr(), count, &file, 1, flags);
-            Unit { api, index, handle }
+            Unit { api, index, handle, precompiled: null_mut(), starts: vec![] }
         };
         ensure!(!unit.handle.is_null(), "libclang fails on this file, or refuses its options");
         Ok(unit)
@@ -55,6 +84,9 @@ pub struct Unit<'l> {
     api: &'l Api,
     index: Handle,
     handle: Handle,
+    /// The file that has the precompiled parts, or null.
+    precompiled: Handle,
+    starts: Vec<Start>,
 }
 
 pub struct Error {
@@ -68,7 +100,20 @@ impl Unit<'_> {
     pub fn declarations(&self) -> Vec<Cursor<'_>> {
         // SAFETY: the handle is valid until the drop.
         let raw = unsafe { (self.api.getTranslationUnitCursor)(self.handle) };
-        Cursor { api: self.api, raw }.children()
+        Cursor { unit: self, raw }.children()
+    }
+
+    /// In the whole text, for a location of this unit's. None for what is in no file.
+    fn offset(&self, location: api::Location) -> Option<usize> {
+        let (mut file, mut offset) = (null_mut(), 0);
+        // SAFETY: a null pointer asks for nothing, and a null file equals only another.
+        let is_precompiled = unsafe {
+            (self.api.getFileLocation)(location, &mut file, null_mut(), null_mut(), &mut offset);
+            (self.api.File_isEqual)(file, self.precompiled) != 0
+        };
+        let offset = Some(offset as usize).filter(|_| !file.is_null())?;
+        let part = self.starts.iter().rfind(|it| is_precompiled && it.in_source <= offset);
+        Some(part.map_or(offset, |it| offset - it.in_source + it.in_text))
     }
 
     pub fn errors(&self) -> Vec<Error> {
@@ -84,7 +129,7 @@ impl Unit<'_> {
                 all.filter(|&it| (api.getDiagnosticSeverity)(it) >= api::SEVERITY_OF_ERROR);
             Vec::from_iter(errors.map(|error| {
                 let parts = [error].into_iter().chain(members((api.getChildDiagnostics)(error)));
-                let offsets = parts.filter_map(|it| api.offset((api.getDiagnosticLocation)(it)));
+                let offsets = parts.filter_map(|it| self.offset((api.getDiagnosticLocation)(it)));
                 let message = api.string((api.getDiagnosticSpelling)(error));
                 Error { message, offsets: offsets.collect() }
             }))

@@ -1,6 +1,6 @@
 //! The nodes of clang's syntax tree and their types, each of which leads to the other.
 
-use super::api::{self, Api};
+use super::{Unit, api};
 use std::ffi::c_int;
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ macro_rules! ask {
     ($of:ident.$function:ident($($argument:expr),*)) => {{
         // SAFETY: it borrows its unit, and libclang answers a question that does not apply with
         // an invalid value.
-        unsafe { ($of.api.$function)($of.raw $(, $argument)*) }
+        unsafe { ($of.unit.api.$function)($of.raw $(, $argument)*) }
     }};
 }
 
@@ -63,7 +63,7 @@ pub enum Kind {
 
 #[derive(Clone, Copy)]
 pub struct Cursor<'u> {
-    pub(super) api: &'u Api,
+    pub(super) unit: &'u Unit<'u>,
     pub(super) raw: api::Cursor,
 }
 
@@ -116,12 +116,12 @@ impl<'u> Cursor<'u> {
 
     pub fn is_expression(self) -> bool {
         // SAFETY: it only compares the number.
-        unsafe { (self.api.isExpression)(self.raw.kind) != 0 }
+        unsafe { (self.unit.api.isExpression)(self.raw.kind) != 0 }
     }
 
     pub fn is_declaration(self) -> bool {
         // SAFETY: it only compares the number.
-        unsafe { (self.api.isDeclaration)(self.raw.kind) != 0 }
+        unsafe { (self.unit.api.isDeclaration)(self.raw.kind) != 0 }
     }
 
     pub fn is_function(self) -> bool {
@@ -178,23 +178,23 @@ impl<'u> Cursor<'u> {
 
     /// For a declaration, that of its name.
     pub fn offset(self) -> Option<usize> {
-        self.api.offset(ask!(self.getCursorLocation()))
+        self.unit.offset(ask!(self.getCursorLocation()))
     }
 
     pub fn extent(self) -> Option<Range<usize>> {
         let extent = ask!(self.getCursorExtent());
         // SAFETY: these only take the extent apart.
         let (start, end) =
-            unsafe { ((self.api.getRangeStart)(extent), (self.api.getRangeEnd)(extent)) };
-        Some(self.api.offset(start)?..self.api.offset(end)?)
+            unsafe { ((self.unit.api.getRangeStart)(extent), (self.unit.api.getRangeEnd)(extent)) };
+        Some(self.unit.offset(start)?..self.unit.offset(end)?)
     }
 
     pub fn name(self) -> String {
-        self.api.string(ask!(self.getCursorSpelling()))
+        self.unit.api.string(ask!(self.getCursorSpelling()))
     }
 
     pub fn symbol(self) -> String {
-        self.api.string(ask!(self.Cursor_getMangling()))
+        self.unit.api.string(ask!(self.Cursor_getMangling()))
     }
 
     /// For a typedef, what it stands for.
@@ -203,7 +203,7 @@ impl<'u> Cursor<'u> {
             Kind::Typedef => ask!(self.getTypedefDeclUnderlyingType()),
             _ => ask!(self.getCursorType()),
         };
-        Type { api: self.api, raw }
+        Type { unit: self.unit, raw }
     }
 
     /// What a name stands for, or what a call calls.
@@ -263,7 +263,7 @@ pub enum TypeKind {
 /// As it was written, or in its canonical form.
 #[derive(Clone, Copy)]
 pub struct Type<'u> {
-    api: &'u Api,
+    unit: &'u Unit<'u>,
     raw: api::Type,
 }
 
@@ -301,11 +301,11 @@ impl<'u> Type<'u> {
     }
 
     pub fn spelling(self) -> String {
-        self.api.string(ask!(self.getTypeSpelling()))
+        self.unit.api.string(ask!(self.getTypeSpelling()))
     }
 
     pub fn declaration(self) -> Cursor<'u> {
-        Cursor { api: self.api, raw: ask!(self.getTypeDeclaration()) }
+        Cursor { unit: self.unit, raw: ask!(self.getTypeDeclaration()) }
     }
 
     /// What it points at, holds, returns or adorns.
@@ -345,7 +345,7 @@ impl<'u> Type<'u> {
         if record.kind() == TypeKind::Record {
             ask!(record.Type_visitFields(add, &mut all));
         }
-        Vec::from_iter(all.into_iter().map(|raw| Cursor { api: self.api, raw }))
+        Vec::from_iter(all.into_iter().map(|raw| Cursor { unit: self.unit, raw }))
     }
 
     /// None unless it is a constant.

@@ -54,6 +54,12 @@ pub struct File<'a> {
     pub is_system: bool,
 }
 
+impl File<'_> {
+    pub fn path(self) -> String {
+        unquote(self.name)
+    }
+}
+
 pub struct Token<'a> {
     pub kind: Kind,
     /// For comparison. A digraph is the bracket that it stands for, and a literal is `"`.
@@ -219,7 +225,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn diagnose(&self, i: usize, message: impl Into<String>) -> Diagnostic {
-        let name = unquote(self.file(i).name);
+        let name = self.file(i).path();
         Diagnostic { place: format!("{name}:{}", self.place(i).line), message: message.into() }
     }
 }
@@ -242,7 +248,7 @@ fn unquote(literal: &[u8]) -> String {
 }
 
 /// Reads `# 12 "name" flags` or `#line 12 "name"`.
-fn line_marker(line: &[u8]) -> Option<(usize, File<'_>)> {
+pub fn line_marker(line: &[u8]) -> Option<(usize, File<'_>)> {
     let rest = line[1..].trim_ascii_start();
     let rest = rest.strip_prefix(b"line").unwrap_or(rest).trim_ascii_start();
     let (number, rest) = rest.split_at(rest.iter().take_while(|c| c.is_ascii_digit()).count());

@@ -11,6 +11,7 @@ mod probe;
 #[cfg(test)]
 mod tests;
 
+pub use cxx::TRAITS;
 pub use keyword::any;
 pub use messages::UNFORESEEN;
 pub use probe::Options;

@@ -1,6 +1,6 @@
 //! Has clang parse the serial program, and leads from its syntax tree back to our tokens.
 
-use crate::libclang::{Cursor, Libclang, Unit};
+use crate::libclang::{Cursor, Libclang, Precompiled, Unit};
 use crate::source::lexer::{Diagnostic, Keyword, Source};
 use crate::source::writer::Edits;
 use std::ffi::OsString;
@@ -9,6 +9,7 @@ use std::ops::Range;
 pub struct Options<'a> {
     pub library: &'a Libclang,
     pub for_clang: Vec<OsString>,
+    pub precompiled: Option<&'a Precompiled>,
     /// OpenCilk's runtime needs every reducer to be registered by the strand that comes first. To
     /// ours, one that is never registered is the leftmost view.
     pub registers_statics: bool,
@@ -68,8 +69,11 @@ impl<'a> Probe<'a> {
             }
         }
         let (text, offsets) = edits.apply(source);
-        let unit =
-            options.library.parse(&options.for_clang, &[prelude.as_bytes(), &text].concat())?;
+        let unit = options.library.parse(
+            &options.for_clang,
+            &[prelude.as_bytes(), &text].concat(),
+            options.precompiled,
+        )?;
         Ok(Probe { source, unit, start: prelude.len(), offsets })
     }
 

@@ -19,6 +19,7 @@ fn check(language: Language, program: &str, expected: Expect) {
     let options = Options {
         library: &library,
         for_clang: for_clang.map(Into::into).into(),
+        precompiled: None,
         registers_statics: false,
     };
     let rewritten = match rewrite(&Source::new(text.as_bytes(), language).unwrap(), &options) {

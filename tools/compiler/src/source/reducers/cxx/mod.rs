@@ -15,6 +15,7 @@ mod uses;
 mod walk;
 mod written_type;
 
+pub use prelude::TRAITS;
 pub use written_type::classes;
 
 use super::keyword::{self, Use};
@@ -22,7 +23,6 @@ use super::messages::{CALLBACKS, NESTED, QUALIFIED, UNFORESEEN};
 use super::probe::{self, Error, Options, Probe};
 use crate::libclang::Kind;
 use crate::source::lexer::{Diagnostic, Source};
-use crate::source::writer::Edits;
 use anyhow::ensure;
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -34,7 +34,6 @@ pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
     let edited = |wraps: &BTreeSet<Edit>| {
         let mut edits = classes(source, &keywords)?;
         uses::write(source, wraps, &mut edits);
-        hide_the_class(source, &mut edits);
         anyhow::Ok(edits)
     };
     // Wraps that mend an error or change a type go into the next probe. Most files need only one.
@@ -74,15 +73,6 @@ pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
         }
         let prelude = prelude::text(false, options.registers_statics);
         return Ok(probe::with_prelude(source, &prelude, &edited(&settled)?));
-    }
-}
-
-/// `std::is_class` asks this builtin, which should not see that we have made a reducer a class.
-fn hide_the_class(source: &Source, edits: &mut Edits) {
-    for i in (0..source.len()).filter(|&i| source.at(i) == "__is_class" && source.at(i + 1) == "(")
-    {
-        edits.after(i + 1, &format!("::{}::seen<", prelude::NAMESPACE));
-        edits.before(source.partner(i + 1), ">");
     }
 }
 

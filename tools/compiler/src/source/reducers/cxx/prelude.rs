@@ -5,6 +5,8 @@ pub const CLASS: &str = "__reducer";
 /// Only a libclang that lists instantiated functions shows this destructor at file scope.
 pub const CANARY: &str = "template <class> struct __caracal_canary { ~__caracal_canary() {} }; \
                           static __caracal_canary<int> __caracal_sings;\n";
+pub const TRAITS: &str =
+    concat!("\n# 1 \"<caracal>/traits.hpp\" 3\n", include_str!("../../../../prelude/traits.hpp"));
 
 const OPERATORS: [(&str, &str); 3] = [
     ("PREFIX_OPERATOR", "++ -- + - ~ ! *"),
@@ -27,5 +29,5 @@ pub fn text(derives: bool, registers_statics: bool) -> String {
     };
     let class = String::from_iter(class.lines().map(for_each_operator));
     let steps = crate::source::reducers::probe::steps("inline");
-    format!("extern \"C\" {{{steps}}}\n# 1 \"<caracal>/reducer.hpp\" 3\n{class}")
+    format!("extern \"C\" {{{steps}}}\n# 1 \"<caracal>/reducer.hpp\" 3\n{class}{TRAITS}")
 }
