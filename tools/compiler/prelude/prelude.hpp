@@ -153,8 +153,8 @@ template <class T> struct array_ends {
 };
 template <class R> struct free_ends {
     R &all;
-    __decltype(begin_of(all)) begin() { return begin_of(all); }
-    __decltype(end_of(all)) end() { return end_of(all); }
+    __decltype(begin_of(*(R *)0)) begin() { return begin_of(all); }
+    __decltype(end_of(*(R *)0)) end() { return end_of(all); }
 };
 
 // Each gives something that has the range's `begin()` and `end()` as members. The last two are for an array of
