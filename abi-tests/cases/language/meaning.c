@@ -61,6 +61,18 @@ SCENARIO(a_destination_keeps_its_alignment_and_its_neighbours) {
     CHECK(nibbles.truth && nibbles.low == 1 && nibbles.high == 2);
 }
 
+//@ scenario: no_child_stores_the_zeroes_after_its_element
+SCENARIO(no_child_stores_the_zeroes_after_its_element) {
+    FORCE_STEAL;
+    struct {
+        int bits : 4;
+        long next;
+    } both = {.bits = cilk_spawn usleep(20000)};
+    both.next = 5;
+    cilk_sync;
+    CHECK(both.bits == 0 && both.next == 5);
+}
+
 struct big {
     long words[5];
 };

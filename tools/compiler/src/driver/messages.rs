@@ -11,9 +11,13 @@ use std::process::Output;
 const UNFORESEEN: &str = "this use of a Cilk keyword is not supported; \
                           move the work into a function of its own, and give its values names";
 /// What it means if no function of the prelude's with that name fits.
-const MISSING: [(&str, &str); 3] = [
+const MISSING: [(&str, &str); 4] = [
     ("'ends'", "a cilk_for cannot range over rows of variable length; loop over their indices"),
     ("'as_a_number')", "this cilk_for needs a number as its bound; convert the bound to one"),
+    (
+        "complex expression yet",
+        "a spawn cannot take or give this complex value; wrap it in a struct",
+    ),
     ("'advanced'", "a cilk_for needs random access, by '+' or '+='; write a for loop that spawns"),
 ];
 

@@ -4,7 +4,7 @@
 //! next. In `T x{cilk_spawn f()}` the spawn may be an argument of a constructor, which is the child's too.
 
 use super::extent::{Extent, pad_of};
-use super::graph::{Graph, jump};
+use super::graph::{Graph, jump, reached};
 use super::names::{BEGIN, CALLED, END, first_variable, number_in};
 use super::prepare::{self, marker_of_begin};
 use super::unwinding;
@@ -32,7 +32,7 @@ pub fn choose(function: &mut Function, sites: &[Site]) -> HashSet<usize> {
     let reader = Reader::new(function, &graph);
     let (mut serial, mut dissolved, mut cuts) = (HashSet::new(), vec![], vec![]);
     for list in lists {
-        let elements = (list + 1..sites[list].end)
+        let mut elements = (list + 1..sites[list].end)
             .filter(|it| sites[*it].task == Task::Element && begins.contains_key(it));
         let found = Vec::from_iter(elements.clone().map(|it| reader.end_of(it, begins[&it])));
         let pad = pad_of(function, &graph, begins[&list]);
@@ -51,10 +51,11 @@ pub fn choose(function: &mut Function, sites: &[Site]) -> HashSet<usize> {
             dissolved.push(begins[&list]);
             cuts.extend(found.into_iter().flatten().zip(elements));
         } else {
-            dissolved.extend(elements.map(|it| begins[&it]));
+            dissolved.extend(elements.clone().map(|it| begins[&it]));
             // What follows an element, if only zeroes, is the parent's to store.
             let is_argument = sites[list].task == Task::List { ends_with_only_spawn: true }
-                && found.iter().all(Option::is_none);
+                && found.iter().all(Option::is_none)
+                && !elements.any(|it| reader.has_later_part(begins[&it], extent.end));
             serial.extend((!is_argument).then_some(list));
         }
     }
@@ -102,13 +103,30 @@ impl<'f> Reader<'f> {
     /// Whether an address is that of a member or an element of the declared variable.
     fn is_part(&self, address: &str) -> bool {
         let base = self.base(address);
-        let is_array = || {
-            self.definitions
-                .get(base)
-                .is_some_and(|&it| self.function.at(it).0.contains("= alloca ["))
-        };
-        let is_variable = !base.contains(".tmp") && !base.contains(".compoundliteral");
+        // One that is returned may be a parameter.
+        let definition = self.definitions.get(base).map(|&it| self.function.at(it));
+        let is_array = || definition.is_some_and(|it| it.0.contains("= alloca ["));
+        let is_variable = definition.is_none_or(|it| it.opcode() == "alloca")
+            && !base.contains(".tmp")
+            && !base.contains(".compoundliteral");
         is_variable && (base != address || is_array())
+    }
+
+    /// Whether the declaration, which stops at the block `end`, turns to another part of its variable
+    /// after the element's call. The address of the element's own part comes before that.
+    fn has_later_part(&self, begin: usize, end: Option<usize>) -> bool {
+        let next = |block| self.graph.normal_successors(self.function, block);
+        let blocks =
+            reached([begin], |it| next(it).into_iter().filter(|&it| Some(it) != end).collect());
+        let code = blocks
+            .into_iter()
+            .filter(|&it| it != begin)
+            .flat_map(|it| &self.function.blocks[it].instructions);
+        // clang fills in an `initializer_list` itself, in place of a constructor.
+        let code = code.filter(|it| !it.0.contains(".std::initializer_list"));
+        code.skip_while(|it| !ends_operand(it)).any(|it| {
+            it.opcode() == "getelementptr" && it.result().is_some_and(|it| self.is_part(it))
+        })
     }
 
     /// Just after the instruction that puts an element's value into a part of the declared variable.
@@ -135,7 +153,7 @@ impl<'f> Reader<'f> {
                     || it.opcode() == "br" && it.labels().count() == 1
                 {
                     continue;
-                } else if number_in(it, CALLED).is_some_and(|it| it != Form::Argument as usize) {
+                } else if ends_operand(it) {
                     (is_called, end) = (true, Some((block, i + 1)));
                     queue.clear();
                     continue;
@@ -167,6 +185,10 @@ impl<'f> Reader<'f> {
         }
         end.filter(|_| is_called && target.is_some_and(|it| self.is_part(it)))
     }
+}
+
+fn ends_operand(instruction: &Instruction) -> bool {
+    number_in(instruction, CALLED).is_some_and(|it| it != Form::Argument as usize)
 }
 
 /// The address that an instruction stores to, or builds an object at.
