@@ -222,6 +222,11 @@ impl Instruction {
             "load" | "phi" | "add" | "sub" | "mul" | "sdiv" | "udiv" | "srem" | "urem" | "shl"
             | "lshr" | "ashr" | "and" | "or" | "xor" => words.next()?,
             "select" | "atomicrmw" => type_of(operands.get(1)?),
+            // Of checked arithmetic, or of a pair that a call returns in registers.
+            "extractvalue" => {
+                let fields = words.next()?.strip_prefix('{')?.strip_suffix('}')?;
+                *split(fields, b',').get(operands.get(1)?.parse::<usize>().ok()?)?
+            }
             _ => "i64",
         };
         Some(of.into())
