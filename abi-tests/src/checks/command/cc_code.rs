@@ -10,15 +10,16 @@ fn function(module: &Output, name: &str) -> Output {
     module.find(format!(r"^define .*{name}(?s:.*?)^\}}"))
 }
 
-fn a_lookup_leaves_its_loop_which_is_then_vectorised() {
-    for clang in ["16", "19"] {
-        let module = cc_shell(clang).run("caracal cc -O3 -S -emit-llvm -o - hoisted.c");
-        let mut loops = module.text().split("\ndefine ").skip(1);
-        let is_found = loops.any(|it| {
-            let (head, rest) = it.split_once('\n').unwrap();
-            head.contains("cilk_for") && rest.split("\n}").next().unwrap().contains("vector.body")
-        });
-        module.check(is_found, "no cilk_for is vectorised");
+fn each_loop_with_a_reducer_is_vectorised() {
+    for (clang, options) in [("16", "-O2"), ("19", "-O3"), ("16", "-O3 -xc++"), ("19", "-O2 -xc++")]
+    {
+        let module =
+            cc_shell(clang).run(format!("caracal cc {options} -S -emit-llvm -o - vectorised.c"));
+        for name in
+            ["sum", "bytes", "count", "maximum", "several", "rows", "global", "member", "copy"]
+        {
+            function(&module, &format!(r"@{name}\.cilk_for\.")).says("vector.body");
+        }
     }
 }
 
@@ -115,7 +116,7 @@ fn a_file_with_no_keyword_is_edited_only_if_it_uses_a_thread_local() {
 
 checks! {
     "command/cc_code":
-    a_lookup_leaves_its_loop_which_is_then_vectorised,
+    each_loop_with_a_reducer_is_vectorised,
     a_small_function_with_a_loop_is_inlined_as_its_elision_is,
     added_functions_take_no_name_of_the_users,
     only_code_with_no_cleanup_is_inlined_into_a_spawning_function,

@@ -24,7 +24,7 @@ const QUICK_INTRINSICS: &str = "abs assume bswap copysign ctlz ctpop cttz expect
                                 fshr is maxnum minnum objectsize smax smin umax umin";
 
 /// Of `assert`, of `noexcept`, or of the C++ library, as in `vector::at`.
-fn is_failed_check(callee: &str) -> bool {
+pub fn is_failed_check(callee: &str) -> bool {
     matches!(callee, "@__assert_fail" | "@abort" | "@__clang_call_terminate")
         || callee.starts_with("@_ZSt") && callee.contains("__throw_")
 }

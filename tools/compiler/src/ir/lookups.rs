@@ -28,13 +28,21 @@ pub const OPENCILK: &str = "@__cilkrts_reducer_lookup";
 const LIBRARY: &str = "@malloc @calloc @aligned_alloc @free @_Znwm @_Znam @_ZdlPv @_ZdaPv @_ZdlPvm @_ZdaPvm \
                        @memset @memcpy @memmove @strlen @abort @__assert_fail";
 
+pub fn are_any(module: &Module) -> bool {
+    [VIEW, OPENCILK].iter().any(|&it| module.declarations.contains_key(it))
+}
+
+/// The names of those that touch only their arguments.
+pub fn contained_functions(module: &Module) -> HashSet<String> {
+    let all = module.functions.iter().zip(touch_only_their_arguments(module));
+    all.filter(|it| it.1).map(|it| it.0.name.clone()).collect()
+}
+
 pub fn mark_calls(module: &mut Module) {
-    if ![VIEW, OPENCILK].iter().any(|&it| module.declarations.contains_key(it)) {
+    if !are_any(module) {
         return;
     }
-    let is_contained = touch_only_their_arguments(module);
-    let identities = module.functions.iter().zip(is_contained).filter(|it| it.1);
-    let identities = HashSet::<String>::from_iter(identities.map(|it| it.0.name.clone()));
+    let identities = contained_functions(module);
     let tag = access_tag(module).map_or(String::new(), |it| format!(", !tbaa {it}"));
     for function in &mut module.functions {
         function.replace(|_, it| {

@@ -8,6 +8,7 @@ mod early_returns;
 mod effects;
 mod frame;
 mod function;
+mod held;
 mod import;
 mod inlining;
 mod instruction;
@@ -48,6 +49,7 @@ pub fn edit(text: &str, options: &Options) -> Result<Edited> {
     let personality = options.has_exceptions.then_some(standard);
     let mut warnings = vec![];
     let spawners = tasks::lower(&mut module, options.sites, personality, &mut warnings)?;
+    held::hold_views(&mut module, &spawners, options.has_exceptions)?;
     inlining::keep_inline_definitions(&mut module, &spawners);
     inlining::share_unoptimised_loop_helpers(&mut module);
     early_returns::inline(&mut module, &spawners)?;

@@ -27,6 +27,7 @@ use super::module::Module;
 use crate::markers::{Site, Task};
 use crate::source::lexer::Diagnostic;
 use anyhow::Result;
+pub use debug::adopt;
 pub use names::FRAME;
 use outline::{Outliner, Parent};
 use std::collections::{BTreeSet, HashMap, HashSet};

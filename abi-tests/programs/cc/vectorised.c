@@ -1,0 +1,82 @@
+/* Loops with reducers, which can be vectorised only if each view's value stays in a register. */
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+static void zero(void *view) { *(int *)view = 0; }
+static void add(void *left, void *right) { *(int *)left += *(int *)right; }
+static void keep_larger(void *left, void *right) {
+    if (*(int *)right > *(int *)left)
+        *(int *)left = *(int *)right;
+}
+typedef int cilk_reducer(zero, add) counter;
+typedef int cilk_reducer(zero, keep_larger) largest;
+
+static int is_odd(int number) { return number & 1; }
+
+#define LOOP(name, element, reducer, statement)                                                    \
+    int name(const element *a, long n) {                                                           \
+        reducer r = 0;                                                                             \
+        cilk_for (long i = 0; i < n; i++)                                                          \
+            statement;                                                                             \
+        return r;                                                                                  \
+    }
+
+LOOP(sum, int, counter, r += a[i])
+LOOP(bytes, char, counter, r += a[i])
+LOOP(count, int, counter, if (is_odd(a[i])) r++)
+LOOP(maximum, int, largest, if (a[i] > r) r = a[i])
+
+int rows(int **a, long n) {
+    counter odd = 0;
+    cilk_for (long i = 0; i < n; i++)
+        for (long j = 0; j < n; j++)
+            if (is_odd(a[i][j]))
+                odd++;
+    return odd;
+}
+
+int several(const int *a, long n) {
+    counter odd = 0, total = 0;
+    largest best = 0;
+    cilk_for (long i = 0; i < n; i++) {
+        total += a[i];
+        if (is_odd(a[i]))
+            odd++;
+        if (a[i] > best)
+            best = a[i];
+    }
+    return odd + total + best;
+}
+
+/* `a` may point at these. */
+largest exported;
+struct tally {
+    const int *a;
+    counter odd;
+};
+
+void global(const int *a, long n) {
+    cilk_for (long i = 0; i < n; i++)
+        if (a[i] > exported)
+            exported = a[i];
+}
+
+void member(struct tally *tally, long n) {
+    cilk_for (long i = 0; i < n; i++)
+        if (is_odd(tally->a[i]))
+            tally->odd++;
+}
+
+/* Nothing can point at this. */
+static counter copied;
+
+int copy(int *to, const int *from, long n) {
+    cilk_for (long i = 0; i < n; i++)
+        copied += to[i] = from[i];
+    return copied;
+}
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,183 @@
+//! Puts a function in the place of a loop's body, which finds the views and runs the body's two forms.
+//!
+//! While a view is missing it runs the form that notes them, for twice as many iterations each time.
+
+use super::{Held, Place, Start, bodies};
+use crate::ir::function::{Function, derived_name};
+use crate::ir::lookups::VIEW;
+use crate::ir::module::Module;
+use crate::ir::tasks;
+use anyhow::Result;
+
+pub fn define(module: &mut Module, body: usize, held: &[Held]) -> Result<()> {
+    let original = module.functions[body].clone();
+    let attributes = module.attributes_of(body).to_vec();
+    let (name, runner) = (original.name.clone(), runner(&original, held));
+
+    let mut holding = Function { name: derived_name(&name, "holding"), ..original };
+    bodies::use_views(&mut holding, held);
+    if let Some(at) = holding.suffix.iter().position(|it| it == "!dbg") {
+        let subprogram = holding.suffix.drain(at..at + 2).next_back().unwrap_or_default();
+        tasks::adopt(module, body, &mut holding, &subprogram);
+    }
+    module.functions.push(holding);
+    bodies::note_views(&mut module.functions[body], held);
+    module.rename_function(body, derived_name(&name, "noting"));
+
+    module.define(&runner, attributes.clone())?;
+    for (k, it) in held.iter().enumerate().filter(|it| it.1.start == Start::IfNeutral) {
+        module.define(&trial(&trial_name(&name, k), it), attributes.clone())?;
+        module.declare("declare i1 @llvm.is.constant.i1(i1)");
+    }
+    module.declare(&format!("declare ptr {VIEW}(ptr, i64, ptr, ptr)"));
+    module.declare("declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)");
+    Ok(())
+}
+
+fn trial_name(body: &str, k: usize) -> String {
+    derived_name(body, &format!("trial.{k}"))
+}
+
+fn lookup(key: &str, Held { reducer: it, .. }: &Held) -> String {
+    format!(
+        "call nonnull ptr {VIEW}(ptr {key}, i64 {}, ptr {}, ptr {})",
+        it.size, it.identity, it.reduce
+    )
+}
+
+/// Gives the view, or null unless LLVM finds that a new one leaves any value as it is, from either
+/// side. The trial never runs.
+fn trial(name: &str, held: &Held) -> String {
+    let (identity, reduce) = (&held.reducer.identity, &held.reducer.reduce);
+    let of = format!("i{}", 8 * held.reducer.size);
+    let opaque = "asm \"\", \"=r,0\"";
+    let promises = "nounwind willreturn memory(none)";
+    let merge = |side: &str, other: &str| {
+        format!(
+            "store {of} %any, ptr %{other}
+  call void {identity}(ptr %{side})
+  call void {reduce}(ptr %left, ptr %right)
+  %with.{side} = load {of}, ptr %left
+  %is.{side} = icmp eq {of} %with.{side}, %any"
+        )
+    };
+    format!(
+        "define internal ptr {name}(ptr %key) #ATTRIBUTES {{
+entry:
+  %left = alloca {of}, align 8
+  %right = alloca {of}, align 8
+  %zero = call i32 {opaque}(i32 0) {promises}
+  %skips = icmp eq i32 %zero, 0
+  br i1 %skips, label %decide, label %try
+try:
+  %any = call {of} {opaque}({of} 1) {promises}
+  {}
+  {}
+  %is.both = and i1 %is.left, %is.right
+  br label %decide
+decide:
+  %is.neutral = phi i1 [ true, %entry ], [ %is.both, %try ]
+  %is.known = call i1 @llvm.is.constant.i1(i1 %is.neutral)
+  %passes = and i1 %is.known, %is.neutral
+  br i1 %passes, label %find, label %wait
+find:
+  %view = {}
+  ret ptr %view
+wait:
+  ret ptr null
+}}",
+        merge("left", "right"),
+        merge("right", "left"),
+        lookup("%key", held)
+    )
+}
+
+/// The lines of [`runner`] that depend on the reducers.
+#[derive(Default)]
+struct Parts {
+    first: Vec<String>,
+    checks: Vec<String>,
+    /// What must all be true for the views to be held.
+    conditions: Vec<String>,
+}
+
+impl Parts {
+    fn add(&mut self, body: &str, k: usize, held: &[Held]) {
+        let (it, key) = (&held[k], &held[k].reducer.key);
+        let [view, note, early] = ["view", "note", "early"].map(|it| format!("%caracal.{it}.{k}"));
+        self.first.insert(0, format!("{note} = alloca ptr"));
+        for (_, step) in key.steps.iter().filter(|_| it.start != Start::AtFirstUse) {
+            self.first.extend((!self.first.contains(step)).then(|| step.clone()));
+        }
+        self.first.push(match it.start {
+            Start::AtOnce => format!("{view} = {}", lookup(&key.name, it)),
+            Start::IfNeutral => {
+                format!("{early} = call ptr {}(ptr {})", trial_name(body, k), key.name)
+            }
+            Start::AtFirstUse => format!("{early} = bitcast ptr null to ptr"),
+        });
+        if it.start != Start::AtOnce {
+            self.first.push(format!("store ptr null, ptr {note}"));
+            self.checks.extend([
+                format!("{note}.now = load ptr, ptr {note}"),
+                format!("{early}.is.null = icmp eq ptr {early}, null"),
+                format!("{view} = select i1 {early}.is.null, ptr {note}.now, ptr {early}"),
+            ]);
+            self.conditions.push(format!("icmp ne ptr {view}, null"));
+        }
+        // Two keys may be one reducer.
+        for (other, earlier) in held[..k].iter().enumerate() {
+            let has_copy = it.place != Place::View || earlier.place != Place::View;
+            if has_copy && !it.is_private && !earlier.is_private {
+                self.conditions.push(format!("icmp ne ptr {view}, %caracal.view.{other}"));
+            }
+        }
+    }
+}
+
+/// It has the body's name and parameters, of which the last two are the bounds of the piece.
+fn runner(body: &Function, held: &[Held]) -> String {
+    let mut parts = Parts::default();
+    (0..held.len()).for_each(|k| parts.add(&body.name, k, held));
+    let mut holds = "true".to_owned();
+    for (number, condition) in parts.conditions.iter().enumerate() {
+        parts.checks.push(format!("%caracal.is.{number} = {condition}"));
+        parts.checks.push(format!("%caracal.are.{number} = and i1 {holds}, %caracal.is.{number}"));
+        holds = format!("%caracal.are.{number}");
+    }
+    let run = |form: &str, end: &str, extra: &str| {
+        let mut arguments = body.parameters[..body.parameters.len() - 2].to_vec();
+        arguments.push(format!("i64 %caracal.from, i64 {end}"));
+        arguments.extend((0..held.len()).map(|k| format!("ptr %caracal.{extra}.{k}")));
+        format!("call void {}({})", body.derived_name(form), arguments.join(", "))
+    };
+    let (noting, holding) =
+        (run("noting", "%caracal.to", "note"), run("holding", "%caracal.end", "view"));
+    let [first, checks] = [&parts.first, &parts.checks]
+        .map(|it| String::from_iter(it.iter().map(|it| format!("{it}\n  "))));
+    format!(
+        "define internal void {}({}) #ATTRIBUTES {{
+caracal.entry:
+  {first}br label %caracal.check
+caracal.check:
+  %caracal.from = phi i64 [ %caracal.start, %caracal.entry ], [ %caracal.to, %caracal.note ]
+  {checks}br i1 {holds}, label %caracal.hold, label %caracal.note
+caracal.note:
+  %caracal.done = sub i64 %caracal.from, %caracal.start
+  %caracal.left = sub i64 %caracal.end, %caracal.from
+  %caracal.wanted = add i64 %caracal.done, 1
+  %caracal.goes.on = icmp ult i64 %caracal.wanted, %caracal.left
+  %caracal.length = select i1 %caracal.goes.on, i64 %caracal.wanted, i64 %caracal.left
+  %caracal.to = add i64 %caracal.from, %caracal.length
+  {noting}
+  br i1 %caracal.goes.on, label %caracal.check, label %caracal.exit
+caracal.hold:
+  {holding}
+  br label %caracal.exit
+caracal.exit:
+  ret void
+}}",
+        body.name,
+        body.parameters.join(", ")
+    )
+}
