@@ -1,4 +1,4 @@
-# `make` builds everything under build/. `make test` runs the usual checks, `make test-full` runs them all
+# `make` builds everything under build/. `make test` runs each kind of check once, `make test-full` runs them all
 # with every compiler and processor, and `make quick` runs a broad choice. Each file in tools/mk/ adds one
 # part, and adds its tests to `check`.
 
@@ -20,8 +20,9 @@ test test-full:
 	.ci/install-packages
 	$(MAKE) --no-print-directory --jobs=$$(nproc) --output-sync=target check BRIEF=$(filter test,$@)
 
-# Optimising the command takes longer than it saves in a brief run.
-test: export CARGO_PROFILE_TOOLS_OPT_LEVEL := 0
+# A brief run needs neither debugging information nor what speeds a second build up.
+test: export CARGO_INCREMENTAL := 0
+test: export CARGO_PROFILE_DEV_DEBUG := false
 
 clean:
 	rm -rf $(BUILD)

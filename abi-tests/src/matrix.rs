@@ -14,7 +14,8 @@ pub struct Selection {
     /// Run the whole cross product instead of a selection that covers it
     #[arg(long)]
     pub full: bool,
-    /// Build each file just once, with one of its compilers or releases
+    /// Build each file just once, with one of its compilers or releases.
+    /// The deque's models then have at most two preemptions
     #[arg(long, conflicts_with = "full")]
     pub one_build: bool,
     /// Only this release's lowering

@@ -4,8 +4,8 @@ AARCH64 := $(BUILD)/aarch64
 AARCH64_CARGO := .ci/cargo-aarch64
 AARCH64_MAKE = $(MAKE) --no-print-directory BUILD=$(AARCH64) CARGO=$(AARCH64_CARGO) \
 	CARGO_TARGET_DIR=$(CARGO_TARGET_DIR)/cross RUST_TARGET=aarch64-unknown-linux-gnu \
-	CROSS=aarch64-linux-gnu- HEADER_TARGET=aarch64-linux-gnu
-AARCH64_CASES = $(CARGO) run -q -p caracal-abi-tests -- --arch aarch64 --runtime $(AARCH64)/lib
+	CROSS=aarch64-linux-gnu-
+AARCH64_CASES = $(RUNNER_COMMAND) --arch aarch64 --runtime $(AARCH64)/lib
 
 .PHONY: libs-aarch64 test-aarch64 test-aarch64-conformance test-aarch64-headers test-aarch64-sample
 
@@ -24,11 +24,12 @@ test-aarch64-conformance: libs-aarch64
 	$(if $(ABI_TESTS_FLAGS),,$(AARCH64_CASES) --conformance --release 2.0 $(AARCH64_2_0))
 
 # The examples, and the headers with each compiler. These get 64 KiB pages, as some Arm servers have.
-AARCH64_HEADER_TESTS ?= fib nqueens mergesort histogram primes c-gcc-O2 c-clang16-O0 c-clang19-O3 \
-	cxx-gcc-O2 cxx-clang19-O2 mixed-21 pedigrees
+AARCH64_HEADERS = $(AARCH64_CASES) --emulator 'abi-tests/qemu-aarch64 -p 65536'
 test-aarch64-headers: libs-aarch64 cli
-	$(foreach name,$(AARCH64_HEADER_TESTS),$(AARCH64_CASES) --emulator 'abi-tests/qemu-aarch64 -p 65536' \
-	    $(call header_part,$(name)) &&) true
+	$(AARCH64_HEADERS) $(addprefix headers/example:,fib nqueens mergesort histogram primes) headers/pedigrees
+	$(AARCH64_HEADERS) headers/spawn: headers/reducers: --compiler gcc-O2,clang16-O0,clang19-O3
+	$(AARCH64_HEADERS) headers/scopes: headers/exceptions: headers/libraries: --compiler gcc-O2,clang19-O2
+	$(AARCH64_HEADERS) headers/mixed: --release 2.1
 	$(AARCH64_CASES) language/ --except generated --compiler cc19-O2
 
 test-aarch64-sample: libs-aarch64 cli

@@ -6,8 +6,7 @@ BENCH_ARGS ?=
 # The other contenders to build. tbb needs libtbb-dev, and openmp needs libomp-16-dev.
 # PARLAY is a checkout of ParlayLib.
 PARLAY ?=
-BENCH_PEERS ?= tbb openmp gomp header-gcc header-g++ header-clang++ c++ \
-    $(if $(BRIEF),,rust-peers) $(if $(PARLAY),parlay)
+BENCH_PEERS ?= tbb openmp gomp header-gcc header-g++ header-clang++ c++ rust-peers $(if $(PARLAY),parlay)
 BENCH_CC ?= clang-16
 
 BENCH := $(BUILD)/bench
@@ -53,9 +52,10 @@ $(addprefix $(BENCH)/,header-g++ header-clang++ c++): tools/bench/programs/fib.c
 $(BENCH)/header-gcc: tools/bench/programs/compared_cilk.c $(BENCH_COMMON) $(shell find include -type f) | libs
 	@gcc -DBENCH_HEADER -Iinclude $(BENCH_CFLAGS) $(filter %.c %.o,$^) -L$(LIB) -lopencilk -o $@
 
-$(BENCH)/rust-peers: FORCE | $(BENCH)
-	$(CARGO) rustc --quiet --release -p caracal-bench-peers -- -C llvm-args=-align-loops=64
-	@install -C $(CARGO_TARGET_DIR)/release/rust-peers $@
+# `make test` times nothing, and does not optimise them.
+$(BENCH)/rust-peers: FORCE | $(BENCH) $(if $(BRIEF),cli)
+	$(CARGO) rustc --quiet $(if $(BRIEF),,--release) -p caracal-bench-peers -- -C llvm-args=-align-loops=64
+	@install -C $(CARGO_TARGET_DIR)/$(if $(BRIEF),debug,release)/rust-peers $@
 
 # The path goes through the environment, so that the shell takes none of it for syntax.
 .PHONY: bench test-bench
@@ -64,8 +64,8 @@ bench: cli resources $(BENCH_PEERS:%=$(BENCH)/%)
 	@$(CARGO) run --profile tools $(BENCH_PACKAGE) --bin bench -- $(BENCH_PATHS) \
 	    --reference "$$BENCH_REFERENCE" $(BENCH_ARGS)
 
-# `cargo test` builds the driver too. `cargo run` would compile its dependencies a second time.
+# The case builds the driver too, as `make test` already has.
 check: test-bench
 test-bench: cli resources $(BENCH_PEERS:%=$(BENCH)/%)
-	$(CARGO) test --quiet $(BENCH_PACKAGE) --lib --bins --test bench-command
+	$(if $(BRIEF),,$(RUN_CASES) bench/)
 	$(CARGO_TARGET_DIR)/debug/bench $(BENCH_PATHS) --check

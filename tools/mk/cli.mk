@@ -9,8 +9,9 @@ cli: libs $(CLI) $(CLI)-cc $(CLI)-c++ $(LIB)/caracal-preload.so $(LIB)/include
 $(CARGO_TARGET_DIR)/tools/caracal: FORCE
 	$(CARGO) build --profile tools --package caracal-tools
 
-$(CLI): $(CARGO_TARGET_DIR)/tools/caracal
-	install -D $< $@
+# `make test` takes the one that it builds beside the tests. The last to be built need not be the newer.
+$(CLI): $(CARGO_TARGET_DIR)/$(if $(BRIEF),debug,tools)/caracal FORCE
+	@install -CD $< $@
 
 $(CLI)-cc $(CLI)-c++: | $(CLI)
 	ln -sf caracal $@

@@ -17,7 +17,7 @@ COMPANION_CFLAGS := -O2 -fPIC -fexceptions -Wall -Wextra -Werror -Iinclude
 libs: $(LIBRARY_FILES)
 
 $(RUST_OUT)/libopencilk.so: FORCE
-	$(CARGO) build --release $(RUST_TARGET:%=--target %) $(FEATURES:%=--features %)
+	$(CARGO) build --release $(CARGO_FLAGS) $(RUST_TARGET:%=--target %) $(FEATURES:%=--features %)
 
 $(LIB) $(BUILD)/obj:
 	mkdir -p $@

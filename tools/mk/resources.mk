@@ -6,7 +6,7 @@
 # LLVM reads bitcode of its own version or an older one, so 2.1 needs clang 15 or 16 and 3.0 needs
 # clang 15 to 19. OpenCilk's own clang will do: `make resources BITCODE_CC_3.0=/path/to/clang`.
 
-RESOURCE_ARCH ?= $(or $(firstword $(subst -, ,$(HEADER_TARGET))),$(shell uname -m))
+RESOURCE_ARCH ?= $(shell uname -m)
 RESOURCE_TRIPLE := $(RESOURCE_ARCH)-unknown-linux-gnu
 
 # The first of these clang versions that is installed, under its versioned name or the plain one.

@@ -24,6 +24,8 @@ pub fn explore(
     model: impl Fn() -> String + Send + Sync + 'static,
 ) {
     let mut builder = loom::model::Builder::new();
+    let is_brief = std::env::var_os("MODELS_TWO_PREEMPTIONS").is_some();
+    let preemptions = if is_brief { preemptions.min(2) } else { preemptions };
     builder.preemption_bound = builder.preemption_bound.max(Some(preemptions));
     OUTCOMES.take();
     builder.check(move || {
