@@ -39,8 +39,10 @@ inline void iterate_unchanging(Index from, const Index to, const Body &__restric
         body(std::as_const(from));
 }
 
-template <class Index, class Body> inline void iterate(Index from, const Index to, const Body &body) {
-    if constexpr (is_lambda<Body>() && std::is_trivially_destructible_v<Body>) {
+template <class Index, class Body>
+static inline void iterate(Index from, const Index to, const Body &body) {
+    // The constant takes as much room as the lambda.
+    if constexpr (is_lambda<Body>() && std::is_trivially_destructible_v<Body> && sizeof body <= 1024) {
         // This is not in a function of its own, so that one loop goes before the body is inlined.
         static constexpr beside<Body> constant{};
         const beside<Body> *address = &constant;
