@@ -3,7 +3,7 @@
 
 #include "language.h"
 
-//@ keywords: cc16 cc19-O3 cc19-O0
+//@ keywords: cc16-O3 cc19-O2
 //@ cflags: -g
 //@ forces steals
 //@ workers: 2

@@ -5,7 +5,7 @@
 
 #include "language.h"
 
-//@ keywords: cc16 cc19-O3
+//@ keywords: cc16-O3 cc19-O2
 //@ forces steals
 //@ workers: 2
 

@@ -68,6 +68,13 @@ void member(struct tally *tally, long n) {
             tally->odd++;
 }
 
+/* Not even the serial loop can be vectorised, because of `errno`. */
+void roots(const double *a, long n) {
+    cilk_for (long i = 0; i < n; i++)
+        if (__builtin_sqrt(a[i]) < 1)
+            exported = 1;
+}
+
 /* Nothing can point at this. */
 static counter copied;
 

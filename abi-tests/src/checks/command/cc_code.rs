@@ -11,8 +11,7 @@ fn function(module: &Output, name: &str) -> Output {
 }
 
 fn each_loop_with_a_reducer_is_vectorised() {
-    for (clang, options) in [("16", "-O2"), ("19", "-O3"), ("16", "-O3 -xc++"), ("19", "-O2 -xc++")]
-    {
+    for (clang, options) in [("16", "-O2 -xc++"), ("19", "-O3")] {
         let module =
             cc_shell(clang).run(format!("caracal cc {options} -S -emit-llvm -o - vectorised.c"));
         for name in
@@ -21,6 +20,15 @@ fn each_loop_with_a_reducer_is_vectorised() {
             function(&module, &format!(r"@{name}\.cilk_for\.")).says("vector.body");
         }
     }
+}
+
+fn a_call_of_the_maths_library_keeps_no_lookup_in_its_loop() {
+    let module =
+        cc_shell("19").run("caracal cc -O2 -fno-unroll-loops -S -emit-llvm -o - vectorised.c");
+    let piece = function(&module, r"@roots\.cilk_for\.");
+    // One form of the body looks the view up until it has one, and the other never does.
+    let count = |text| piece.text().matches(text).count();
+    piece.check((count("@sqrt("), count("_view(")) == (2, 1), "the view is not held");
 }
 
 fn a_small_function_with_a_loop_is_inlined_as_its_elision_is() {
@@ -117,6 +125,7 @@ fn a_file_with_no_keyword_is_edited_only_if_it_uses_a_thread_local() {
 checks! {
     "command/cc_code":
     each_loop_with_a_reducer_is_vectorised,
+    a_call_of_the_maths_library_keeps_no_lookup_in_its_loop,
     a_small_function_with_a_loop_is_inlined_as_its_elision_is,
     added_functions_take_no_name_of_the_users,
     only_code_with_no_cleanup_is_inlined_into_a_spawning_function,

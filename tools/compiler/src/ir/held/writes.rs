@@ -7,6 +7,16 @@ use crate::ir::light_loops::is_failed_check;
 use crate::ir::lookups::{OPENCILK, VIEW};
 use std::collections::{BTreeSet, HashMap};
 
+/// The C library's, which write only `errno`.
+const MATHEMATICS: &str = "acos asin atan atan2 cbrt cos cosh erf exp exp2 expm1 fmod hypot log log10 log1p \
+                           log2 pow sin sinh sqrt tan tanh";
+
+fn is_mathematics(callee: &str) -> bool {
+    let mut suffixes =
+        MATHEMATICS.split(' ').filter_map(|it| callee.strip_prefix('@')?.strip_prefix(it));
+    suffixes.any(|it| matches!(it, "" | "f" | "l"))
+}
+
 #[derive(Clone, Default)]
 pub struct Effects {
     /// The parameters through which it writes.
@@ -79,7 +89,9 @@ impl<'p, 'm> Writes<'p, 'm> {
         if is_failed_check(call.callee) || promises("memory(read)") {
             effects.calls_out = true;
             return Some(vec![]);
-        } else if promises("memory(none)") && promises("nounwind") || call.callee == "@llvm.assume"
+        } else if promises("memory(none)") && promises("nounwind")
+            || call.callee == "@llvm.assume"
+            || is_mathematics(call.callee) && promises("nounwind")
         {
             return Some(vec![]);
         } else if is_block_copy(call.callee) {
