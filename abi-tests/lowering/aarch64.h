@@ -1,4 +1,5 @@
-/* What the frozen steps need of aarch64. */
+/* What the frozen steps need of aarch64. 2.0's form shares 2.1's saved context, and has not been
+ * compared with a real program. */
 #ifndef LOWERING_AARCH64_H
 #define LOWERING_AARCH64_H
 

@@ -6,6 +6,15 @@
  * where a thief can take its continuation. A frame that exposes nothing costs one store, and the
  * library never hears of it.
  *
+ * The steps rely on these promises of the library's:
+ *
+ *   - `__cilkrts_tls_worker` and its `hyper_table` are never null.
+ *   - `exc` is all ones while the thread has no region open.
+ *   - A frame need not be linked into its fiber's list. It needs only `flags`, `ctx`, `extension` and
+ *     the words in which a spawn records the state of exceptions.
+ *   - A jump to a frame passes the frame's address as a first argument.
+ *   - A landing pad runs on its frame's own stack, with the frame synced.
+ *
  * SPDX-License-Identifier: MIT */
 #ifndef CARACAL_STEPS_H
 #define CARACAL_STEPS_H

@@ -32,6 +32,9 @@
 //! A request and its clearing swap one word at rest for the other, so they neither disturb a claim nor
 //! break a release sequence.
 //!
+//! The pop could leave its fence to the thief, which makes eager fib 1.4 times as fast. But each steal would then
+//! need a `membarrier`, of 14 µs.
+//!
 //! A thief may read a `tail` that a deeper pop stored, so a pop's store is a release too.
 //!
 //! A thief that has won a slot may *give it back* untouched, by storing `head` in place of `head + 1`.

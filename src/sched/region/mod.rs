@@ -1,5 +1,7 @@
 //! How a region begins and ends.
 //!
+//! It starts on the caller's own stack, by an ordinary return, so entering costs no jump and no system call.
+//!
 //! An unchanged binary calls the library on entry only if the entry flag is set, and that is one flag
 //! for the process. While one thread's region keeps it clear, another thread's entry is *unannounced*:
 //! it runs Cilk code without a word. One rule makes that safe: **only a thread opens its own region,

@@ -2,6 +2,9 @@
 //!
 //! An interrupt lengthens whichever stretch it lands in, and the span finds the worst of those. It
 //! seldom lands in the same one twice, so each stretch counts with the least that it has ever taken.
+//!
+//! One run cannot tell a stall from a long task. Clipping each task to its site's median would give an uneven
+//! loop three times its parallelism, and a count of basic blocks knows nothing of the time in `memset`.
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
