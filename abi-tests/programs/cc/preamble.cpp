@@ -9,16 +9,14 @@
 static cilk::opadd_reducer<long> sum;
 
 #ifdef HAS_PART
-struct Part {
-    ~Part() { std::puts("destroyed"); }
-};
+void show(Part *) { std::puts("a part"); }
 #endif
 
 int main() {
     cilk_for (int i = 0; i < 100; i++)
         sum += i;
 #ifdef HAS_PART
-    finish(new Part);
+    finish(nullptr);
 #endif
 #ifdef WARNED
     if (sum < sizeof(long))

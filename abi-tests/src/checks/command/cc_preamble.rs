@@ -42,10 +42,11 @@ fn a_librarys_pragma_lasts() {
 
 fn a_librarys_template_sees_the_users_declarations() {
     let library = "struct Part;
-        template <class T> void destroy(T *part) { delete part; }
-        inline void finish(Part *part) { destroy(part); }";
+        inline void show(void *) {}
+        template <class T> void show_any(T *part) { show(part); }
+        inline void finish(Part *part) { show_any(part); }";
     let sh = shell("clang-19", library);
-    sh.run(format!("{COMPILE} -DHAS_PART && ./a.out")).says_only("destroyed\n4950");
+    sh.run(format!("{COMPILE} -DHAS_PART && ./a.out")).says_only("a part\n4950");
 }
 
 checks! {

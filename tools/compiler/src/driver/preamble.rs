@@ -36,13 +36,13 @@ struct Split {
     /// The headers of `cilk/` between those, since each parse has its own text for a keyword. They
     /// only add names, so another header that needs them fails to compile.
     cilk_headers: Vec<u8>,
-    /// Besides the standard library's.
+    /// A header outside the standard library has a template, or may use one of that library's.
     has_other_templates: bool,
 }
 
-/// For a text from a `Writer`.
-fn split(text: &[u8], cilk_folder: &Path) -> Split {
-    let (mut found, template) = (Split::default(), memmem::Finder::new("template"));
+/// For a text from a `Writer`, which puts a space before each token.
+fn split(text: &[u8], cilk_folder: &Path, standard_folders: &[&Path]) -> Split {
+    let (mut found, signs) = (Split::default(), [" template", " std "].map(memmem::Finder::new));
     let (mut is_system, mut is_cilk, mut is_standard, mut is_in_part) = Default::default();
     for line in text.split_inclusive(|&c| c == b'\n') {
         if let Some((_, file)) = line.starts_with(b"#").then(|| lexer::line_marker(line)).flatten()
@@ -50,7 +50,7 @@ fn split(text: &[u8], cilk_folder: &Path) -> Split {
             let path = file.path();
             is_system = file.is_system;
             is_cilk = Path::new(&path).parent() == Some(cilk_folder);
-            is_standard = path.contains("/c++/");
+            is_standard = standard_folders.iter().any(|it| Path::new(&path).starts_with(it));
         } else if !is_system && !line.trim_ascii().is_empty() {
             break;
         }
@@ -61,7 +61,8 @@ fn split(text: &[u8], cilk_folder: &Path) -> Split {
                 Some(part) if is_in_part => part.extend(line),
                 _ => found.parts.push(line.into()),
             }
-            found.has_other_templates |= !is_standard && template.find(line).is_some();
+            found.has_other_templates |=
+                !is_standard && signs.iter().any(|it| it.find(line).is_some());
         }
         is_in_part = is_system && !is_cilk;
     }
@@ -118,8 +119,12 @@ impl File<'_> {
             return None;
         }
         let cilk_folder = self.session.folder.join("include/cilk");
+        let built_in = self.job.words.windows(2).filter(|it| it[0] == "-internal-isystem");
+        let standard_folders = built_in.map(|it| Path::new(&it[1]));
+        let standard_folders =
+            Vec::from_iter(standard_folders.filter(|it| it.iter().any(|name| name == "c++")));
         let Split { parts, cilk_headers, has_other_templates } =
-            split(&Edits::default().apply(tokens).0, &cilk_folder);
+            split(&Edits::default().apply(tokens).0, &cilk_folder, &standard_folders);
         let text = parts.concat();
         if text.len() < SMALLEST || may_leave_pragma(&text) {
             return None;
@@ -178,13 +183,16 @@ mod tests {
 
     #[test]
     fn the_preamble_passes_over_cilks_headers_and_ends_at_the_users_text() {
-        let text = "# 1 \"a.cpp\"\n# 1 \"/c++/v\" 3\ntemplate v\n# 1 \"/cilk/r.h\" 3\nr\n# 1 \"/w\" 3\nw\n\
-                    # 2 \"a.cpp\"\n#pragma pack(1)\n# 1 \"/x\" 3\ntemplate x\n";
-        let found = split(text.as_bytes(), "/cilk".as_ref());
-        assert_eq!(found.parts, [&b"# 1 \"/c++/v\" 3\ntemplate v\n"[..], b"# 1 \"/w\" 3\nw\n"]);
+        let text = "# 1 \"a.cpp\"\n# 1 \"/c++/v\" 3\n template v\n# 1 \"/cilk/r.h\" 3\nr\n# 1 \"/w\" 3\n __template\n\
+                    # 2 \"a.cpp\"\n#pragma pack(1)\n# 1 \"/x\" 3\n template x\n";
+        let found = split(text.as_bytes(), "/cilk".as_ref(), &["/c++".as_ref()]);
+        assert_eq!(
+            found.parts,
+            [&b"# 1 \"/c++/v\" 3\n template v\n"[..], b"# 1 \"/w\" 3\n __template\n"]
+        );
         assert_eq!(found.cilk_headers, b"# 1 \"/cilk/r.h\" 3\nr\n");
         assert!(!found.has_other_templates);
-        assert!(split(b"# 1 \"/x\" 3\ntemplate x\n", "/cilk".as_ref()).has_other_templates);
+        assert!(split(b"# 1 \"/x\" 3\n template x\n", "/cilk".as_ref(), &[]).has_other_templates);
     }
 
     #[test]
