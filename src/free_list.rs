@@ -138,6 +138,11 @@ impl<T: Listed> LocalList<T> {
         core::iter::from_fn(|| self.pop()).take(most).for_each(|item| other.push(item));
     }
 
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len.get() == 0
+    }
+
     /// The item given back last, if either list has one.
     #[inline]
     pub fn take(&self, global: &GlobalList<T>) -> Option<Owned<T>> {

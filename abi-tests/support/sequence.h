@@ -39,11 +39,6 @@ HELPER void sequence_reduce(void *left, void *right) {
     ADD(views_reduced, 1);
 }
 
-#define REGISTER_SEQUENCE(key) CILK_REGISTER(key, sequence_identity, sequence_reduce)
-#define SEQUENCE_VIEW(key) CILK_VIEW(key, sequence_identity, sequence_reduce)
-
-NOINLINE void emit(sequence *key, uint64_t value) { sequence_push(SEQUENCE_VIEW(key), value); }
-
 /* Checks that a list is 0, 1, ... count - 1. */
 #define CHECK_COUNTS_TO(list, count)                                                               \
     do {                                                                                           \
@@ -53,6 +48,14 @@ NOINLINE void emit(sequence *key, uint64_t value) { sequence_push(SEQUENCE_VIEW(
         CHECK_EQ((list).length, serial.length);                                                    \
         CHECK_EQ((list).hash, serial.hash);                                                        \
     } while (0)
+
+/* The rest is for cases that are lowered by hand. */
+#ifndef SUPPORT_LANGUAGE_H
+
+#define REGISTER_SEQUENCE(key) CILK_REGISTER(key, sequence_identity, sequence_reduce)
+#define SEQUENCE_VIEW(key) CILK_VIEW(key, sequence_identity, sequence_reduce)
+
+NOINLINE void emit(sequence *key, uint64_t value) { sequence_push(SEQUENCE_VIEW(key), value); }
 
 CILK_TASK(emit_when_stolen, (gate, g), (sequence *, key), (int, value)) {
     await_gate(g);
@@ -70,4 +73,5 @@ HELPER void emit_across_steals(sequence *key, int first, int steals) {
     CILK_LEAVE;
 }
 
+#endif
 #endif

@@ -42,7 +42,6 @@
 
 #include "detail/params.h"
 #include "detail/stub_check.h"
-#include "detail/pacing.h"
 #include "detail/view.h"
 
 /* A task's body takes a leading dummy, so that its own parameters may be none. */
@@ -78,6 +77,7 @@
 #else
 
 #include "detail/arrays.h"
+#include "detail/loop.h"
 
 struct caracal_scope_frame {
     struct caracal_frame frame;
@@ -146,20 +146,23 @@ void caracal_own(void);
 /* ---- Loops ---- */
 
 struct caracal_loop {
-    void (*run)(const void *arguments, int64_t begin, int64_t end);
+    void (*run)(const void *arguments, uint64_t begin, uint64_t end);
     const void *arguments;
-    uint64_t grain;
-    uint64_t unit; /* a power of two, which divides each lower part */
+    uint64_t given; /* the program's grain, or 0 */
+    uint64_t grain; /* for a tree of spawns */
 };
 
-/* Spawns the lower half and keeps the upper, as cilk_for does. */
-CARACAL_TASK(caracal_split, (const struct caracal_loop *, loop), (int64_t, begin), (int64_t, end)) {
+/* Where the library does not run the loop, spawns the lower half and keeps the upper, as OpenCilk does. */
+CARACAL_TASK(caracal_split, (const struct caracal_loop *, loop), (uint64_t, begin), (uint64_t, end)) {
     CARACAL_SCOPE {
 #ifndef __cilk
         caracal_mark_as_loop(&caracal_scope->frame, (uintptr_t)loop->run);
+        if (CARACAL_SHARES_LOOPS && end - begin > loop->grain &&
+            caracal_rt_share(loop->run, loop->arguments, begin, end, loop->given))
+            break;
 #endif
-        for (uint64_t count; (count = (uint64_t)end - (uint64_t)begin) > loop->grain;) {
-            int64_t middle = begin + (int64_t)CARACAL_LOWER_PART(count, loop->grain, loop->unit);
+        while (end - begin > loop->grain) {
+            uint64_t middle = begin + CARACAL_LOWER_PART(end - begin, loop->grain);
             CARACAL_SPAWN(caracal_split, loop, begin, middle);
             begin = middle;
         }
@@ -167,39 +170,29 @@ CARACAL_TASK(caracal_split, (const struct caracal_loop *, loop), (int64_t, begin
     }
 }
 
+static inline void caracal_run_loop(void (*run)(const void *, uint64_t, uint64_t), const void *arguments,
+                                    uint64_t begin, uint64_t end, uint64_t given) {
+    struct caracal_loop loop = {run, arguments, given, given};
+    const uint64_t count = end - begin;
+    if (!given) {
+        loop.grain = caracal_grain(count, CARACAL_LOOP_WORKERS(__cilkrts_get_nworkers()));
 #ifndef __cilk
-static inline void caracal_pace_loop(struct caracal_loop *loop, int64_t begin, int64_t end) {
-    const uint64_t count = (uint64_t)end - (uint64_t)begin;
-    struct caracal_pace pace __attribute__((cleanup(caracal_rt_end_loop)));
-    const int64_t sample = (int64_t)caracal_rt_begin_loop(&pace, (uintptr_t)loop->run, count, loop->grain);
-    if (sample) {
-        loop->run(loop->arguments, begin, begin + sample);
-        loop->grain = caracal_rt_end_sample(&pace);
-        loop->unit = (uint64_t)sample;
-    }
-    if (loop->grain >= count)
-        loop->run(loop->arguments, begin + sample, end);
-    else
-        caracal_split_caracal_body(0, loop, begin + sample, end);
-}
+        if (caracal_is_lone_worker())
+            loop.grain = count;
+        else if (CARACAL_SHARES_LOOPS)
+            begin += caracal_rt_run_if_short(run, arguments, begin, end);
 #endif
+    }
+    loop.grain = CARACAL_CHECKED_GRAIN(loop.run, count, loop.grain);
+    if (begin != end)
+        caracal_split_caracal_body(0, &loop, begin, end);
+}
 
-CARACAL_INLINE void caracal_run_loop(struct caracal_loop loop, int64_t begin, int64_t end) {
-    if (begin >= end)
-        return;
-    if (loop.grain == 0) {
-        loop.grain = caracal_grain((uint64_t)end - (uint64_t)begin,
-                                   CARACAL_LOOP_WORKERS(__cilkrts_get_nworkers()));
-#ifndef __cilk
-        if (CARACAL_IS_PACED(loop.grain)) {
-            caracal_pace_loop(&loop, begin, end);
-            return;
-        }
+#ifdef __cilk
+#define CARACAL_IS_PLAIN_LOOP(grain) 0
+#else
+#define CARACAL_IS_PLAIN_LOOP(grain) (!(grain) && caracal_is_lone_worker() && !caracal_outside_region())
 #endif
-    }
-    loop.grain = CARACAL_CHECKED_GRAIN(loop.run, (uint64_t)end - (uint64_t)begin, loop.grain);
-    caracal_split_caracal_body(0, &loop, begin, end);
-}
 
 /* Here the index is the head of the list of pairs. */
 #define CARACAL_LOOP(name, ...)                                                                    \
@@ -207,18 +200,22 @@ CARACAL_INLINE void caracal_run_loop(struct caracal_loop loop, int64_t begin, in
     struct name##_caracal_pack {                                                                   \
         CARACAL_FIELDS(__VA_ARGS__)                                                                \
     };                                                                                             \
-    static inline void name##_caracal_piece(const void *arguments, int64_t begin, int64_t end) {   \
+    static inline void name##_caracal_piece(const void *arguments, uint64_t from, uint64_t to) {   \
         typedef const struct name##_caracal_pack pack;                                             \
         __attribute__((unused)) pack caracal_pack = *(pack *)arguments;                            \
-        for (; begin < end; begin++)                                                               \
+        for (int64_t begin = (int64_t)from, end = (int64_t)to; begin < end; begin++)               \
             name##_caracal_iteration(begin CARACAL_UNPACKED(__VA_ARGS__));                         \
     }                                                                                              \
-    CARACAL_INLINE void name##_caracal_for(uint64_t caracal_piece, int64_t caracal_begin,          \
+    CARACAL_INLINE void name##_caracal_for(uint64_t caracal_given, int64_t caracal_begin,          \
                                            int64_t caracal_end CARACAL_PARAMS(__VA_ARGS__)) {      \
-        struct name##_caracal_pack caracal_pack = {0 CARACAL_NAMES(__VA_ARGS__)};                  \
-        caracal_run_loop(                                                                          \
-            (struct caracal_loop){name##_caracal_piece, &caracal_pack, caracal_piece, 1},          \
-            caracal_begin, caracal_end);                                                           \
+        if (CARACAL_IS_PLAIN_LOOP(caracal_given)) {                                                \
+            for (; caracal_begin < caracal_end; caracal_begin++)                                   \
+                name##_caracal_iteration(caracal_begin CARACAL_NAMES(__VA_ARGS__));                \
+        } else if (caracal_begin < caracal_end) {                                                  \
+            struct name##_caracal_pack caracal_pack = {0 CARACAL_NAMES(__VA_ARGS__)};              \
+            caracal_run_loop(name##_caracal_piece, &caracal_pack, (uint64_t)caracal_begin,         \
+                             (uint64_t)caracal_end, caracal_given);                                \
+        }                                                                                          \
     }                                                                                              \
     CARACAL_ITERATION(name, __VA_ARGS__)
 

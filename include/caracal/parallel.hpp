@@ -33,7 +33,7 @@
 #endif
 
 #include "detail/iterate.hpp"
-#include "detail/pacing.h"
+#include "detail/loop.h"
 #include "detail/reducer.hpp"
 #include "detail/scope.hpp"
 #include "detail/stub_check.h"
@@ -69,44 +69,56 @@ template <class Index> std::uint64_t distance(Index begin, Index end) {
         return static_cast<std::uint64_t>(end - begin);
 }
 
-// One copy of the body serves the sample and the pieces.
+template <class Index, class Body> struct loop {
+    Index begin;
+    const Body &body;
+
+    Index at(std::uint64_t offset) const {
+        if constexpr (std::is_integral_v<Index>)
+            return static_cast<Index>(static_cast<std::uint64_t>(begin) + offset);
+        else
+            return begin + static_cast<decltype(begin - begin)>(offset);
+    }
+};
+
 template <class Index, class Body>
-__attribute__((noinline)) void run_piece(Index from, const Index to, const Body &iteration) {
-    detail::iterate(from, to, iteration);
+__attribute__((noinline)) void run_piece(const void *pack, std::uint64_t from, std::uint64_t to) {
+    const auto &whole = *static_cast<const loop<Index, Body> *>(pack);
+    detail::iterate(whole.at(from), whole.at(to), whole.body);
 }
 
-// Spawns the lower half and keeps the upper, as cilk_for does. `unit` is a power of two that divides
-// each lower part.
+// Where the library does not run the loop, spawns the lower half and keeps the upper, as OpenCilk does.
+// `given` is the program's grain, or 0.
 template <class Index, class Body>
-void split(Index begin, Index end, const Body *body, std::uint64_t grain, std::uint64_t unit) {
+void split(const void *pack, std::uint64_t begin, std::uint64_t end, std::uint64_t given, std::uint64_t grain) {
     CARACAL_SCOPE {
-        Index from = begin;
-        const Index to = end;
-        for (std::uint64_t count; (count = detail::distance(from, to)) > grain;) {
-            const auto lower = static_cast<decltype(to - from)>(CARACAL_LOWER_PART(count, grain, unit));
-            auto middle = static_cast<Index>(from + lower);
-            CARACAL_SPAWN(detail::split<Index, Body>, from, middle, body, grain, unit);
+        std::uint64_t from = begin;
+        if (CARACAL_SHARES_LOOPS && end - from > grain &&
+            caracal_rt_share(run_piece<Index, Body>, pack, from, end, given))
+            return;
+        while (end - from > grain) {
+            const std::uint64_t middle = from + CARACAL_LOWER_PART(end - from, grain);
+            CARACAL_SPAWN(detail::split<Index, Body>, pack, from, middle, given, grain);
             from = middle;
         }
-        detail::run_piece(from, to, *body);
+        detail::run_piece<Index, Body>(pack, from, end);
     };
 }
 
-template <class Index, class Body>
-void pace(Index begin, Index end, const Body &body, std::uint64_t grain) {
+template <class Index, class Body> void run_loop(Index begin, Index end, const Body &body, std::uint64_t given) {
+    const loop<Index, Body> whole{begin, body};
     const std::uint64_t count = detail::distance(begin, end);
-    const auto name = reinterpret_cast<std::uintptr_t>(&run_piece<Index, Body>);
-    caracal_pace pace __attribute__((cleanup(caracal_rt_end_loop)));
-    const std::uint64_t sample = caracal_rt_begin_loop(&pace, name, count, grain);
-    const auto rest = static_cast<Index>(begin + static_cast<decltype(end - begin)>(sample));
-    if (sample) {
-        detail::run_piece(begin, rest, body);
-        grain = caracal_rt_end_sample(&pace);
+    std::uint64_t grain = given, done = 0;
+    if (!given) {
+        grain = caracal_grain(count, CARACAL_LOOP_WORKERS(__cilkrts_get_nworkers()));
+        if (caracal_is_lone_worker())
+            grain = count;
+        else if (CARACAL_SHARES_LOOPS)
+            done = caracal_rt_run_if_short(run_piece<Index, Body>, &whole, 0, count);
     }
-    if (grain >= count)
-        detail::run_piece(rest, end, body);
-    else
-        detail::split<Index, Body>(rest, end, &body, grain, sample ? sample : 1);
+    grain = CARACAL_CHECKED_GRAIN((&detail::split<Index, Body>), count, grain);
+    if (done != count)
+        detail::split<Index, Body>(&whole, done, count, given, grain);
 }
 
 // Keeps a parameter out of template argument deduction.
@@ -127,14 +139,10 @@ void parallel_for(detail::undeduced<Index> begin, Index end, const Body &body,
 #endif
     if (!(begin < end))
         return;
-    if (grain == 0) {
-        grain = caracal_grain(detail::distance(begin, end),
-                              CARACAL_LOOP_WORKERS(__cilkrts_get_nworkers()));
-        if (CARACAL_IS_PACED(grain))
-            return detail::pace<Index, Body>(begin, end, body, grain);
-    }
-    grain = CARACAL_CHECKED_GRAIN((&detail::split<Index, Body>), detail::distance(begin, end), grain);
-    detail::split<Index, Body>(begin, end, &body, grain, 1);
+    if (grain == 0 && caracal_is_lone_worker() && !caracal_outside_region())
+        detail::iterate<Index>(begin, end, body);
+    else
+        detail::run_loop<Index>(begin, end, body, grain);
 }
 
 // The caller does not move on before all of them have returned, so they may capture by reference.

@@ -1,7 +1,7 @@
 //! A program's frame.
 
 use super::choice::is_2_0;
-use super::layout::{self, LAST, LOOP, MOVED, STOLEN, StackFrame};
+use super::layout::{self, LAST, LOOP, MOVED, SLICE, STOLEN, StackFrame};
 use super::layout_2_0;
 use super::vars::{__cilkrts_use_extension, EXTERNAL, EXTERNAL_HEADER, NO_FRAME};
 use crate::arch::{self, Context, FloatMode};
@@ -30,6 +30,23 @@ impl Frame {
     /// A non-null `frame` must stay alive for as long as the result is used.
     pub(super) unsafe fn new(frame: *mut StackFrame) -> Option<Frame> {
         NonNull::new(frame).map(Frame)
+    }
+
+    /// # Safety
+    /// As for `new`.
+    pub unsafe fn of(frame: &StackFrame) -> Frame {
+        Frame(frame.into())
+    }
+
+    /// For a new frame. `body` is the loop's.
+    #[inline]
+    pub fn make_slice(self, body: usize) {
+        self.fields().flags.store(SLICE, Relaxed);
+        self.fields().extension.store(body as *mut c_void, Relaxed);
+    }
+
+    pub fn save(self, Context { fp, ip, sp, extra }: Context) {
+        self.fields().ctx.iter().zip([fp, ip, sp, extra]).for_each(|it| it.0.store(it.1, Relaxed));
     }
 
     /// `None` at the end of a list.
@@ -79,7 +96,9 @@ impl Frame {
         const NEAR: usize = 1024;
 
         let Context { fp, ip, .. } = self.context();
-        if !self.is(layout::RECORDS_EXCEPTIONS) {
+        if self.is(SLICE) {
+            return Place { ip: self.extension() as usize, hint: 0 };
+        } else if !self.is(layout::RECORDS_EXCEPTIONS) {
             return Place { ip, hint: 0 };
         }
         // SAFETY: a recompiled frame has the return address of its save there, and a frame pointer

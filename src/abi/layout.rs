@@ -35,6 +35,8 @@ pub const HAS_CAUGHT: u32 = 0x400;
 pub const MOVED: u32 = 0x800;
 /// The strands of this recompiled frame are a loop's iterations.
 pub const LOOP: u32 = 0x1000;
+/// The frame is the library's own, and stands for a slice of a loop.
+pub const SLICE: u32 = 0x2000;
 
 /// `__cilkrts_stack_frame`: a local variable of every spawning function and spawn helper.
 #[repr(C)]

@@ -2,6 +2,11 @@
 
 use core::ffi::{c_int, c_void};
 
+pub const SEARCH_PHASE: c_int = 1;
+pub const HANDLER_FOUND: c_int = 6;
+pub const INSTALL_CONTEXT: c_int = 7;
+pub const CONTINUE_UNWIND: c_int = 8;
+
 /// The unwinder's description of one function's activation. It only ever comes from the unwinder,
 /// during a call from it.
 #[derive(Clone, Copy)]

@@ -1,7 +1,7 @@
 //! Everything that depends on the processor: jumps, thread-local variables and unwind notes.
 //!
 //! Rust never changes stack itself. An entry point calls a Rust function, which *returns* a
-//! [`Jump`]; assembly then takes it. So no Rust frame is abandoned or changes thread.
+//! [`Jump`]; assembly then takes it. So no Rust frame is abandoned.
 
 mod jump;
 pub use jump::{Context, FloatMode, Jump, Next};

@@ -267,6 +267,79 @@ macro_rules! call_with_personality {
 }
 pub(crate) use call_with_personality;
 
+/// The body of a function that calls its fourth argument with the other three, and returns 0. When an exception
+/// reaches it, `$personality` may make it return that, by going on [`TO_CATCH`] bytes after the call.
+macro_rules! call_and_catch {
+    ($personality:path) => {
+        core::arch::naked_asm!(
+            ".cfi_startproc",
+            ".cfi_personality 0x1b, {personality}",
+            "push rbp",
+            ".cfi_def_cfa_offset 16",
+            ".cfi_offset rbp, -16",
+            "mov rbp, rsp",
+            "call rcx",
+            "xor eax, eax",
+            "pop rbp",
+            ".cfi_def_cfa_offset 8",
+            ".cfi_restore rbp",
+            "ret",
+            ".cfi_endproc",
+            personality = sym $personality,
+        )
+    };
+}
+pub(crate) use call_and_catch;
+
+pub const TO_CATCH: usize = 2;
+
+/// The body of an entry point with up to five arguments. It passes them to `$run`, with its frame pointer as a
+/// sixth. `$run` returns a result and an exception, which if it is not null goes to `$raise`.
+macro_rules! return_or_raise {
+    ($run:path, $raise:path) => {
+        core::arch::naked_asm!(
+            ".cfi_startproc",
+            "push rbp",
+            ".cfi_def_cfa_offset 16",
+            ".cfi_offset rbp, -16",
+            "mov rbp, rsp",
+            "mov r9, rbp",
+            "call {run}",
+            "pop rbp",
+            ".cfi_def_cfa_offset 8",
+            ".cfi_restore rbp",
+            "mov rdi, rdx",
+            "test rdx, rdx",
+            "jnz {raise}",
+            "ret",
+            ".cfi_endproc",
+            run = sym $run,
+            raise = sym $raise,
+        )
+    };
+}
+pub(crate) use return_or_raise;
+
+/// The body of a function that is jumped to on an empty stack, with the frame pointer that `return_or_raise`
+/// gave. It calls `$run` and takes the jump that it returns. To an unwinder it has that entry point's caller.
+macro_rules! strand_routine {
+    ($run:path, $personality:path) => {
+        core::arch::naked_asm!(
+            ".cfi_startproc",
+            ".cfi_personality 0x1b, {personality}",
+            ".cfi_def_cfa rbp, 16",
+            ".cfi_offset rbp, -16",
+            "call {run}",
+            "jmp {jump}",
+            ".cfi_endproc",
+            run = sym $run,
+            personality = sym $personality,
+            jump = sym $crate::arch::jump,
+        )
+    };
+}
+pub(crate) use strand_routine;
+
 /// The body of a function that raises the exception which `$choose` returns, given the function's
 /// arguments, and passes it to `$uncaught` if it has no handler. An exception aborts the program
 /// if it meets a Rust frame, so the only frame here is this one.

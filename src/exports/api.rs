@@ -3,7 +3,7 @@
 use crate::abi::choice;
 use crate::abi::vars::__cilkrts_nproc;
 use crate::lifecycle::{self, AT_EXIT, AT_INIT};
-use crate::sched::region::loops;
+use crate::sched::region;
 use crate::sched::strand::number;
 use crate::sched::threads::pool;
 use crate::sched::{Worker, process};
@@ -55,7 +55,7 @@ extern "C" fn __cilkrts_running_on_workers() -> c_int {
         true => Worker::current().is_some_and(|worker| worker.region().is_some()),
         false => process::is_any_region_open(),
     };
-    (is_in_region || loops::is_in_one()).into()
+    (is_in_region || region::is_in_short_loop()).into()
 }
 
 /// Lowers the number of workers that run, and leaves the number that programs are told.

@@ -1,24 +1,52 @@
-//! The calls around a recompiled loop that has no grain size. `include/caracal/detail/pacing.h` says when.
+//! The two calls of a recompiled loop. `include/caracal/detail/loop.h` says what they do.
 
-use crate::sched::region::loops::{self, Run};
-use core::mem::MaybeUninit;
+use crate::arch;
+use crate::exception::Exception;
+use crate::sched::loops::{Body, alone, shared};
+use core::ffi::c_void;
 
-#[unsafe(no_mangle)]
-extern "C" fn caracal_rt_begin_loop(
-    run: &mut MaybeUninit<Run>,
-    body: usize,
-    count: u64,
-    grain: u64,
-) -> u64 {
-    run.write(loops::begin(body, count, grain)).pace.sample()
+/// What `arch::return_or_raise` takes.
+#[repr(C)]
+struct Returned(u64, Option<Exception>);
+
+impl<T: Into<u64>> From<Result<T, Exception>> for Returned {
+    fn from(result: Result<T, Exception>) -> Returned {
+        result.map_or_else(|thrown| Returned(0, Some(thrown)), |it| Returned(it.into(), None))
+    }
+}
+
+#[unsafe(naked)]
+unsafe extern "C" fn raise(exception: Exception) {
+    extern "C" fn itself(exception: Exception) -> Exception {
+        exception
+    }
+    arch::raise_chosen!(itself, Exception::terminate)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn caracal_rt_end_sample(run: &mut Run) -> u64 {
-    loops::end_sample(run)
+#[unsafe(naked)]
+unsafe extern "C" fn caracal_rt_run_if_short(_: usize, _: *const c_void, _: u64, _: u64) -> u64 {
+    extern "C" fn run(function: usize, pack: *const c_void, from: u64, to: u64) -> Returned {
+        // SAFETY: the program's own function and argument.
+        alone::run(unsafe { Body::new(function, pack) }, from, to.wrapping_sub(from)).into()
+    }
+    arch::return_or_raise!(run, raise)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn caracal_rt_end_loop(run: &Run) {
-    loops::end(run);
+#[unsafe(naked)]
+unsafe extern "C" fn caracal_rt_share(_: usize, _: *const c_void, _: u64, _: u64, _: u64) -> bool {
+    extern "C" fn run(
+        function: usize,
+        pack: *const c_void,
+        from: u64,
+        to: u64,
+        grain: u64,
+        fp: usize,
+    ) -> Returned {
+        // SAFETY: the program's own function and argument.
+        let body = unsafe { Body::new(function, pack) };
+        shared::run(body, from, to.wrapping_sub(from), grain, fp).into()
+    }
+    arch::return_or_raise!(run, raise)
 }

@@ -64,8 +64,7 @@ pub fn pop(worker: Worker, exception: Option<Exception>) -> Next {
                 region_opened(worker);
             }
         }
-        Ok(_) if worker.deque().is_call_requested() => answer_request(worker),
-        Ok(_) => {}
+        Ok(_) => answer_any_request(worker),
     }
     None
 }
@@ -122,7 +121,7 @@ pub fn search_earlier_views<R>(
     })
 }
 
-fn end_strand(worker: Worker, ending: Ending, exception: Option<Exception>) -> Next {
+pub(super) fn end_strand(worker: Worker, ending: Ending, exception: Option<Exception>) -> Next {
     if let Some(tsan) = tsan::get() {
         // It merges views, and a reduce function must not push into a slot that was stolen.
         worker.deque().close();
@@ -132,13 +131,13 @@ fn end_strand(worker: Worker, ending: Ending, exception: Option<Exception>) -> N
 }
 
 #[inline]
-fn switch_to_scheduler(worker: Worker, after_switch: AfterSwitch) -> Next {
+pub(super) fn switch_to_scheduler(worker: Worker, after_switch: AfterSwitch) -> Next {
     if let (AfterSwitch::HandBack(to), Some(tsan)) = (&after_switch, tsan::get()) {
         races::hand_back(tsan, worker, to);
     }
     worker.pad_guard().pass(&SHARED.regions);
     worker.local().deferred_wake.cancel();
-    worker.local().signal_mask.make_stale();
+    worker.local().signal_mask.note_steal();
     worker.switch_to_scheduler::<BetweenStrands>(after_switch)
 }
 
@@ -181,6 +180,14 @@ fn region_opened(caller: Worker) {
 
     if SHARED.config.size.load(Relaxed) > 1 {
         find_a_searcher(caller);
+    }
+}
+
+/// For a loop, between two chunks.
+#[inline]
+pub(super) fn answer_any_request(worker: Worker) {
+    if worker.deque().is_call_requested() {
+        answer_request(worker);
     }
 }
 

@@ -4,15 +4,16 @@
 //!
 //! | Layer | Holds |
 //! |---|---|
+//! | `loops` | Parallel loops |
 //! | `entry`, `unwinding`, `process` | What the rest of the library calls |
 //! | `threads` | The pool, the program's own threads, and what both do between strands |
-//! | `region` | How a region, a loop and a pinned call begin and end |
+//! | `region` | How a region and a pinned call begin and end |
 //! | `strand` | How a strand begins with a steal, and ends at a join |
 //! | `races` | What ThreadSanitizer is told |
 //! | `shared` | All that the workers share |
 //! | `worker` | A worker, its parts and its handles |
 //! | `entry_flag` | The flag that unchanged binaries test as they enter a function |
-//! | `memory` | Fibers and full frames |
+//! | `memory` | Fibers, full frames and loops' slices |
 //! | `protocol`, `policy` | The deque, the join and sleep; when to look, park, wake and hide |
 
 // Unsafe code is for the few files that turn raw memory into handles.
@@ -20,6 +21,8 @@
 
 pub mod entry;
 mod entry_flag;
+#[allow(unsafe_code)]
+pub mod loops;
 mod memory;
 mod policy;
 pub mod process;

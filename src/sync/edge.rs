@@ -18,6 +18,10 @@ pub enum Edge {
     Unlock,
     /// The last strand to arrive at a join sees what all the others did.
     Arrival,
+    /// A worker that accepts an offer sees it.
+    OfferBeforeTicket,
+    /// A worker has read an offer before the next one is written.
+    ReadBeforeOpening,
     /// A new region is visible before its caller looks for a searcher.
     OpenBeforeSearchers,
     /// The last searcher's leaving is visible before it looks for open regions.

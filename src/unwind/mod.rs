@@ -23,12 +23,6 @@ use crate::sched::{Interrupted, Worker, entry};
 use core::ffi::c_int;
 use core::ptr;
 
-// From the Itanium C++ ABI, level I.
-const SEARCH_PHASE: c_int = 1;
-const HANDLER_FOUND: c_int = 6;
-const INSTALL_CONTEXT: c_int = 7;
-const CONTINUE_UNWIND: c_int = 8;
-
 pub type Personality = unsafe extern "C" fn(c_int, c_int, u64, Exception, UnwindContext) -> c_int;
 
 /// `standard` is the language's personality, and `delegate` calls it for this frame.

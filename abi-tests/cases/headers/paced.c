@@ -41,22 +41,15 @@ SCENARIO(eager_spawns_keep_the_grain) {
     }
 }
 
-static int samples;
-
-/* An iteration cannot tell where its piece begins. */
-static void check_piece(const void *samples_before, int64_t begin, int64_t end) {
-    if (begin == 0 && end == 32)
-        count_up(&samples);
-    CHECK(LOAD(samples) == *(const int *)samples_before || begin % 32 == 0);
+/* An iteration cannot tell where its chunk begins. */
+static void check_chunk(const void *is_known, uint64_t begin, uint64_t end) {
+    CHECK(!*(const bool *)is_known || begin % 64 == 0 || end - begin < 64);
 }
 
-//@ scenario: pieces_after_a_sample_stay_aligned
-SCENARIO(pieces_after_a_sample_stay_aligned) {
-    double start = seconds_now();
-    for (int before; (before = samples) < 100;) {
-        caracal_run_loop((struct caracal_loop){check_piece, &before, 0, 1}, 0, 1000003);
-        CHECK(seconds_now() - start < CASE_PATIENCE);
-    }
+//@ scenario: long_chunks_stay_aligned
+SCENARIO(long_chunks_stay_aligned) {
+    for (int run = 0; run < 100; run++)
+        caracal_run_loop(check_chunk, &(bool){run > 0}, 0, 1000003, 0);
 }
 
 static void try_to_resize(long index) {

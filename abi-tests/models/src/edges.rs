@@ -2,7 +2,7 @@
 
 use crate::explore::WEAKENED;
 use crate::sync::Edge;
-use crate::{deque, join, sleep};
+use crate::{deque, join, loops, sleep};
 use std::panic::catch_unwind;
 
 /// loom's words for two unordered uses of one cell.
@@ -26,6 +26,10 @@ fn witness(edge: Edge) -> (fn(), &'static str) {
         Edge::OpenBeforeSearchers | Edge::ParkBeforeRegions => {
             (sleep::a_region_that_opens_as_the_last_searcher_parks_gets_a_searcher, UNSEARCHED)
         }
+        Edge::OfferBeforeTicket => {
+            (loops::an_offer_is_accepted_or_withdrawn_and_never_both, DATA_RACE)
+        }
+        Edge::ReadBeforeOpening => (loops::two_senders_take_turns, DATA_RACE),
         Edge::HandBack => (sleep::a_caller_sees_what_its_region_did, DATA_RACE),
     }
 }
@@ -63,5 +67,7 @@ needed! {
     arrival_is_needed: Arrival,
     open_before_searchers_is_needed: OpenBeforeSearchers,
     park_before_regions_is_needed: ParkBeforeRegions,
+    offer_before_ticket_is_needed: OfferBeforeTicket,
+    read_before_opening_is_needed: ReadBeforeOpening,
     hand_back_is_needed: HandBack,
 }

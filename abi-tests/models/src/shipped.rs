@@ -17,3 +17,9 @@ pub mod lock;
 #[rustfmt::skip]
 #[path = "../../../src/sched/protocol/sleep.rs"]
 pub mod sleep;
+#[rustfmt::skip]
+#[path = "../../../src/sched/protocol/mailbox.rs"]
+pub mod mailbox;
+#[rustfmt::skip]
+#[path = "../../../src/sched/protocol/range.rs"]
+pub mod range;

@@ -79,6 +79,7 @@ macro_rules! words {
 
             /// A swap, because loom leaves a store unordered with another thread's swap, and would
             /// let a claim outlive the store that overwrote it.
+            #[allow(dead_code, reason = "not every width is stored")]
             pub fn store(&self, value: $value, ordering: Ordering) {
                 // A destructor must not switch threads while a model is failing.
                 if panicking() {
@@ -91,7 +92,7 @@ macro_rules! words {
         }
     )+};
 }
-words!(AtomicBool: bool, AtomicU32: u32, AtomicUsize: usize);
+words!(AtomicBool: bool, AtomicU32: u32, AtomicU64: u64, AtomicUsize: usize);
 
 type Store = Box<dyn FnOnce()>;
 

@@ -19,8 +19,8 @@
 #define CARACAL_CHECKED_NAME
 #define CARACAL_HAS_CHECKED_CHILD 0u
 #define CARACAL_EXPOSES(frame) caracal_should_expose()
-/* Where a loop is cut. `unit` is a power of two, at most half of `grain`. */
-#define CARACAL_LOWER_PART(count, grain, unit) ((count) / 2 & -(unit))
+/* Where a tree of spawns cuts a loop. */
+#define CARACAL_LOWER_PART(count, grain) ((void)(grain), (count) / 2)
 #define CARACAL_CHECKED_GRAIN(loop, count, grain) (grain)
 
 #else
@@ -46,7 +46,7 @@
 
 /* A loop spawns its pieces one after another, since the library can tell more children of one frame
  * apart than it can leaves of a tree. Pedigrees follow the pieces, so with them nothing changes. */
-#define CARACAL_LOWER_PART(count, grain, unit) ((void)(unit), __cilkrts_use_extension ? (count) / 2 : (grain))
+#define CARACAL_LOWER_PART(count, grain) (__cilkrts_use_extension ? (count) / 2 : (grain))
 #define CARACAL_CHECKED_GRAIN(loop, count, grain)                                                  \
     caracal_checked_grain((uintptr_t)(loop), count, grain)
 

@@ -19,16 +19,17 @@ use crate::reducer::Views;
 use crate::sched::protocol::deque::Theft;
 use crate::sched::protocol::join::{Join, Place};
 use crate::sync::{Backoff, Cell};
+use core::num::NonZeroUsize;
 use core::ptr::NonNull;
 use std::alloc::{Layout, alloc};
 
 pub type Fiber = fiber::Fiber<Strand>;
 
-/// What a fiber was started for: a stolen continuation, or else a region's root.
+/// What a fiber was started for: a stolen continuation, part of a loop, or else a region's root.
 #[derive(Default)]
 pub struct Strand {
-    full_frame: Cell<Option<Ref<FullFrame>>>,
-    place: Place<Outcome>,
+    pub(super) full_frame: Cell<Option<Ref<FullFrame>>>,
+    pub(super) place: Place<Outcome>,
     pub exceptions: Evidence,
     pub marks: Marks,
     pub lineage: Lineage,
@@ -43,15 +44,35 @@ pub struct Outcome {
     pub handlers: Change,
 }
 
+impl Outcome {
+    #[inline]
+    pub(super) fn empty() -> Outcome {
+        Outcome { views: Views::none(), exception: None, handlers: Change::default() }
+    }
+}
+
 /// Where a frame was when it was first stolen.
 #[derive(Clone, Copy)]
 pub struct Home {
     pub frame: Frame,
     pub fp: usize,
-    pub sp: usize,
+    /// `None` for a slice, which stays on its stack, and saves its context only as it is suspended.
+    pub(super) sp: Option<NonZeroUsize>,
     pub fiber: Ref<Fiber>,
     pub slot: usize,
     pub is_loop: bool,
+}
+
+impl Home {
+    #[inline]
+    pub fn sp(&self) -> usize {
+        self.sp.map_or_else(|| self.frame.context().sp, NonZeroUsize::get)
+    }
+
+    /// No other frame has this until the sync. Slices may share a slot.
+    pub fn mark(&self) -> usize {
+        if self.sp.is_some() { self.slot } else { self.frame.address() }
+    }
 }
 
 /// A call through which an exception was passing when its frame had to wait.
@@ -76,11 +97,11 @@ impl Interrupted {
 #[derive(Default)]
 #[repr(C, align(128))]
 pub struct FullFrame {
-    join: Join<Outcome>,
+    pub(super) join: Join<Outcome>,
     /// From the first thief.
-    home: Cell<Option<Home>>,
+    pub(super) home: Cell<Option<Home>>,
     /// From the last continuation: its mode at the sync, and the unwind that caused it, if any.
-    float: Cell<FloatMode>,
+    pub(super) float: Cell<FloatMode>,
     interrupted: Cell<Option<Interrupted>>,
     /// From the first child, if frames are pinned.
     pin: Cell<Option<FramePin>>,
@@ -111,7 +132,7 @@ impl FullFrame {
     }
 
     #[inline]
-    fn home(&self) -> Home {
+    pub(super) fn home(&self) -> Home {
         self.home.get().expect("a full frame in use has a home")
     }
 }
@@ -190,7 +211,7 @@ impl<'a> Won<'a> {
             }
             None => {
                 let (full_frame, saved) = (spare().lend(), frame.context());
-                let (fp, sp) = (saved.fp, saved.sp);
+                let (fp, sp) = (saved.fp, NonZeroUsize::new(saved.sp));
                 full_frame.home.set(Some(Home {
                     frame,
                     fp,
@@ -210,7 +231,7 @@ impl<'a> Won<'a> {
         own.strand.full_frame.set(Some(full_frame));
         if are_frames_pinned() {
             let home = full_frame.home();
-            own.strand.lineage.descend(home.slot, &home.fiber.strand.lineage);
+            own.strand.lineage.descend(home.mark(), &home.fiber.strand.lineage);
         }
         own
     }
@@ -219,9 +240,18 @@ impl<'a> Won<'a> {
 /// A strand that has run all of its code.
 #[must_use]
 pub struct Ending {
-    full_frame: Ref<FullFrame>,
-    fiber: Ref<Fiber>,
-    is_sync: bool,
+    pub(super) full_frame: Ref<FullFrame>,
+    pub(super) fiber: Ref<Fiber>,
+    pub(super) role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Child,
+    /// It is the frame's own strand, at its sync.
+    Sync,
+    /// It ran part of a loop by an offer. It is serially last, and is not in the join's list yet.
+    Offered,
 }
 
 impl Ending {
@@ -231,7 +261,7 @@ impl Ending {
     pub unsafe fn of_child(fiber: Ref<Fiber>, slot: usize) -> Ending {
         // SAFETY: the thief left the full frame in the slot.
         let full_frame = unsafe { (slot as *const Ref<FullFrame>).read() };
-        Ending { full_frame, fiber, is_sync: false }
+        Ending { full_frame, fiber, role: Role::Child }
     }
 
     /// # Safety
@@ -241,10 +271,10 @@ impl Ending {
         let full_frame = fiber.strand.full_frame.get().expect("only a stolen frame is synced");
         debug_assert!(full_frame.home().frame.is(UNSYNCHED));
         if let Some(at) = unwinding {
-            full_frame.interrupted.set(Some(at.moved_to(full_frame.home().sp)));
+            full_frame.interrupted.set(Some(at.moved_to(full_frame.home().sp())));
         }
         full_frame.float.set(FloatMode::current());
-        Ending { full_frame, fiber, is_sync: true }
+        Ending { full_frame, fiber, role: Role::Sync }
     }
 
     pub fn frame(&self) -> Frame {
@@ -254,7 +284,7 @@ impl Ending {
     /// Whether this is the child that was running when the frame was first stolen.
     #[inline]
     pub fn is_at_home(&self) -> bool {
-        self.fiber == self.full_frame.home().fiber
+        self.role != Role::Offered && self.fiber == self.full_frame.home().fiber
     }
 
     /// Leaves `outcome` in the join. `merge` gets a left and a right one.
@@ -267,13 +297,22 @@ impl Ending {
         let (join, stack) = (&self.full_frame.join, &self.fiber.stack);
         let (place, kept_from) = match self.is_at_home() {
             true => (&join.first, self.full_frame.home().sp),
-            false => (&self.fiber.strand.place, stack.bounds().end),
+            false => (&self.fiber.strand.place, NonZeroUsize::new(stack.bounds().end)),
         };
         let Outcome { views, exception, handlers } = outcome;
         let is_empty = views.is_none() && exception.is_none() && handlers == Change::default();
         // SAFETY: the first child runs at home, and each other strand on the fiber started for it.
-        unsafe { join.finish(place, (!is_empty).then_some(outcome), merge) };
-        stack.abandon_below(kept_from);
+        unsafe {
+            match (self.role, is_empty) {
+                (Role::Offered, true) => {}
+                (Role::Offered, false) => {
+                    join.append(place);
+                    join.finish(place, Some(outcome), merge);
+                }
+                _ => join.finish(place, (!is_empty).then_some(outcome), merge),
+            }
+        }
+        kept_from.inspect(|sp| stack.abandon_below(sp.get()));
         Finished { fiber: (!self.is_at_home()).then_some(self.fiber), ending: self }
     }
 }
@@ -293,19 +332,20 @@ pub struct Resumption {
     pub float: FloatMode,
     pub interrupted: Option<Interrupted>,
     pub pin: Option<FramePin>,
-    pub spare: Owned<FullFrame>,
+    /// The full frame, unless it is part of a slice.
+    pub spare: Option<Owned<FullFrame>>,
 }
 
 impl Finished {
     pub fn is_sync(&self) -> bool {
-        self.ending.is_sync
+        self.ending.role == Role::Sync
     }
 
     /// If this is the frame's first child, notes the pin that `make` gives for the frame's mark.
     pub fn pin(&self, make: impl FnOnce(usize) -> FramePin) {
         let full_frame = &self.ending.full_frame;
         if self.ending.is_at_home() {
-            full_frame.pin.set(Some(make(full_frame.home().slot)));
+            full_frame.pin.set(Some(make(full_frame.home().mark())));
         }
     }
 
@@ -316,20 +356,20 @@ impl Finished {
         debug_assert!(!fiber.stack.bounds().contains(&arch::stack_pointer()));
         // SAFETY: the strand has finished, and this token is its only arrival. Afterwards nothing
         // refers to its fiber, nor after the last arrival to the full frame.
-        let (outcome, spare) = unsafe {
+        let (outcome, home, spare) = unsafe {
             let outcome = Join::arrive(&raw const (*full_frame.as_ptr()).join);
             if let Some(fiber) = self.fiber {
                 release(fiber.reclaim());
             }
-            (outcome?, full_frame.reclaim())
+            let (outcome, home) = (outcome?, full_frame.home());
+            (outcome, home, home.sp.map(|_| full_frame.reclaim()))
         };
-        let empty = Outcome { views: Views::none(), exception: None, handlers: Change::default() };
         Some(Resumption {
-            home: spare.home(),
-            outcome: outcome.unwrap_or(empty),
-            float: spare.float.get(),
-            interrupted: spare.interrupted.take(),
-            pin: spare.pin.take(),
+            home,
+            outcome: outcome.unwrap_or_else(Outcome::empty),
+            float: full_frame.float.get(),
+            interrupted: full_frame.interrupted.take(),
+            pin: full_frame.pin.take(),
             spare,
         })
     }

@@ -1,6 +1,6 @@
 //! What fibers and workers know of pinned frames, which `strand/pinned_frame.rs` carries out.
 //!
-//! A stolen frame's *mark* is its slot at home. No other frame has that slot before the sync.
+//! A stolen frame is known by its *mark*, which `Home::mark` gives.
 
 use super::marks::NO_MARK;
 use crate::sync::{AtomicBool, AtomicUsize, Relaxed};

@@ -7,3 +7,5 @@ pub mod full_frame;
 pub mod lineage;
 pub mod marks;
 pub mod placement;
+#[allow(unsafe_code)]
+pub mod slice;

@@ -13,6 +13,7 @@ pub mod idle;
 pub mod pacing;
 #[cfg(test)]
 mod simulation;
+pub mod team;
 #[cfg(test)]
 mod tests;
 pub mod victims;

@@ -46,7 +46,9 @@
 //! opens and closes with plain stores. It closes only when the deque is empty; a claim that stands
 //! then is one whose thief saw, or will see, an empty deque, or will fail its second swap.
 
-use crate::sync::{Acquire, AtomicUsize, Backoff, Edge, Relaxed, Release, edge, edge_fence, step};
+use crate::sync::{
+    Acquire, AtomicUsize, Backoff, Edge, Relaxed, Release, SeqCst, edge, edge_fence, fence, step,
+};
 
 /// The size of a slot.
 pub const SLOT: usize = size_of::<usize>();
@@ -127,6 +129,27 @@ impl Owner<'_> {
         self.exc.store(CLOSED, Relaxed);
     }
 
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.head() >= self.tail()
+    }
+
+    /// The second half of a push, for the library's own frames. The first is to fill the slot at the tail.
+    #[inline]
+    pub fn publish(&self) {
+        step();
+        self.tail.store(self.tail() + SLOT, Release);
+    }
+
+    /// A whole pop, for the same.
+    #[inline]
+    pub fn pop(&self) -> Popped {
+        step();
+        self.tail.store(self.tail() - SLOT, Release);
+        fence(SeqCst);
+        self.pop_slow()
+    }
+
     /// The slow path of a pop.
     #[inline]
     pub fn pop_slow(&self) -> Popped {
@@ -169,7 +192,7 @@ impl Owner<'_> {
         std::thread::yield_now();
         (0..50).for_each(|_| core::hint::spin_loop());
         self.tail.store(tail, Release);
-        crate::sync::fence(crate::sync::SeqCst);
+        fence(SeqCst);
         self.pop_slow()
     }
 }

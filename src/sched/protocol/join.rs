@@ -22,8 +22,12 @@
 //! *arrives* as a separate, final step, and the one that brings the count to zero resumes the frame.
 //! The count cannot reach zero early: the continuation is counted until it syncs, and a thief adds
 //! the new continuation while its victim, the old one, is held at its pop.
+//!
+//! A loop's slice has no continuation. Its first strand is counted until it has run all that it has
+//! kept, and strands are added only before then: each comes straight after it, or is expected last.
 
-use crate::sync::{AcqRel, AtomicUsize, Cell, Edge, Relaxed, SpinLock, edge, step};
+use crate::sync::{AcqRel, Acquire, AtomicUsize, Cell, Edge, Relaxed, SpinLock, edge, step};
+use core::iter::successors;
 use core::ptr;
 
 /// A strand's place in a join's list, guarded by that join's lock.
@@ -86,6 +90,66 @@ impl<T> Join<T> {
         Self::link(last, continuation);
     }
 
+    /// Starts a slice's join, which no other thread knows yet, with only its first strand.
+    ///
+    /// # Safety
+    /// The join is new, and stays where it is.
+    #[inline]
+    pub unsafe fn begin_alone(&self) {
+        self.unarrived.store(1, Relaxed);
+        self.start.right.set(&self.first);
+        self.first.left.set(&self.start);
+    }
+
+    /// Adds a strand that is serially before all that the first has given away so far.
+    ///
+    /// # Safety
+    /// As for `extend`. The first strand cannot finish during the call.
+    pub unsafe fn insert_second(&self, new: &Place<T>) {
+        self.unarrived.fetch_add(1, Relaxed);
+        self.lock.with(|| {
+            let right = self.first.right.get();
+            Self::link(&self.first, new);
+            new.gap.set(self.first.gap.take());
+            new.right.set(right);
+            // SAFETY: strands leave the list only under the lock, and are alive until they do.
+            unsafe { right.as_ref() }.inspect(|right| right.left.set(new));
+        });
+    }
+
+    /// Counts a strand that will `append` itself. No other thread knows the join yet.
+    #[inline]
+    pub fn expect_last(&self) {
+        self.unarrived.store(self.unarrived.load(Relaxed) + 1, Relaxed);
+    }
+
+    /// # Safety
+    /// The strand has been expected, and `new` stays where it is until it has finished.
+    pub unsafe fn append(&self, new: &Place<T>) {
+        self.lock.with(|| {
+            // SAFETY: as in `insert_second`.
+            let places = successors(Some(&self.start), |it| unsafe { it.right.get().as_ref() });
+            Self::link(places.last().unwrap_or(&self.start), new);
+        });
+    }
+
+    /// For the first strand, once no more can be added. Whether all the others have arrived.
+    #[inline]
+    pub fn is_first_alone(&self) -> bool {
+        step();
+        // Pairs with their arrivals.
+        self.unarrived.load(Acquire) == 1
+    }
+
+    /// The result of them all. It stands in for the first strand's arrival, so that one keeps its stack.
+    ///
+    /// # Safety
+    /// The first strand has finished, and has since been found to be alone.
+    #[inline]
+    pub unsafe fn take_result(&self) -> Option<T> {
+        self.start.gap.take()
+    }
+
     fn link(last: &Place<T>, new: &Place<T>) {
         last.right.set(new);
         new.left.set(last);
@@ -133,7 +197,7 @@ impl<T> Join<T> {
     /// Counts a finished strand out. The last one gets the result of them all, and the join.
     ///
     /// # Safety
-    /// Called once for each strand, after `finish`. Unless this is the last, the join may be reused
+    /// Called once for each strand, after `finish`, which an expected strand with no result may skip. Unless this is the last, the join may be reused
     /// the instant that the count drops, which is why it is passed as a pointer.
     pub unsafe fn arrive(join: *const Self) -> Option<Option<T>> {
         step();

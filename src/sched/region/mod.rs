@@ -13,7 +13,6 @@
 
 pub mod extension;
 pub mod external;
-pub mod loops;
 pub(super) mod pinned_call;
 use super::memory::full_frame::Interrupted;
 use super::protocol::deque::SLOT;
@@ -154,6 +153,11 @@ pub fn is_in_cilk_code(worker: Worker) -> bool {
             worker.deque().tail() != fiber.first_slot()
                 || worker.block().innermost(&fiber.header).is_some()
         })
+}
+
+/// Whether the calling thread is in a loop that has opened no region, and that programs take for one.
+pub fn is_in_short_loop() -> bool {
+    Worker::current().is_some_and(|worker| worker.local().caller.is_in_loop.get())
 }
 
 /// The exit of a root frame, whose context has just been saved, or else its unwinding. A worker that

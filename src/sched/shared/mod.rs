@@ -12,7 +12,7 @@ use super::worker::{Running, Unbound};
 use crate::abi::vars::caracal_v3_hide_from;
 use crate::os::thread::ExitHook;
 use crate::stack::{Mapping, Share};
-use crate::sync::{AtomicPtr, AtomicU32, AtomicUsize, ForkLocked, Padded, Relaxed};
+use crate::sync::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, ForkLocked, Padded, Relaxed};
 use core::ffi::c_void;
 use numbers::Numbers;
 use registry::Registry;
@@ -46,6 +46,8 @@ pub struct Config {
     pub users: AtomicU32,
     /// The most groups that the pool has had.
     pub groups: AtomicUsize,
+    /// Whether any loop has been shared.
+    pub has_loops: AtomicBool,
     pub numbers: Numbers,
     pub hiding: Hiding<'static>,
     /// The pedigree frame of the code outside regions.
@@ -74,6 +76,7 @@ pub static SHARED: Shared = Shared {
         processors: AtomicU32::new(u32::MAX),
         users: AtomicU32::new(0),
         groups: AtomicUsize::new(1),
+        has_loops: AtomicBool::new(false),
         numbers: Numbers::new(),
         hiding: Hiding::new(&caracal_v3_hide_from),
         root_extension: AtomicPtr::new(core::ptr::null_mut()),

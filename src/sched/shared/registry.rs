@@ -7,6 +7,7 @@ use crate::sched::policy::victims::Place;
 use crate::sched::protocol::deque::MAX_TAG;
 use crate::sched::worker::spares::GlobalSpares;
 use crate::sched::worker::{Peer, Unbound};
+use crate::settings::MAX_WORKERS;
 use crate::stack::Share;
 use crate::sync::{Acquire, AtomicPtr, AtomicUsize, Relaxed, Release};
 use core::ptr;
@@ -19,6 +20,8 @@ pub struct Registry {
     workers: [AtomicPtr<()>; MAX_TAG],
     /// Each is written when its worker finds that it has moved.
     places: [AtomicU16; MAX_TAG],
+    /// The pool's, by their numbers.
+    pool: [AtomicPtr<()>; MAX_WORKERS as usize],
 }
 
 impl Registry {
@@ -27,6 +30,7 @@ impl Registry {
             len: AtomicUsize::new(0),
             workers: [const { AtomicPtr::new(ptr::null_mut()) }; _],
             places: [const { AtomicU16::new(0) }; _],
+            pool: [const { AtomicPtr::new(ptr::null_mut()) }; _],
         }
     }
 
@@ -40,6 +44,17 @@ impl Registry {
     pub fn get(&self, index: usize) -> Option<Peer> {
         // SAFETY: only `add` stores a worker. The load pairs with that store.
         unsafe { Peer::from_ptr(self.workers[index].load(Acquire)) }
+    }
+
+    pub fn by_tag(&self, tag: usize) -> Option<Peer> {
+        self.get(tag - 1)
+    }
+
+    /// `None` for 0, which is every caller's number.
+    #[inline]
+    pub fn pool_worker(&self, number: u32) -> Option<Peer> {
+        // SAFETY: as in `get`.
+        unsafe { Peer::from_ptr(self.pool[number as usize].load(Acquire)) }
     }
 
     pub fn place(&self, index: usize) -> Place {
@@ -67,11 +82,15 @@ impl Registry {
         let index = (0..MAX_TAG).find(|&index| self.get(index).is_none())?;
         let worker = Unbound::new(number, extra_stack, share, spares, index + 1)?;
         self.workers[index].store(worker.peer().as_ptr(), Release);
+        if number != 0 {
+            self.pool[number as usize].store(worker.peer().as_ptr(), Release);
+        }
         self.len.fetch_max(index + 1, Relaxed);
         Some(worker)
     }
 
     pub fn reset_after_fork(&self, survivor: Option<Peer>) {
+        self.all().for_each(|it| self.pool[it.number() as usize].store(ptr::null_mut(), Relaxed));
         let kept = survivor.map_or(0, Peer::tag);
         let gone =
             (1..).zip(&self.workers[..self.len.swap(kept, Relaxed)]).filter(|it| it.0 != kept);

@@ -40,6 +40,15 @@ pub fn finish(worker: Worker, ending: Ending, exception: Option<Exception>) -> F
     })
 }
 
+/// Undoes `finish`, for the owner of a slice that has the outcome of it all. Gives its exception.
+#[inline]
+pub fn go_on_in_place(worker: Worker, outcome: Outcome) -> Option<Exception> {
+    worker.exceptions().set(outcome.handlers.into_state().with(outcome.exception));
+    outcome.views.install(worker.block());
+    worker.deque().open(worker.deque().tail());
+    outcome.exception
+}
+
 /// Counts a strand out, from the scheduler's stack. Resumes the frame if that strand was the last.
 #[inline]
 pub fn arrive(worker: Worker, finished: Finished) -> Next {
@@ -67,9 +76,11 @@ pub fn resume_pinned(worker: Worker, resumption: Resumption) -> Next {
 #[inline(always)]
 fn resume(worker: Worker, resumption: Resumption) -> Next {
     let Resumption { home, outcome, float, interrupted, spare, .. } = resumption;
-    let (Home { frame, sp, fiber, slot, .. }, exception) = (home, outcome.exception);
+    let (Home { frame, fiber, slot, .. }, sp, exception) = (home, home.sp(), outcome.exception);
     debug_assert!(interrupted.is_none() || exception.is_some());
-    worker.local().spares.put_full_frame(spare);
+    if let Some(spare) = spare {
+        worker.local().spares.put_full_frame(spare);
+    }
     worker.log().begin_at(Activity::Resumed, || frame.place());
 
     frame.change_flags(0, UNSYNCHED | EXCEPTION_PENDING);

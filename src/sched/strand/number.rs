@@ -202,7 +202,7 @@ fn wait(worker: Worker, claim: impl Fn(Seen) -> bool) -> u32 {
 }
 
 fn holder_of(seen: Seen) -> Option<Peer> {
-    REGISTRY.get(seen.holder()? - 1)
+    REGISTRY.by_tag(seen.holder()?)
 }
 
 /// A free one that the waiter could not take is with an evicted holder in its own region.

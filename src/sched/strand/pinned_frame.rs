@@ -38,7 +38,7 @@ pub fn pass_to_owner(worker: Worker, pin: FramePin, resumption: Resumption) -> O
         return Some(resumption);
     }
     // The child of a `fork` has no other thread.
-    let Some(owner) = REGISTRY.get(pin.tag - 1).filter(|_| !orphan::is_set()) else {
+    let Some(owner) = REGISTRY.by_tag(pin.tag).filter(|_| !orphan::is_set()) else {
         return Some(resumption);
     };
     owner.own_region().resumption.set(Some(resumption));

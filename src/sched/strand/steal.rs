@@ -1,5 +1,6 @@
 //! How a strand begins: a thief takes a frame and starts its continuation on a fresh fiber.
 
+use super::offer;
 use crate::abi::layout::{HAS_CAUGHT, MOVED, STOLEN, UNSYNCHED};
 use crate::arch::{Context, Jump, Next};
 use crate::exception::{AtSpawn, State};
@@ -58,6 +59,9 @@ pub fn may_rob(thief: Worker, victim: Peer) -> bool {
 /// if memory is short, or if it cannot know the state of exceptions at the spawn.
 #[inline(never)]
 fn attempt(thief: Worker, victim: Peer, seen: usize) -> Next {
+    if let Some(offered) = offer::close(thief) {
+        return Some(offered);
+    }
     let spares = &thief.local().spares;
     spares.put_full_frame(spares.full_frame()?);
     let mut fiber = spares.spare_fiber();
@@ -70,12 +74,22 @@ fn attempt(thief: Worker, victim: Peer, seen: usize) -> Next {
             fiber.as_ref().is_some_and(|it| it.map_pedigrees())
         }
     });
-    let fiber = fiber?;
-    if let Some(won) = won {
-        match exceptions_at_spawn(victim, &won) {
+    let mut fiber = fiber?;
+    match won {
+        Some(won) if won.is_slice() => {
+            let region = victim.region().expect("a worker with an open deque is in a region");
+            match won.split(fiber) {
+                Ok((part, own)) => {
+                    return offer::start(thief, victim.tag() as u32, region, part, own);
+                }
+                Err(unused) => fiber = unused,
+            }
+        }
+        Some(won) => match exceptions_at_spawn(victim, &won) {
             Some(state) => return start(thief, victim, won, state, fiber),
             None => decline(victim, won),
-        }
+        },
+        None => {}
     }
     spares.put_fiber(fiber);
     None

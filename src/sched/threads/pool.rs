@@ -6,7 +6,7 @@ use crate::log::Activity;
 use crate::os::{affinity, signal, thread, tsan};
 use crate::sched::policy::idle::Event;
 use crate::sched::races;
-use crate::sched::region::loops;
+use crate::sched::region;
 use crate::sched::shared::{SHARED, Threads, group};
 use crate::sched::worker::{Running, ThreadStart, Worker};
 use crate::sync::{AtomicBool, Relaxed, orphan, unnoticed};
@@ -24,7 +24,7 @@ pub fn confine() -> bool {
 /// Sets the number of workers that regions use, and perhaps tells programs of it. Threads start with
 /// the next region. False, with nothing changed, if a region is open or this thread is in a loop.
 pub fn resize(workers: u32, is_published: bool) -> bool {
-    if loops::is_in_one() {
+    if region::is_in_short_loop() {
         return false;
     }
     let config = &SHARED.config;
@@ -59,7 +59,7 @@ pub fn stop(is_wanted: impl FnOnce() -> bool) {
 
 /// The same, unless a region is open.
 pub fn stop_between_regions() {
-    if loops::is_in_one() {
+    if region::is_in_short_loop() {
         return;
     }
     let dismissed = SHARED.threads.with(|threads| SHARED.regions.between(|| dismiss(threads, 1)));

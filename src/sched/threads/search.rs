@@ -7,7 +7,7 @@ use crate::sched::policy::wake::Wake;
 use crate::sched::region;
 use crate::sched::region::pinned_call;
 use crate::sched::shared::{REGISTRY, SHARED, group};
-use crate::sched::strand::{end, number, pinned_frame, steal};
+use crate::sched::strand::{end, number, offer, pinned_frame, steal};
 use crate::sched::worker::Worker;
 
 /// Gives the jump to a stolen strand, or to the end of a caller's region. There is nothing to return
@@ -19,8 +19,18 @@ pub fn search(worker: Worker, mut event: Event) -> Next {
     let is_isolated = worker.is_isolated();
     let mut idle = Idle::new(is_isolated, &worker.local().recent_work);
     worker.log().begin(Activity::Searching);
+    let mut has_looked = false;
     let jump = loop {
-        event = match idle.on(event, group) {
+        let decision = idle.on(event, group);
+        // A mailbox stays open only over the pause between two looks.
+        let is_looking = matches!(decision, Decision::Look(_));
+        let has_just_looked = core::mem::replace(&mut has_looked, is_looking);
+        if !(is_looking || has_just_looked && matches!(decision, Decision::Pause(_)))
+            && let Some(offered) = offer::close(worker)
+        {
+            break Some(offered);
+        }
+        event = match decision {
             Decision::Look(attempts) => match look(worker, attempts) {
                 None if !(worker.is_retiring() && idle.is_counted()) => Event::FoundNothing,
                 found => break found,
@@ -34,6 +44,7 @@ pub fn search(worker: Worker, mut event: Event) -> Next {
             decision => carry_out(worker, decision),
         };
     };
+    let jump = jump.or_else(|| offer::close(worker));
     if idle.is_counted() {
         stop_being_idle(worker, &idle, is_isolated);
     }
@@ -60,7 +71,7 @@ fn look(worker: Worker, attempts: u32) -> Next {
         return pinned_call::take_back(worker)
             .or_else(|| region::come_back(worker, worker.scheduler_stack()));
     }
-    steal::look(worker, attempts)
+    offer::poll(worker).or_else(|| steal::look(worker, attempts))
 }
 
 fn stop_being_idle(worker: Worker, idle: &Idle, is_isolated: bool) {

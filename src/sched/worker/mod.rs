@@ -19,12 +19,14 @@ use super::entry_flag::pads::PadGuard;
 use super::memory::full_frame::{Ending, Fiber, Finished, Interrupted, Won};
 use super::memory::lineage::{Lineage, are_frames_pinned};
 use super::memory::marks::NO_MARK;
+use super::memory::slice::Part;
 use super::policy::hiding::TokenBucket;
 use super::policy::idle::RecentWork;
 use super::policy::pacing::Loops;
 use super::policy::victims::Victims;
 use super::policy::wake::Deferred;
 use super::protocol::deque::{Owner, Popped, Stealer};
+use super::protocol::mailbox::Mailbox;
 use crate::abi::{Block2_0, WorkerBlock};
 use crate::arch::{self, Context, FloatMode, Jump, Next};
 use crate::exception::{Exception, ThreadState};
@@ -69,6 +71,7 @@ struct State {
     pad_guard: Padded<PadGuard>,
     holding: Padded<Holding>,
     log: Padded<Log>,
+    mailbox: Padded<Mailbox<Offer>>,
     own_region: Padded<Region>,
     /// That of the running fiber, if frames are pinned. It too changes only while the deque is closed.
     lineage: Padded<Lineage>,
@@ -89,6 +92,9 @@ pub struct Local {
     pub recent_work: RecentWork,
     pub bucket: TokenBucket,
     pub loops: Loops,
+    /// For the strand that is beginning on it.
+    pub part: Cell<Option<Part>>,
+    pub was_offered_work: Cell<bool>,
     /// The mark of the thread's latest pinned call or frame that it has yet to go on from.
     pub pinned_by: Cell<usize>,
     pub victims: Victims,
@@ -97,6 +103,14 @@ pub struct Local {
     /// For the unwind that is being interrupted or resumed.
     pub interrupted: Cell<Interrupted>,
     stacks: Stacks,
+}
+
+/// Part of a loop, for a worker that is spinning.
+#[derive(Clone, Copy)]
+pub struct Offer {
+    pub part: Part,
+    pub region: &'static Region,
+    pub sender: u32,
 }
 
 /// What it takes to move between the program's stacks and the worker's own.
@@ -211,6 +225,11 @@ impl Peer {
     }
 
     #[inline]
+    pub fn mailbox(self) -> &'static Mailbox<Offer> {
+        &self.0.mailbox
+    }
+
+    #[inline]
     pub fn exceptions(self) -> ThreadState<'static> {
         ThreadState(self.block())
     }
@@ -322,6 +341,14 @@ impl Worker {
         debug_assert!(self.deque().is_closed());
         self.try_fiber().inspect(|old| self.block().detach(&old.header));
         self.0.0.fiber.store(ptr::null_mut(), Relaxed);
+    }
+
+    /// Pushes a frame of the library's own.
+    #[inline]
+    pub fn push(self, frame: crate::abi::Frame) {
+        // SAFETY: the slot at the tail is free, and is this thread's.
+        unsafe { (self.deque().tail() as *mut crate::abi::Frame).write(frame) };
+        self.deque().publish();
     }
 
     /// The slow path of a pop. A child that finds its parent stolen has ended.
@@ -454,6 +481,8 @@ impl Unbound {
             recent_work: RecentWork::default(),
             bucket: TokenBucket::default(),
             loops: Loops::default(),
+            part: Cell::new(None),
+            was_offered_work: Cell::new(false),
             pinned_by: Cell::new(NO_MARK),
             victims: Victims::new((address >> 12) as u32),
             pending: Cell::new(None),
@@ -474,6 +503,7 @@ impl Unbound {
             pad_guard: Padded(PadGuard::new()),
             holding: Padded::default(),
             log: Padded::default(),
+            mailbox: Padded::default(),
             own_region: Padded::default(),
             lineage: Padded::default(),
             local: Padded(local),

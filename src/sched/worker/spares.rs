@@ -89,6 +89,11 @@ impl Spares {
         self.fibers.take(&self.global.fibers)
     }
 
+    #[inline]
+    pub fn has_fiber(&self) -> bool {
+        !self.fibers.is_empty()
+    }
+
     /// Whether there are few enough fibers for a thief to add one.
     pub fn may_map(&self, workers: usize) -> bool {
         self.global.placement.live() < MOST_FIBERS + FIBERS_PER_WORKER * workers

@@ -51,16 +51,12 @@ unsigned long __caracal_step_trip_count(unsigned long distance, long step, int d
 unsigned long __caracal_step_grain(unsigned long count, long given) __attribute__((nothrow));
 unsigned long __caracal_step_checked_grain(void *piece, unsigned long count, unsigned long grain)
     __attribute__((nothrow));
-unsigned long __caracal_step_lower_part(unsigned long count, unsigned long grain, unsigned long unit)
-    __attribute__((nothrow));
+unsigned long __caracal_step_lower_part(unsigned long count, unsigned long grain) __attribute__((nothrow));
 int __caracal_step_needs_no_split(unsigned long count) __attribute__((nothrow));
 int __caracal_step_may_coarsen(void) __attribute__((nothrow));
-int __caracal_step_would_hide(void) __attribute__((nothrow));
-int __caracal_step_is_paced(unsigned long count, unsigned long grain) __attribute__((nothrow));
-unsigned long __caracal_step_begin_pace(void *pace, void *piece, unsigned long count, unsigned long grain)
-    __attribute__((nothrow));
-unsigned long __caracal_step_end_sample(void *pace) __attribute__((nothrow));
-void __caracal_step_end_pace(void *pace) __attribute__((nothrow));
+unsigned long __caracal_step_run_if_short(__caracal_piece_function *, void *pack, unsigned long count);
+int __caracal_step_share(__caracal_piece_function *, void *pack, unsigned long start, unsigned long end,
+                         long given);
 
 /* ---- Loops ---- */
 
@@ -102,55 +98,37 @@ __caracal_trip_count(unsigned __int128 distance, __int128 step, long size, int b
 struct __caracal_loop {
     __caracal_piece_function *piece;
     void *pack;
+    /* The program's grain, if it is positive, and that for a tree of spawns. */
+    long given;
     unsigned long grain;
-    /* A power of two, which divides each lower part. */
-    unsigned long unit;
 };
 
-/* Spawns the lower half and keeps the upper. While that spawn would be hidden, it runs one grain
- * instead, and so can split the rest as soon as thieves have taken what was on offer. */
+/* Where the library does not run the loop, spawns the lower half and keeps the upper, as OpenCilk does. */
 static __inline__ void __caracal_split(const struct __caracal_loop *loop, unsigned long start,
                                        unsigned long end) {
     __caracal_begin_loop(loop->piece);
+    if (end - start > loop->grain && __caracal_step_share(loop->piece, loop->pack, start, end, loop->given))
+        return;
     while (end - start > loop->grain) {
-        unsigned long middle = start + __caracal_step_lower_part(end - start, loop->grain, loop->unit);
-        if (__caracal_step_would_hide()) {
-            middle = start + loop->grain;
-            loop->piece(loop->pack, start, middle);
-        } else {
-            _Cilk_spawn __caracal_split(loop, start, middle);
-        }
+        unsigned long middle = start + __caracal_step_lower_part(end - start, loop->grain);
+        _Cilk_spawn __caracal_split(loop, start, middle);
         start = middle;
     }
     loop->piece(loop->pack, start, end);
 }
 
-static __inline__ void __caracal_pace(struct __caracal_loop *loop, unsigned long count) {
-    unsigned long pace[8] __attribute__((cleanup(__caracal_step_end_pace)));
-    unsigned long sample = __caracal_step_begin_pace(pace, (void *)loop->piece, count, loop->grain);
-    if (sample) {
-        loop->piece(loop->pack, 0, sample);
-        loop->grain = __caracal_step_end_sample(pace);
-        loop->unit = sample;
-    }
-    if (loop->grain >= count)
-        loop->piece(loop->pack, sample, count);
-    else
-        __caracal_split(loop, sample, count);
-}
-
 /* Out of line, so that a function with a loop stays small enough to be inlined itself. */
 static __inline__ __attribute__((noinline, nodebug)) void
-__caracal_share_loop(__caracal_piece_function *piece, void *pack, unsigned long count, long grain) {
+__caracal_share_loop(__caracal_piece_function *piece, void *pack, unsigned long count, long given) {
     struct __caracal_loop loop;
+    unsigned long done = given > 0 ? 0 : __caracal_step_run_if_short(piece, pack, count);
+    if (done == count)
+        return;
     loop.piece = piece;
     loop.pack = pack;
-    loop.unit = 1;
-    loop.grain = __caracal_step_checked_grain((void *)piece, count, __caracal_step_grain(count, grain));
-    if (grain <= 0 && __caracal_step_is_paced(count, loop.grain))
-        __caracal_pace(&loop, count);
-    else
-        __caracal_split(&loop, 0, count);
+    loop.given = given;
+    loop.grain = __caracal_step_checked_grain((void *)piece, count, __caracal_step_grain(count, given));
+    __caracal_split(&loop, done, count);
 }
 
 static __inline__ __attribute__((always_inline, nodebug)) void

@@ -72,20 +72,16 @@ int __caracal_step_needs_no_split(size_t count) { return (void)count, false; }
 /* OpenCilk's optimiser coarsens such loops too. */
 int __caracal_step_may_coarsen(void) { return !__cilkrts_use_extension; }
 
-int __caracal_step_would_hide(void) { return false; }
-
-/* No loop is paced, so the next three never run. */
-int __caracal_step_is_paced(size_t count, size_t grain) { return (void)count, (void)grain, false; }
-
-size_t __caracal_step_begin_pace(void *pace, void *piece, size_t count, size_t grain) {
-    return (void)pace, (void)piece, (void)count, (void)grain, 0;
+/* Every loop is a tree of spawns. */
+size_t __caracal_step_run_if_short(piece_function *piece, void *pack, size_t count) {
+    return (void)piece, (void)pack, (void)count, 0;
 }
 
-size_t __caracal_step_end_sample(void *pace) { return (void)pace, 1; }
+int __caracal_step_share(piece_function *piece, void *pack, size_t from, size_t to, long given) {
+    return (void)piece, (void)pack, (void)from, (void)to, (void)given, false;
+}
 
-void __caracal_step_end_pace(void *pace) { (void)pace; }
-
-size_t __caracal_step_lower_part(size_t count, size_t grain, size_t unit) { return (void)grain, (void)unit, count / 2; }
+size_t __caracal_step_lower_part(size_t count, size_t grain) { return (void)grain, count / 2; }
 
 size_t __caracal_step_checked_grain(void *piece, size_t count, size_t grain) { return (void)piece, (void)count, grain; }
 

@@ -6,7 +6,7 @@
 __asm__(".att_syntax");
 #endif
 
-#include <caracal/detail/pacing.h>
+#include <caracal/detail/loop.h>
 #include <caracal/detail/view.h>
 
 struct frame {
@@ -29,7 +29,6 @@ CARACAL_INLINE bool is_synced(struct frame *frame) {
 
 #include "steps.h"
 
-CARACAL_IMPORT unsigned __cilkrts_nproc;
 CARACAL_IMPORT void __cilkrts_check_exception_raise(struct caracal_shared_frame *);
 
 /* caracal_rt_save_and_call, under a name that does not promise to throw nothing. */
@@ -183,26 +182,15 @@ int __caracal_step_may_coarsen(void) {
     return !CARACAL_IS_MEASURING && !__cilkrts_use_extension;
 }
 
-int __caracal_step_would_hide(void) {
-#ifdef CARACAL_CHECKS_RACES
-    return false;
-#endif
-    return !CARACAL_IS_MEASURING && !caracal_should_expose();
+size_t __caracal_step_run_if_short(piece_function *piece, void *pack, size_t count) {
+    return CARACAL_SHARES_LOOPS && __cilkrts_nproc > 1 ? caracal_rt_run_if_short(piece, pack, 0, count) : 0;
 }
 
-int __caracal_step_is_paced(size_t count, size_t grain) { return grain < count && CARACAL_IS_PACED(grain); }
-
-size_t __caracal_step_begin_pace(void *pace, void *piece, size_t count, size_t grain) {
-    return caracal_rt_begin_loop(pace, (uintptr_t)piece, count, grain);
+int __caracal_step_share(piece_function *piece, void *pack, size_t from, size_t to, long given) {
+    return CARACAL_SHARES_LOOPS && caracal_rt_share(piece, pack, from, to, given > 0 ? (size_t)given : 0);
 }
 
-size_t __caracal_step_end_sample(void *pace) { return caracal_rt_end_sample(pace); }
-
-void __caracal_step_end_pace(void *pace) { caracal_rt_end_loop(pace); }
-
-size_t __caracal_step_lower_part(size_t count, size_t grain, size_t unit) {
-    return (void)grain, CARACAL_LOWER_PART(count, grain, unit);
-}
+size_t __caracal_step_lower_part(size_t count, size_t grain) { return CARACAL_LOWER_PART(count, grain); }
 
 size_t __caracal_step_checked_grain(void *piece, size_t count, size_t grain) {
     return (void)piece, (void)count, CARACAL_CHECKED_GRAIN(piece, count, grain);

@@ -42,17 +42,15 @@ STEP void __caracal_step_begin_loop(struct frame *, void *piece);
 STEP int __caracal_step_needs_no_split(size_t count);
 /* Whether nothing would notice a short, light loop that makes no spawn. */
 STEP int __caracal_step_may_coarsen(void);
-STEP int __caracal_step_would_hide(void);
 /* `given` is the pragma's, or 0. */
 STEP size_t __caracal_step_grain(size_t count, long given);
-/* caracal/detail/pacing.h says what these do. */
-STEP int __caracal_step_is_paced(size_t count, size_t grain);
-STEP size_t __caracal_step_begin_pace(void *pace, void *piece, size_t count, size_t grain);
-STEP size_t __caracal_step_end_sample(void *pace);
-STEP void __caracal_step_end_pace(void *pace);
-/* These two give `grain` and half of `count` in whole units, except under ThreadSanitizer. */
+/* caracal/detail/loop.h says what these two do. */
+typedef void piece_function(const void *pack, size_t from, size_t to);
+THROWING_STEP size_t __caracal_step_run_if_short(piece_function *, void *pack, size_t count);
+THROWING_STEP int __caracal_step_share(piece_function *, void *pack, size_t from, size_t to, long given);
+/* These two give `grain` and half of `count`, except under ThreadSanitizer. */
 STEP size_t __caracal_step_checked_grain(void *piece, size_t count, size_t grain);
-STEP size_t __caracal_step_lower_part(size_t count, size_t grain, size_t unit);
+STEP size_t __caracal_step_lower_part(size_t count, size_t grain);
 
 static __attribute__((cold, noinline, noreturn, nothrow)) void fail(const char *file, unsigned line) {
     dprintf(2, "caracal: %s:%u: this cilk_for never reaches its bound; change its step's sign\n", file, line);

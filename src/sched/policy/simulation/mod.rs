@@ -4,6 +4,7 @@
 mod machine;
 mod pool;
 mod programs;
+mod slices;
 
 use super::idle::RecentWork;
 use machine::{Line, Time};

@@ -1,0 +1,45 @@
+/* Private: the two calls that run a parallel loop. src/sched/loops/mod.rs says how the library does it.
+ *
+ * SPDX-License-Identifier: MIT */
+#ifndef CARACAL_LOOP_H
+#define CARACAL_LOOP_H
+
+#include "steps.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+CARACAL_IMPORT unsigned __cilkrts_nproc;
+
+/* Runs the iterations from `from` up to `to`, which count modulo 2^64. */
+typedef void caracal_piece(const void *pack, uint64_t from, uint64_t to);
+
+/* Both calls pass the serially first exception on, and may return on another thread. */
+
+/* For a loop whose grain is Caracal's to choose. If it has lately been too short to share, runs it at once,
+ * with no region. Gives the number of iterations that it has run, from the first on. */
+CARACAL_IMPORT uint64_t caracal_rt_run_if_short(caracal_piece *, const void *pack, uint64_t from, uint64_t to);
+
+/* In a region, runs the loop in pieces of `grain`, or as it sees fit if that is 0. False, with nothing
+ * done, if the loop has to be a tree of spawns. */
+CARACAL_IMPORT bool caracal_rt_share(caracal_piece *, const void *pack, uint64_t from, uint64_t to,
+                                     uint64_t grain);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* The tools follow spawns. */
+#if defined(CARACAL_CHECKS_RACES) || defined(CARACAL_CILKSCALE)
+#define CARACAL_SHARES_LOOPS 0
+#else
+#define CARACAL_SHARES_LOOPS 1
+#endif
+
+/* Whether nobody could help with a loop, or notice that it made no spawn. */
+CARACAL_INLINE bool caracal_is_lone_worker(void) {
+    return CARACAL_SHARES_LOOPS && __cilkrts_nproc == 1 && !__cilkrts_use_extension;
+}
+
+#endif

@@ -1,0 +1,131 @@
+use super::*;
+
+const BODY: usize = 0x1000;
+
+struct Machine {
+    loops: Loops,
+    workers: u32,
+    /// What help adds to a loop's time.
+    sharing: u64,
+    now: u64,
+}
+
+impl Machine {
+    fn new(workers: u32) -> Machine {
+        Machine { loops: Loops::default(), workers, sharing: 600, now: 0 }
+    }
+
+    /// Runs a loop whose first iterations take `first` picoseconds each, and the others `rest`. Gives the
+    /// iterations in its longest chunk.
+    fn run(&mut self, count: u64, first: u64, rest: u64) -> u64 {
+        let Machine { loops, workers, now, .. } = self;
+        if let Some(alone) = loops.alone(BODY, count, *workers, || *now) {
+            *now += alone.sample * first / 1000;
+            let own = if alone.is_sample_quick(*now) { count } else { alone.sample };
+            *now += (own - alone.sample) * rest / 1000;
+            if !alone.is_as_expected(*now) {
+                let busy = *now - alone.began;
+                loops.learn(
+                    &Run { body: BODY, count: own, workers: 1, own, busy, elapsed: busy },
+                    *now,
+                );
+            }
+            if own == count {
+                return count;
+            }
+        }
+        let (cut, own) = (loops.plan(BODY, count, *workers, *now).0, count / u64::from(*workers));
+        let (busy, elapsed) = (own * rest / 1000, own * rest / 1000 + self.sharing);
+        *now += elapsed;
+        loops.learn(&Run { body: BODY, count, workers: *workers, own, busy, elapsed }, *now);
+        u64::from(cut.chunk(u32::MAX)) * cut.piece
+    }
+
+    fn settle(&mut self, count: u64, each: u64) -> u64 {
+        (0..3).map(|_| self.run(count, each, each)).last().unwrap()
+    }
+}
+
+#[test]
+fn a_new_loop_has_opencilks_grain() {
+    assert_eq!(Machine::new(2).run(1 << 12, 100, 100), 256);
+    assert_eq!(Machine::new(2).run(1 << 20, 100, 100), 2048);
+}
+
+#[test]
+fn chunks_come_to_last_microseconds() {
+    for workers in [2, 16] {
+        let chunk = |count, each| Machine::new(workers).settle(count, each) * each / 1000;
+        assert!((2_000..=4_000).contains(&chunk(1 << 20, 100)));
+        assert!((8_000..=10_000).contains(&chunk(1 << 28, 100)));
+        assert_eq!(Machine::new(workers).settle(1 << 12, 20_000_000), 1);
+    }
+}
+
+#[test]
+fn a_chunk_is_at_most_half_of_a_share() {
+    assert_eq!(Machine::new(64).settle(1 << 17, 100), 1 << 10);
+}
+
+#[test]
+fn an_owner_leaves_no_less_than_a_steal_is_worth() {
+    let (cut, mut left) = (Cut::between(640, 64_000), 100);
+    let chunks = std::iter::from_fn(|| {
+        let chunk = (left > 0).then(|| cut.chunk(left))?;
+        left -= chunk;
+        Some(chunk)
+    });
+    assert_eq!(Vec::from_iter(chunks), [50, 25, 12, 13]);
+}
+
+#[test]
+fn a_short_loop_runs_alone_unless_its_iterations_may_wait_for_each_other() {
+    assert_eq!(Machine::new(2).settle(1 << 12, 100), 1 << 12);
+    assert_eq!(Machine::new(2).settle(31, 1000), 1);
+}
+
+#[test]
+fn a_loop_is_shared_only_where_that_is_faster() {
+    for (sharing, is_shared) in [(600, true), (2500, false)] {
+        let mut machine = Machine { sharing, ..Machine::new(2) };
+        let agreeing =
+            (0..10_000).filter(|_| (machine.run(1 << 15, 100, 100) < 1 << 15) == is_shared);
+        assert!(agreeing.count() > 9_950);
+    }
+}
+
+#[test]
+fn a_loop_is_shared_again_once_that_has_become_cheap() {
+    let mut machine = Machine { sharing: 2500, ..Machine::new(2) };
+    (0..10_000).for_each(|_| _ = machine.run(1 << 15, 100, 100));
+    machine.sharing = 600;
+    (0..5_000).for_each(|_| _ = machine.run(1 << 15, 100, 100));
+    assert!((0..1000).all(|_| machine.run(1 << 15, 100, 100) < 1 << 15));
+}
+
+#[test]
+fn the_sample_catches_a_loop_that_has_become_heavy() {
+    let mut machine = Machine::new(2);
+    machine.settle(1 << 12, 100);
+    assert_eq!(machine.run(1 << 12, 20_000_000, 20_000_000), 1);
+}
+
+#[test]
+fn a_loop_that_fools_the_sample_pays_for_it() {
+    let mut machine = Machine::new(2);
+    machine.settle(1 << 12, 100);
+    assert_eq!(machine.run(1 << 12, 100, 1_000_000), 1 << 12);
+    assert_eq!(machine.settle(1 << 12, 100), 256);
+    machine.now += 20_000_000;
+    assert_eq!(machine.settle(1 << 12, 100), 1 << 12);
+}
+
+#[test]
+fn long_iterations_on_other_workers_shorten_the_chunks() {
+    let (loops, count) = (Loops::default(), 1 << 20);
+    let run =
+        Run { body: BODY, count, workers: 64, own: count / 64, busy: 20_000, elapsed: 10_000_000 };
+    loops.learn(&run, 0);
+    let (cut, _) = loops.plan(BODY, count, 64, 0);
+    assert!(u64::from(cut.chunk(u32::MAX)) * cut.piece <= 16);
+}
