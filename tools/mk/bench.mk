@@ -12,6 +12,8 @@ BENCH_CC ?= clang-16
 BENCH := $(BUILD)/bench
 BENCH_CFLAGS := -O3 -falign-functions=64 -falign-loops=64 -Wall -Wextra -Werror -Itools/bench/programs
 BENCH_HEADERS := $(addprefix tools/bench/programs/,harness.h compared.h loops.h)
+BENCH_IDIOMS := tools/bench/programs/idioms.c tools/bench/programs/idioms.h
+BENCH_CXX_INPUTS = -x c++ $(filter %.cpp %.c,$^) -x none $(filter %.o,$^)
 BENCH_COMMON := $(BENCH)/harness.o $(BENCH)/compared.o $(BENCH)/loops.o
 BENCH_PACKAGE := -p caracal-tools --no-default-features --features bench
 BENCH_PATHS := --build $(BUILD) --runtime $(LIB)
@@ -29,17 +31,18 @@ $(BENCH):
 $(BENCH_COMMON): $(BENCH)/%.o: tools/bench/programs/%.c $(BENCH_HEADERS) | $(BENCH)
 	@$(BENCH_CC) $(BENCH_CFLAGS) -c $< -o $@
 
-$(BENCH)/tbb: tools/bench/peers/tbb.cpp $(BENCH_COMMON)
-	@$(BENCH_CC) --driver-mode=g++ -std=c++17 $(BENCH_CFLAGS) $^ -ltbb -o $@
+$(BENCH)/tbb: tools/bench/peers/tbb.cpp $(BENCH_IDIOMS) $(BENCH_COMMON)
+	@$(BENCH_CC) --driver-mode=g++ -std=c++17 -DBENCH_TBB $(BENCH_CFLAGS) $(BENCH_CXX_INPUTS) -ltbb -o $@
 
-$(BENCH)/openmp: tools/bench/peers/openmp.c $(BENCH_COMMON)
-	@$(BENCH_CC) -fopenmp $(BENCH_CFLAGS) $^ -o $@
+$(BENCH)/openmp: tools/bench/peers/openmp.c $(BENCH_IDIOMS) $(BENCH_COMMON)
+	@$(BENCH_CC) -fopenmp $(BENCH_CFLAGS) $(filter-out %.h,$^) -o $@
 
-$(BENCH)/gomp: tools/bench/peers/openmp.c $(BENCH_COMMON)
-	@gcc -fopenmp $(BENCH_CFLAGS) $^ -o $@
+$(BENCH)/gomp: tools/bench/peers/openmp.c $(BENCH_IDIOMS) $(BENCH_COMMON)
+	@gcc -fopenmp $(BENCH_CFLAGS) $(filter-out %.h,$^) -o $@
 
-$(BENCH)/parlay: tools/bench/peers/parlay.cpp $(BENCH)/harness.o $(BENCH)/loops.o
-	@$(BENCH_CC) --driver-mode=g++ -std=c++17 -isystem '$(PARLAY)/include' $(BENCH_CFLAGS) $^ -pthread -o $@
+$(BENCH)/parlay: tools/bench/peers/parlay.cpp $(BENCH_IDIOMS) $(BENCH)/harness.o $(BENCH)/loops.o
+	@$(BENCH_CC) --driver-mode=g++ -std=c++17 -isystem '$(PARLAY)/include' -DBENCH_PARLAY $(BENCH_CFLAGS) \
+	    $(BENCH_CXX_INPUTS) -pthread -o $@
 
 $(BENCH)/header-g++: BENCH_CXX = g++
 $(BENCH)/header-clang++: BENCH_CXX = $(BENCH_CC) --driver-mode=g++

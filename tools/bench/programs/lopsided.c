@@ -1,5 +1,7 @@
 /* Programs whose long tasks lie deep, where a rule of depth would hide them. A task sleeps, so that
  * each worker stands for a core. Each takes a scale, and an item is a run. */
+#include <string.h>
+
 #include "fork.h"
 
 enum { SHORT = 20 };
@@ -18,6 +20,51 @@ WORKLOAD(long_iterations) {
     while (another_step()) {
         start_step();
         FOR_EACH(uneven, 0, count, count / 4, 500 * argument(0));
+        end_step(1);
+    }
+    check_marks(count);
+}
+
+/* The second argument of these two is 1 for a grain of 1, and 0 for the runtime's choice. */
+#define FOR_AS_ASKED(...)                                                                          \
+    if (argument(1)) {                                                                             \
+        FOR_EACH(__VA_ARGS__);                                                                     \
+    } else {                                                                                       \
+        FOR(__VA_ARGS__);                                                                          \
+    }
+
+LOOP(marked, i, (const char *, is_long), (long, micros)) {
+    if (is_long[i])
+        task(micros);
+}
+
+WORKLOAD(moving_iterations) {
+    long count = 16 * argument(0) * workers(), longs = workers(), drawn = 0;
+    char *is_long = allocate(count, 1);
+    while (another_step()) {
+        memset(is_long, 0, count);
+        for (long left = longs; left > 0;) {
+            char *place = &is_long[scramble(scramble(drawn++)) % count];
+            left -= !*place;
+            *place = 1;
+        }
+        start_step();
+        FOR_AS_ASKED(marked, 0, count, is_long, 200 * argument(0))
+        end_step(1);
+    }
+    check_marks(longs);
+}
+
+/* Only the heavy run is timed. */
+WORKLOAD(turning_loop) {
+    long count = argument(0) * workers();
+    char *is_long = allocate(count, 1);
+    while (another_step()) {
+        for (int run = 0; run <= 100; run++) {
+            memset(is_long, run == 100, count);
+            start_step();
+            FOR_AS_ASKED(marked, 0, count, is_long, 10 * SHORT)
+        }
         end_step(1);
     }
     check_marks(count);

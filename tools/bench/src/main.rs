@@ -8,6 +8,7 @@ mod report;
 mod row;
 mod workloads;
 
+use std::collections::HashSet;
 use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZero;
@@ -22,7 +23,7 @@ use nix::unistd::Pid;
 use measure::{Effort, Group};
 use programs::Programs;
 use report::Report;
-use row::{Outcome, Row};
+use row::{Outcome, Row, Setup};
 
 /// Compares Caracal with a reference libopencilk, and with other task runtimes, on two cores.
 ///
@@ -107,6 +108,12 @@ fn main() -> Result<()> {
     let reference = options.reference.as_ref().unwrap_or(&ours);
     let mut programs = Programs::new(&ours, reference, &options.build)?;
     drop_unavailable(&mut rows, &programs)?;
+    if options.check {
+        // Rows that differ only in size have the same tiny one.
+        let mut seen = HashSet::new();
+        let key = |setup: Setup| (setup.workload.tiny, setup.contender, setup.workers);
+        rows.retain(|row| seen.insert([row.ours, row.baseline].map(key)));
+    }
     let (groups, effort) = (Group::all(rows), options.effort());
     eprintln!("building the programs");
     let commands = groups.iter().map(|g| g.commands(&mut programs, effort));

@@ -153,6 +153,21 @@ impl Plan {
         for ours in [Header, Keywords] {
             self.add(Loops, (NEST, 2), [ours, Serial], Time, Ratio(0.95));
         }
+        for ours in [Header, Keywords] {
+            self.add(Loops, (NEST, 1), [ours, Serial], Time, Ratio(0.9));
+        }
+        for workload in idioms() {
+            self.add(Loops, (workload, 1), [Keywords, Serial], Time, Ratio(0.95));
+            for peer in [Serial, Tbb, OpenMp, Gomp, Parlay] {
+                self.add(Loops, (workload, 2), [Keywords, peer], Time, Ratio(0.97));
+            }
+        }
+        for (workload, finest) in FINEST {
+            for workers in [2, 16, 64] {
+                let row = self.add(Hiding, (workload, workers), [Keywords; 2], Time, Ratio(0.95));
+                row.baseline.workload.command = finest;
+            }
+        }
     }
 
     fn footprint(&mut self) {

@@ -14,7 +14,7 @@ use crate::row::{Contender, Setup, Timing};
 
 /// Compiled once, so that every form has the same machine code for them.
 const COMMON: [&str; 3] = ["harness", "compared", "loops"];
-/// The first two are also built serially.
+const SERIAL_KERNELS: [&str; 3] = ["compared_cilk", "nest", "idioms"];
 const KERNELS: [&str; 7] =
     ["compared_cilk", "nest", "sort", "matmul", "stencil", "bfs", "reducers"];
 /// Keeps a loop's speed from depending on the size of the code before it. A short loop that straddles
@@ -147,7 +147,7 @@ impl Programs {
         let mut objects = compile(&frozen, &COMMON, &[])?;
         let runtime = match form {
             Contender::Serial => {
-                objects.extend(compile(&frozen, &KERNELS[..2], &["-DBENCH_SERIAL"])?);
+                objects.extend(compile(&frozen, &SERIAL_KERNELS, &["-DBENCH_SERIAL"])?);
                 None
             }
             Contender::Keywords => {
@@ -155,7 +155,7 @@ impl Programs {
                 let stock = Stock { own: &self.compiler, ..Stock::native(Compiler::parse(&name)?) };
                 let flags = [&["-O3", "-DBENCH_KEYWORDS"], &ALIGN[..]].concat();
                 let flags = Vec::from_iter(flags.into_iter().map(String::from));
-                for name in KERNELS {
+                for name in KERNELS.into_iter().chain(["idioms", "lopsided"]) {
                     objects.push(stock.compile(&source(name), &flags)?);
                 }
                 Some(&self.ours)

@@ -64,6 +64,10 @@ workloads! {
 
     LONG_ITERATIONS: "long-iterations", "A few long iterations in a big loop", per "run",
         "long_iterations 64", "long_iterations 1", USUAL;
+    MOVING_ITERATIONS: "moving-iterations", "A few long iterations that move", per "run",
+        "moving_iterations 64 0", "moving_iterations 1 0", LONGER;
+    TURNING_LOOP: "turning-loop", "A loop that turns from light to heavy", per "run",
+        "turning_loop 64 0", "turning_loop 1 0", LONGER;
     NESTED_LOOP: "nested-loop", "A rare nested loop", per "run",
         "nested_loop 64", "nested_loop 1", USUAL;
     LIST: "list", "A list, worked on the way back", per "run", "list 64", "list 1", USUAL;
@@ -107,6 +111,29 @@ pub fn loops() -> impl Iterator<Item = Workload> {
     })
 }
 
+/// The loops of `programs/idioms.h`, each at sizes that take from about 2 µs to 20 ms.
+pub fn idioms() -> impl Iterator<Item = Workload> {
+    let all = [
+        ("count", "Conditional counts"),
+        ("maximum", "Maxima"),
+        ("flat", "A flat stencil"),
+        ("grid", "A nested stencil"),
+        ("paths", "Floyd-Warshall"),
+        ("sparse", "A sparse product"),
+        ("triangle", "A triangle"),
+    ];
+    all.into_iter().flat_map(|(name, title)| {
+        [14, 16, 18, 21, 25].map(|power| Workload {
+            name: format!("{name}-{power}").leak(),
+            title: format!("{title} of 2^{power}").leak(),
+            item: "loop",
+            command: format!("{name} {}", 1 << power).leak(),
+            tiny: format!("{name} 70001").leak(),
+            timing: USUAL,
+        })
+    })
+}
+
 /// The `nth` program that the user named, from 0. `line` is its path and its arguments.
 pub fn given(nth: usize, line: &str) -> Workload {
     let line: &str = line.to_owned().leak();
@@ -120,6 +147,10 @@ pub fn given(nth: usize, line: &str) -> Workload {
         timing: Timing::Given,
     }
 }
+
+/// Each of these workloads with a command that gives it a grain of 1.
+pub const FINEST: [(Workload, &str); 2] =
+    [(MOVING_ITERATIONS, "moving_iterations 64 1"), (TURNING_LOOP, "turning_loop 64 1")];
 
 /// Each of these workloads with a command of a tenth of its size.
 pub const TENTHS: [(Workload, &str); 3] =
