@@ -1,8 +1,9 @@
 /* A page fault maps the neighbouring pages of a library too, up to the end of their segment. This
    moves the code that only a panic or a tool runs to a segment of its own, which stays on disk. */
 SECTIONS {
-    /* Like functions are merged, so one that everything uses may have any of the names below. */
-    .text.common : { *(.text.*raw_vec*) }
+    /* Like functions are merged, so one that everything uses may have any of the names below.
+       And every run asks whether there is a trace. */
+    .text.common : { *(.text.*raw_vec* .text.*5trace6thread* .text.*5trace7reserve*) }
 } INSERT AFTER .text;
 
 SECTIONS {

@@ -17,6 +17,8 @@ const OUTLINED: [(&str, &str); 4] = [
     ("outline_pfor", "cilk_for"),
     ("outline_", "cilk_spawn"),
 ];
+/// The C++ header's templates for a loop.
+const LOOPS: [&str; 2] = ["caracal::detail::split<", "caracal::detail::run_piece<"];
 pub const LAMBDA: &str = "lambda";
 
 pub struct Name {
@@ -46,7 +48,7 @@ pub fn of(symbol: &str, demangle: impl Fn(&str) -> Option<String>) -> Option<Nam
     let (whole, mut lambdas) = scan(text);
     let is_library = |name: &str| LIBRARIES.iter().any(|prefix| name.starts_with(prefix));
     lambdas.retain(|&(depth, owner)| !is_library(owner) && (depth == 0 || is_library(whole)));
-    let loop_arguments = whole.strip_prefix("caracal::detail::split<");
+    let loop_arguments = LOOPS.iter().find_map(|it| whole.strip_prefix(it));
     let (function, part) = match lambdas.iter().min_by_key(|lambda| lambda.0) {
         Some(&(_, owner)) if loop_arguments.is_some() => (owner, Some("parallel_for")),
         Some(&(_, owner)) => (owner, Some(LAMBDA)),
@@ -56,7 +58,7 @@ pub fn of(symbol: &str, demangle: impl Fn(&str) -> Option<String>) -> Option<Nam
     Some(Name { function: function.into(), part: outlined.map(|it| it.1).or(part) })
 }
 
-/// The last of `split`'s template arguments, unless that is a pointer to a function.
+/// The last of a loop's template arguments, unless that is a pointer to a function.
 fn class_of_body(arguments: &str) -> Option<&str> {
     let list = &arguments[..arguments.find(">(")?];
     Some(scan(list.trim_end()).0).filter(|class| !class.starts_with("(*)"))

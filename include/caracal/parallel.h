@@ -157,8 +157,8 @@ CARACAL_TASK(caracal_split, (const struct caracal_loop *, loop), (uint64_t, begi
     CARACAL_SCOPE {
 #ifndef __cilk
         caracal_mark_as_loop(&caracal_scope->frame, (uintptr_t)loop->run);
-        if (CARACAL_SHARES_LOOPS && end - begin > loop->grain &&
-            caracal_rt_share(loop->run, loop->arguments, begin, end, loop->given))
+        if (end - begin > loop->grain &&
+            caracal_share_loop(loop->run, loop->arguments, begin, end, loop->given))
             break;
 #endif
         while (end - begin > loop->grain) {
@@ -170,17 +170,14 @@ CARACAL_TASK(caracal_split, (const struct caracal_loop *, loop), (uint64_t, begi
     }
 }
 
-static inline void caracal_run_loop(void (*run)(const void *, uint64_t, uint64_t), const void *arguments,
-                                    uint64_t begin, uint64_t end, uint64_t given) {
+CARACAL_INLINE void caracal_run_loop(void (*run)(const void *, uint64_t, uint64_t), const void *arguments,
+                                     uint64_t begin, uint64_t end, uint64_t given) {
     struct caracal_loop loop = {run, arguments, given, given};
     const uint64_t count = end - begin;
     if (!given) {
         loop.grain = caracal_grain(count, CARACAL_LOOP_WORKERS(__cilkrts_get_nworkers()));
 #ifndef __cilk
-        if (caracal_is_lone_worker())
-            loop.grain = count;
-        else if (CARACAL_SHARES_LOOPS)
-            begin += caracal_rt_run_if_short(run, arguments, begin, end);
+        begin += caracal_run_if_short(run, arguments, begin, end);
 #endif
     }
     loop.grain = CARACAL_CHECKED_GRAIN(loop.run, count, loop.grain);
@@ -191,7 +188,7 @@ static inline void caracal_run_loop(void (*run)(const void *, uint64_t, uint64_t
 #ifdef __cilk
 #define CARACAL_IS_PLAIN_LOOP(grain) 0
 #else
-#define CARACAL_IS_PLAIN_LOOP(grain) (!(grain) && caracal_is_lone_worker() && !caracal_outside_region())
+#define CARACAL_IS_PLAIN_LOOP(grain) (!(grain) && caracal_is_plain_loop())
 #endif
 
 /* Here the index is the head of the list of pairs. */

@@ -93,8 +93,7 @@ template <class Index, class Body>
 void split(const void *pack, std::uint64_t begin, std::uint64_t end, std::uint64_t given, std::uint64_t grain) {
     CARACAL_SCOPE {
         std::uint64_t from = begin;
-        if (CARACAL_SHARES_LOOPS && end - from > grain &&
-            caracal_rt_share(run_piece<Index, Body>, pack, from, end, given))
+        if (end - from > grain && caracal_share_loop(run_piece<Index, Body>, pack, from, end, given))
             return;
         while (end - from > grain) {
             const std::uint64_t middle = from + CARACAL_LOWER_PART(end - from, grain);
@@ -111,10 +110,7 @@ template <class Index, class Body> void run_loop(Index begin, Index end, const B
     std::uint64_t grain = given, done = 0;
     if (!given) {
         grain = caracal_grain(count, CARACAL_LOOP_WORKERS(__cilkrts_get_nworkers()));
-        if (caracal_is_lone_worker())
-            grain = count;
-        else if (CARACAL_SHARES_LOOPS)
-            done = caracal_rt_run_if_short(run_piece<Index, Body>, &whole, 0, count);
+        done = caracal_run_if_short(run_piece<Index, Body>, &whole, 0, count);
     }
     grain = CARACAL_CHECKED_GRAIN((&detail::split<Index, Body>), count, grain);
     if (done != count)
@@ -139,7 +135,7 @@ void parallel_for(detail::undeduced<Index> begin, Index end, const Body &body,
 #endif
     if (!(begin < end))
         return;
-    if (grain == 0 && caracal_is_lone_worker() && !caracal_outside_region())
+    if (grain == 0 && caracal_is_plain_loop())
         detail::iterate<Index>(begin, end, body);
     else
         detail::run_loop<Index>(begin, end, body, grain);

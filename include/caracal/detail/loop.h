@@ -37,9 +37,22 @@ CARACAL_IMPORT bool caracal_rt_share(caracal_piece *, const void *pack, uint64_t
 #define CARACAL_SHARES_LOOPS 1
 #endif
 
-/* Whether nobody could help with a loop, or notice that it made no spawn. */
-CARACAL_INLINE bool caracal_is_lone_worker(void) {
-    return CARACAL_SHARES_LOOPS && __cilkrts_nproc == 1 && !__cilkrts_use_extension;
+/* Whether a loop is to be a serial one, because a lone worker is hiding its spawns. */
+CARACAL_INLINE bool caracal_is_plain_loop(void) {
+    return CARACAL_SHARES_LOOPS && __cilkrts_nproc == 1 && !caracal_outside_region() && !caracal_should_expose();
+}
+
+/* A lone worker opens a region even for a short loop, so that the loops within it are plain. */
+CARACAL_INLINE uint64_t caracal_run_if_short(caracal_piece *piece, const void *pack, uint64_t from, uint64_t to) {
+    return CARACAL_SHARES_LOOPS && __cilkrts_nproc > 1 ? caracal_rt_run_if_short(piece, pack, from, to) : 0;
+}
+
+CARACAL_INLINE bool caracal_share_loop(caracal_piece *piece, const void *pack, uint64_t from, uint64_t to,
+                                       uint64_t grain) {
+    if (grain || !caracal_is_plain_loop())
+        return CARACAL_SHARES_LOOPS && caracal_rt_share(piece, pack, from, to, grain);
+    piece(pack, from, to);
+    return true;
 }
 
 #endif

@@ -168,11 +168,7 @@ int __caracal_step_needs_no_split(size_t count) {
 #ifdef CARACAL_SERIAL_STEPS
     return true;
 #endif
-#ifdef CARACAL_CHECKS_RACES
-    return count == 1 && !caracal_outside_region();
-#endif
-    return (count == 1 || (CARACAL_LOOP_WORKERS(__cilkrts_nproc) == 1 && !__cilkrts_use_extension)) &&
-           !caracal_outside_region();
+    return count == 1 ? !caracal_outside_region() : caracal_is_plain_loop();
 }
 
 int __caracal_step_may_coarsen(void) {
@@ -183,11 +179,11 @@ int __caracal_step_may_coarsen(void) {
 }
 
 size_t __caracal_step_run_if_short(piece_function *piece, void *pack, size_t count) {
-    return CARACAL_SHARES_LOOPS && __cilkrts_nproc > 1 ? caracal_rt_run_if_short(piece, pack, 0, count) : 0;
+    return caracal_run_if_short(piece, pack, 0, count);
 }
 
 int __caracal_step_share(piece_function *piece, void *pack, size_t from, size_t to, long given) {
-    return CARACAL_SHARES_LOOPS && caracal_rt_share(piece, pack, from, to, given > 0 ? (size_t)given : 0);
+    return caracal_share_loop(piece, pack, from, to, given > 0 ? (size_t)given : 0);
 }
 
 size_t __caracal_step_lower_part(size_t count, size_t grain) { return CARACAL_LOWER_PART(count, grain); }
@@ -203,7 +199,7 @@ size_t __caracal_step_grain(size_t count, long given) {
     if (__cilkrts_use_extension)
         return caracal_grain(count, 64);
     unsigned workers = CARACAL_LOOP_WORKERS(__cilkrts_nproc);
-    return workers == 1 ? count : caracal_grain(count, workers);
+    return workers == 1 && !CARACAL_SHARES_LOOPS ? count : caracal_grain(count, workers);
 }
 
 void *__caracal_step_view(void *key, size_t size, void *identity, void *reduce) {
