@@ -34,10 +34,10 @@ test-conformance: libs
 test-language: cli
 	$(ABI_TESTS) language/
 
-# It stands in for clang 19.
+# It stands in for both of the usual clangs.
 test-newest-clang: cli
-	clang=$$(.ci/newest-clang) && HEADER_CLANG19=$$clang $(ABI_TESTS) language/ --except language/unit,language/generated \
-	    --compiler cc19,cc19-O0,cc19-O1,cc19-O2,cc19-O3,cc19-Os,cc19-opencilk30
+	clang=$$(.ci/newest-clang) && HEADER_CLANG16=$$clang HEADER_CLANG19=$$clang \
+	    $(ABI_TESTS) language/ --except language/unit,language/generated
 
 test-cli: cli
 	$(ABI_TESTS) command/
