@@ -4,7 +4,7 @@ CLI := $(BUILD)/bin/caracal
 
 .PHONY: cli
 all: cli
-cli: libs $(CLI) $(CLI)-cc $(CLI)-c++ $(LIB)/caracal-preload.so $(LIB)/include
+cli: libs $(CLI) $(CLI)-cc $(CLI)-c++ $(LIB)/caracal-preload.so $(LIB)/include $(LIB)/toolchain
 
 $(CARGO_TARGET_DIR)/tools/caracal: FORCE
 	$(CARGO) build --profile tools --package caracal-tools
@@ -19,6 +19,9 @@ $(CLI)-cc $(CLI)-c++: | $(CLI)
 # `caracal cc` finds the headers beside the library, as they are in an install.
 $(LIB)/include: | $(LIB)
 	ln -sfnr include $@
+
+$(LIB)/toolchain: tools/packaging/toolchain.sh | $(LIB)
+	$< $@ $(CLI)
 
 # tools/command/src/runtime.rs says why the command wants this name.
 $(LIB)/caracal-preload.so: | $(LIB)/libopencilk.so.1

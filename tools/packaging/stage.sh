@@ -18,6 +18,7 @@ cp -P "$build/bin/caracal-cc" "$build/bin/caracal-c++" "$stage/bin"
 install tools/packaging/install.sh "$stage"
 cp -RP "$build"/lib/libopencilk* "$build/lib/caracal-preload.so" include "$private"
 [ ! -d "$build/lib/aarch64-linux-gnu" ] || cp -RH "$build/lib/aarch64-linux-gnu" "$private"
+tools/packaging/toolchain.sh "$private/toolchain" "$stage/bin/caracal"
 mkdir -p "$stage/share/man/man1"
 "$build/bin/caracal" manual-pages "$stage/share/man/man1"
 fill caracal.pc.in lib/pkgconfig

@@ -44,6 +44,11 @@ enum Command {
     /// Compile and link Cilk C++; takes clang's arguments
     #[command(name = "c++", override_help = caracal_compiler::HELP)]
     Cxx,
+    /// Print the path of a folder that looks like an OpenCilk install
+    ///
+    /// Its bin has clang, clang++ and LLVM's tools. Put that first on the PATH, or link to the folder from
+    /// /opt/opencilk, and a project for OpenCilk builds as it is.
+    Toolchain,
     /// Run a program on Caracal
     ///
     /// Replaces itself with the program, after adding the runtime to LD_PRELOAD and LD_LIBRARY_PATH.
@@ -89,6 +94,7 @@ extern "C" fn main() -> c_int {
     // A compiler's arguments are clang's to read.
     let outcome = cc::main().unwrap_or_else(|| match Command::parse() {
         Command::Cc | Command::Cxx => unreachable!("`cc::main` takes these"),
+        Command::Toolchain => cc::print_toolchain(),
         Command::Run(options) => run::main(&options),
         Command::Inspect(options) => inspect::main(&options),
         Command::Scale(options) => scale::main(&options),

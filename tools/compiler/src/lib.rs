@@ -13,5 +13,5 @@ mod libclang;
 mod markers;
 mod source;
 
-pub use driver::{HELP, main};
+pub use driver::{HELP, main, run_tool};
 pub use source::lexer::Language;

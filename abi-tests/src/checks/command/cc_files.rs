@@ -136,13 +136,6 @@ fn under_autoconf() {
         .says("how to run the C preprocessor... caracal cc -E");
 }
 
-fn under_the_name_clang() {
-    let sh = cc_shell("");
-    sh.quietly(r#"mkdir disguised; ln -s "$caracal" disguised/clang"#);
-    sh.quietly(r#"PATH="$PWD/disguised:$PATH" clang -fopencilk main.c sum.c -o disguised/main"#);
-    sh.works("disguised/main");
-}
-
 checks! {
     "command/cc_files":
     it_compiles_and_links_in_separate_steps,
@@ -158,5 +151,4 @@ checks! {
     under_make,
     under_cmake,
     under_autoconf,
-    under_the_name_clang,
 }

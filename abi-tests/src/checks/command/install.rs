@@ -107,7 +107,8 @@ fn an_install_and_a_tarball_outlive_their_clone() {
         "./bin/caracal ./bin/caracal-c++ ./bin/caracal-cc ./lib/pkgconfig/caracal.pc \
          ./share/man/man1/caracal-c++.1 ./share/man/man1/caracal-cc.1 \
          ./share/man/man1/caracal-inspect.1 ./share/man/man1/caracal-run.1 \
-         ./share/man/man1/caracal-scale.1 ./share/man/man1/caracal.1"
+         ./share/man/man1/caracal-scale.1 ./share/man/man1/caracal-toolchain.1 \
+         ./share/man/man1/caracal.1"
     );
     sh.run(
         "unpacked/install.sh 'first place'; mv 'first place' 'moved here'; mv unpacked installer",
@@ -115,7 +116,11 @@ fn an_install_and_a_tarball_outlive_their_clone() {
 
     // The compiler works through a link, and where the tarball was unpacked.
     sh.run(r#"ln -s "$PWD/my apps/bin/caracal-cc" linked-cc"#);
-    for compiler in ["./linked-cc", "'moved here/bin/caracal-cc'", "installer/bin/caracal-cc"] {
+    for compiler in [
+        "./linked-cc",
+        r#""$('moved here/bin/caracal' toolchain)/bin/clang""#,
+        "installer/bin/caracal-cc",
+    ] {
         sh.run(format!(r#"{compiler} "$root"/abi-tests/programs/cc/{{main,sum}}.c"#));
         sh.works("./a.out");
     }

@@ -5,6 +5,7 @@ mod cc_code;
 mod cc_files;
 mod cc_link;
 mod cc_messages;
+mod cc_options;
 mod cc_preamble;
 mod inspect;
 mod install;
@@ -13,6 +14,7 @@ mod parallel;
 mod predict;
 mod run;
 mod scale;
+mod toolchain;
 pub mod tutorial;
 mod work_span;
 
@@ -28,6 +30,7 @@ pub fn checks() -> Vec<Check> {
         cc_files::checks,
         cc_link::checks,
         cc_messages::checks,
+        cc_options::checks,
         cc_preamble::checks,
         inspect::checks,
         mpi::checks,
@@ -35,6 +38,7 @@ pub fn checks() -> Vec<Check> {
         predict::checks,
         run::checks,
         scale::checks,
+        toolchain::checks,
         work_span::checks,
     ];
     lists.into_iter().flat_map(|list| list()).collect()

@@ -1,11 +1,12 @@
 //! Takes OpenCilk's options and ours out of a command line, and adds what they stand for.
 
+use super::options::{self, Role};
+use super::response;
 use super::tool::Tool;
 use crate::source::lexer::Language;
-use anyhow::{Context, Result, bail, ensure};
-use std::ffi::{OsStr, OsString};
-use std::fs;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use anyhow::{Result, bail, ensure};
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 /// Whose inline steps the program gets.
@@ -19,7 +20,9 @@ pub enum Steps {
 }
 
 pub struct Arguments {
-    language: Language,
+    pub language: Language,
+    /// All of them, with those of response files.
+    pub given: Vec<OsString>,
     /// Those for clang.
     words: Vec<OsString>,
     pub steps: Steps,
@@ -35,8 +38,17 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn parse(language: Language, given: Vec<OsString>) -> Result<Arguments> {
+        let mut given = response::expand(given)?;
+        // Only files follow `--`, and we have options to add after them.
+        let before = options::read(&given).take_while(|it| it.words[0] != "--");
+        let files = given.split_off(before.map(|it| it.words.len()).sum());
+        given.extend(files.into_iter().skip(1).map(|it| match it.as_bytes() {
+            [b'-', _, ..] => Path::new(".").join(it).into(),
+            _ => it,
+        }));
         let mut own = Arguments {
             language,
+            given: given.clone(),
             words: vec![],
             steps: Steps::Caracal,
             tool: None,
@@ -48,42 +60,39 @@ impl Arguments {
             runtime: None,
         };
         let mut tapir_target = String::new();
-        let mut words = expand_response_files(given, 0)?.into_iter();
-        while let Some(word) = words.next() {
-            let text = word.to_string_lossy();
-            match text.split_once('=').unwrap_or((&text, "")) {
-                ("-fopencilk" | "-lcilkrts" | "-shared-libopencilk", _) => {}
-                ("-ftapir", name) => tapir_target = name.trim().to_lowercase(),
-                ("--opencilk-resource-dir" | "--opencilk-abi-bitcode", _) => {}
-                // Only files follow, and we have options to add after them.
-                ("--", "") => own.words.extend(words.by_ref().map(|it| match it.as_bytes() {
-                    [b'-', _, ..] => Path::new(".").join(it).into(),
-                    _ => it,
-                })),
-                ("-fcilkplus", "") => own.is_cilk_plus = true,
-                ("-fopencilk-enable-pedigrees" | "-lopencilk-pedigrees", "") => {
-                    own.has_pedigrees = true
+        for option in options::read(&given) {
+            let value = option.value.unwrap_or_default();
+            let text = value.to_string_lossy();
+            match option.name {
+                "-ftapir=" => tapir_target = text.trim().to_lowercase(),
+                name @ ("-fcilkplus" | "-fno-cilkplus") => own.is_cilk_plus = name == "-fcilkplus",
+                "-lopencilk-pedigrees" => own.has_pedigrees = true,
+                "-fopencilk-enable-pedigrees" => {
+                    own.has_pedigrees = true;
+                    own.words.extend(quietly(vec!["-D__cilk_pedigrees__".into()]));
                 }
-                ("-static-libopencilk", "") => own.has_static_runtime = true,
-                ("-fno-rtlib-add-rpath", "") => own.has_run_path = false,
-                ("-fcaracal-steps", value) => own.steps = steps_named(value)?,
-                ("-fcaracal-runtime", _) => {
-                    let folder =
-                        word.as_bytes().splitn(2, |&c| c == b'=').nth(1).unwrap_or_default();
-                    let folder = Path::new(OsStr::from_bytes(folder));
-                    ensure!(folder.is_dir(), "{text} must name the folder that holds libopencilk");
-                    own.runtime = Some(std::path::absolute(folder)?);
+                "-static-libopencilk" => own.has_static_runtime = true,
+                "-shared-libopencilk" => own.has_static_runtime = false,
+                "-fno-rtlib-add-rpath" => own.has_run_path = false,
+                "-fcaracal-steps=" => own.steps = steps_named(&text)?,
+                "-fcaracal-runtime=" => {
+                    ensure!(
+                        Path::new(value).is_dir(),
+                        "-fcaracal-runtime={text} must name the folder that holds libopencilk"
+                    );
+                    own.runtime = Some(std::path::absolute(value)?);
                 }
-                ("-fcilktool", name) => own.tool = Some(Tool::named(name)?),
-                ("-fcsi", _) => {
-                    bail!("{text} needs OpenCilk's compiler; leave it out")
+                "-fcilktool=" => own.tool = Some(Tool::named(&text)?),
+                name @ ("-fcsi" | "-fcsi=") => {
+                    bail!("{name}{text} needs OpenCilk's compiler; leave it out")
                 }
-                ("-fsanitize", list) if list.split(',').any(|it| it == "cilk") => {
+                "-fsanitize=" if text.split(',').any(|it| it == "cilk") => {
                     bail!(
                         "-fsanitize=cilk needs OpenCilk's compiler; find races with -fsanitize=thread"
                     )
                 }
-                _ => own.words.push(word),
+                _ if option.role == Role::Ignored => {}
+                _ => own.words.extend_from_slice(option.words),
             }
         }
         ensure!(
@@ -98,13 +107,13 @@ impl Arguments {
         Ok(own)
     }
 
-    pub fn has(&self, options: &[&str]) -> bool {
-        self.words.iter().any(|word| options.iter().any(|it| word == it))
+    pub fn has(&self, names: &[&str]) -> bool {
+        options::read(&self.words).any(|option| names.iter().any(|it| option.words[0] == *it))
     }
 
     fn has_file(&self, extensions: &[&str]) -> bool {
-        let files = self.words.iter().filter_map(|it| Path::new(it).extension()?.to_str());
-        files.into_iter().any(|it| extensions.contains(&it))
+        let files = options::read(&self.words).map(|it| Path::new(&it.words[0]));
+        files.filter_map(|it| it.extension()?.to_str()).any(|it| extensions.contains(&it))
     }
 
     /// A guess, as is the next.
@@ -117,23 +126,24 @@ impl Arguments {
             && !self.has(&["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"])
     }
 
-    /// `runtime` is the folder of the libraries to link, if any.
-    pub fn for_clang(&self, own_folder: &Path, runtime: Option<&Path>) -> Vec<OsString> {
+    /// `runtime` is the folder of the libraries to link, if any. `added` follows the user's options.
+    pub fn for_clang(
+        &self,
+        own_folder: &Path,
+        runtime: Option<&Path>,
+        mut added: Vec<OsString>,
+    ) -> Vec<OsString> {
         // Whether the clang's own name ends in `++` is of no account.
         let mode = if self.language == Language::Cxx { "g++" } else { "gcc" };
         let mut all: Vec<OsString> = vec![format!("--driver-mode={mode}").into()];
         let version = if self.is_cilk_plus { "-D__cilk=200" } else { "-D__cilk=301" };
-        let quietly = |words: Vec<OsString>| {
-            [
-                vec!["--start-no-unused-arguments".into()],
-                words,
-                vec!["--end-no-unused-arguments".into()],
-            ]
-            .concat()
-        };
         all.extend(quietly(vec![version.into()]));
         all.extend(self.words.iter().cloned());
-        let mut added = vec!["-isystem".into(), own_folder.join("include").into()];
+        // It would take our next word for its value, where clang should refuse it.
+        if options::read(&self.words).any(|it| it.lacks_value) {
+            return all;
+        }
+        added.extend(["-isystem".into(), own_folder.join("include").into()]);
         added.extend(self.tool.into_iter().flat_map(Tool::for_clang).map(OsString::from));
         added.extend(runtime.into_iter().flat_map(|it| self.libraries(it)));
         all.extend(quietly(added));
@@ -170,6 +180,12 @@ impl Arguments {
     }
 }
 
+/// clang does not warn if these are of no use to its jobs.
+fn quietly(words: Vec<OsString>) -> Vec<OsString> {
+    let (start, end) = ("--start-no-unused-arguments", "--end-no-unused-arguments");
+    [vec![start.into()], words, vec![end.into()]].concat()
+}
+
 fn steps_named(name: &str) -> Result<Steps> {
     Ok(match name.trim().to_lowercase().as_str() {
         "caracal" => Steps::Caracal,
@@ -181,31 +197,10 @@ fn steps_named(name: &str) -> Result<Steps> {
     })
 }
 
-/// As in clang, `@name` stays as it is if there is no such file.
-fn expand_response_files(words: Vec<OsString>, depth: usize) -> Result<Vec<OsString>> {
-    ensure!(depth < 64, "response files include each other without end; remove the loop");
-    let mut all = vec![];
-    for word in words {
-        let path = word.as_bytes().strip_prefix(b"@").map(OsStr::from_bytes);
-        let Some(text) = path.and_then(|it| fs::read(it).ok()) else {
-            all.push(word);
-            continue;
-        };
-        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-        let text = Vec::from_iter(text.iter().copied().filter(|&c| c != b'\r'));
-        let inner = shlex::bytes::split(&text)
-            .with_context(|| format!("{} has a quote that is never closed", word.display()))?;
-        all.extend(expand_response_files(
-            inner.into_iter().map(OsString::from_vec).collect(),
-            depth + 1,
-        )?);
-    }
-    Ok(all)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::ffi::OsStr;
 
     fn parsed(line: &str) -> Result<Arguments> {
         Arguments::parse(Language::C, line.split(' ').map(OsString::from).collect())
@@ -214,7 +209,7 @@ mod tests {
     #[test]
     fn the_libraries_follow_the_files() {
         let lib = Path::new("/lib");
-        let words = parsed("-fopencilk -- -a.c").unwrap().for_clang(lib, Some(lib));
+        let words = parsed("-fopencilk -- -a.c").unwrap().for_clang(lib, Some(lib), vec![]);
         let line = words.join(OsStr::new(" ")).into_string().unwrap();
         let (before, after) = line.split_once(" ./-a.c ").unwrap();
         assert!(!before.contains("opencilk") && after.contains("-lopencilk,"), "{line}");

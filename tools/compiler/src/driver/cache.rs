@@ -11,7 +11,7 @@ pub fn digest(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-fn folder() -> Option<PathBuf> {
+pub fn folder() -> Option<PathBuf> {
     let given = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
     Some(given.or(env::home_dir().map(|it| it.join(".cache")))?.join("caracal"))
 }

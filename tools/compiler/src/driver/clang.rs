@@ -20,18 +20,32 @@ const NESTED: &str = "CARACAL_INSIDE_COMPILER";
 
 pub struct Clang {
     pub path: PathBuf,
+    /// The program itself, if `path` is a link or a wrapper.
+    pub real: PathBuf,
     pub major_version: u32,
     /// Differs for each pair of a clang and a build of this command.
-    identity: u64,
+    pub identity: u64,
 }
 
-fn search_path(name: &Path) -> Vec<PathBuf> {
-    if name.components().count() > 1 {
-        return vec![name.into()];
-    }
-    Vec::from_iter(
-        env::split_paths(&env::var_os("PATH").unwrap_or_default()).map(|it| it.join(name)),
-    )
+/// The files that a command's name may stand for.
+pub fn search_path(name: &Path) -> Vec<PathBuf> {
+    let folders = match name.components().count() {
+        1 => Vec::from_iter(env::split_paths(&env::var_os("PATH").unwrap_or_default())),
+        _ => vec![PathBuf::new()],
+    };
+    folders.iter().map(|it| it.join(name)).filter(|it| it.is_file()).collect()
+}
+
+/// The plain name, and then those with a version, newest first.
+pub fn versions_of(name: &str) -> impl Iterator<Item = PathBuf> {
+    let versions = (OLDEST..=NEWEST_NAMED).rev().map(move |it| format!("{name}-{it}").into());
+    [name.into()].into_iter().chain(versions)
+}
+
+/// Whether it is a link to this command, or to that of another install.
+pub fn is_caracal(program: &Path) -> bool {
+    let real = fs::canonicalize(program).unwrap_or_default();
+    real.ends_with("caracal") || env::current_exe().is_ok_and(|it| it == real)
 }
 
 /// What a setting may stand for: a program, the folder that it is installed in, or a version.
@@ -59,13 +73,12 @@ impl Clang {
         let is_set = !setting.as_os_str().is_empty();
         let names = match is_set {
             true => meanings(setting),
-            false => {
-                let versions = (OLDEST..=NEWEST_NAMED).rev().map(|it| format!("clang-{it}").into());
-                ["clang".into()].into_iter().chain(versions).collect()
-            }
+            false => versions_of("clang").collect(),
         };
         let mut first_fault = None;
-        for mut clang in names.iter().flat_map(|it| search_path(it)).filter_map(Clang::at) {
+        let (own, others): (Vec<_>, _) =
+            names.iter().flat_map(|it| search_path(it)).partition(|it| is_caracal(it));
+        for mut clang in others.into_iter().filter_map(Clang::at) {
             let fault = match clang.identify() {
                 Some(major_version @ OLDEST..) => return Ok(Clang { major_version, ..clang }),
                 Some(major) => format!("is clang {major}, which is too old"),
@@ -75,6 +88,9 @@ impl Clang {
         }
         match first_fault {
             Some(fault) => bail!("{fault}; {REMEDY}"),
+            None if is_set && !own.is_empty() => {
+                bail!("{} is not clang, but a link to Caracal; {REMEDY}", own[0].display())
+            }
             None if is_set => bail!(
                 "CARACAL_CLANG is '{}', and there is no such program; {REMEDY}",
                 setting.display()
@@ -85,7 +101,7 @@ impl Clang {
 
     fn at(path: PathBuf) -> Option<Clang> {
         let identity = digest((stamp(&path)?, stamp(&env::current_exe().ok()?)?));
-        Some(Clang { path, major_version: 0, identity })
+        Some(Clang { real: fs::canonicalize(&path).ok()?, path, major_version: 0, identity })
     }
 
     /// Gives its major version. A wrapper, such as a script or ccache, may run another clang from one day
@@ -103,7 +119,8 @@ impl Clang {
         if real == stamp(&self.path) {
             cache::write(digest((self.identity, "version")), major);
         } else {
-            self.identity = digest((self.identity, real, &macros));
+            self.identity = digest((self.identity, &real, &macros));
+            self.real = real.map_or(self.path.clone(), |it| it.0);
         }
         major.parse().ok()
     }

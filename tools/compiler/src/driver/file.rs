@@ -29,7 +29,7 @@ pub struct File<'a> {
 /// Passes on what a run wrote.
 pub fn show(made: Output) -> Result<()> {
     io::stderr().write_all(&made.stderr)?;
-    io::stdout().write_all(&made.stdout).and_then(|()| io::stdout().flush())?;
+    super::print(&made.stdout)?;
     job::check(made.status)
 }
 
@@ -73,9 +73,9 @@ impl File<'_> {
     /// Optimises it and makes the job's output.
     pub fn run_on_ir(&self, text: &str, is_quiet: bool) -> Result<Output> {
         // The verifier is the check on our edits.
-        let dropped = [("-disable-llvm-verifier", false), ("-discard-value-names", false)];
+        let dropped = ["-disable-llvm-verifier", "-discard-value-names"];
         let job = self.job.clone().without(&dropped).reading_ours("ir", "-");
-        let job = if is_quiet { job } else { job.without(&[("-w", false)]) };
+        let job = if is_quiet { job } else { job.without(&["-w"]) };
         self.keep("edited.ll", text.as_bytes())?;
         self.session.standby.run(&job, text.as_bytes(), self.later)
     }

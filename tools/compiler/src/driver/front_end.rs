@@ -65,7 +65,7 @@ impl File<'_> {
         precompiled: Option<&Precompiled>,
     ) -> Result<(Rewritten, String)> {
         let rewritten = self.rewrite(text, tokens, precompiled)?;
-        let job = self.job.clone().without(&[("-discard-value-names", false)]).doing("-emit-llvm");
+        let job = self.job.clone().without(&["-discard-value-names"]).doing("-emit-llvm");
         let job =
             job.with(&["-disable-llvm-passes", "-Wno-c++11-narrowing", "-Wno-invalid-constexpr"]);
         let job = messages::made_plain(job);

@@ -1,10 +1,12 @@
 //! One command that clang's driver would run, and the variations on it that the stages need.
 
+use super::options::{self, Given, Role};
 use crate::source::lexer::Language;
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
 
 /// A program has failed and has said why. This is the status to end with.
@@ -20,64 +22,16 @@ impl fmt::Display for Failed {
 impl std::error::Error for Failed {}
 
 pub fn check(status: ExitStatus) -> Result<()> {
-    match status
-        .code()
-        .with_context(|| format!("clang was ended by {status}; try another in CARACAL_CLANG"))?
-    {
-        0 => Ok(()),
-        code => Err(Failed(code as u8).into()),
-    }
-}
-
-pub fn response_file(words: &[OsString]) -> Vec<u8> {
-    let mut text = vec![];
-    for word in words {
-        text.push(b'"');
-        for &byte in word.as_bytes() {
-            text.extend(b"\"\\".contains(&byte).then_some(b'\\').into_iter().chain([byte]));
+    match (status.code(), status.signal()) {
+        (Some(0), _) => Ok(()),
+        (Some(code), _) => Err(Failed(code as u8).into()),
+        (_, Some(libc::SIGXFSZ)) => {
+            bail!("a file has reached the limit on size; raise `ulimit -f`")
         }
-        text.extend(b"\"\n");
+        (_, Some(libc::SIGKILL)) => bail!("a stage was killed; it may need more memory"),
+        _ => bail!("clang was ended by {status}; try another in CARACAL_CLANG"),
     }
-    text
 }
-
-const ACTIONS: [&str; 10] = [
-    "-emit-module-interface",
-    "-emit-reduced-module-interface",
-    "-emit-header-unit",
-    "-emit-obj",
-    "-emit-llvm-bc",
-    "-emit-llvm",
-    "-emit-llvm-only",
-    "-emit-pch",
-    "-fsyntax-only",
-    "-S",
-];
-
-/// Options for the preprocessor alone, and whether each takes a value.
-const PREPROCESSOR_INPUTS: [(&str, bool); 7] = [
-    ("-D", true),
-    ("-U", true),
-    ("-include", true),
-    ("-imacros", true),
-    ("-include-pch", true),
-    ("-C", false),
-    ("-CC", false),
-];
-const REPORTS: [(&str, bool); 12] = [
-    ("-dependency-file", true),
-    ("-MT", true),
-    ("-MP", false),
-    ("-sys-header-deps", false),
-    ("-module-file-deps", false),
-    ("-H", false),
-    ("-v", false),
-    ("-P", false),
-    ("-dD", false),
-    ("-dM", false),
-    ("-serialize-diagnostic-file", true),
-    ("-verify", false),
-];
 
 #[derive(Clone)]
 pub struct Job {
@@ -107,6 +61,10 @@ impl Job {
 
     pub fn has(&self, option: &str) -> bool {
         self.words.iter().any(|it| it == option)
+    }
+
+    pub fn has_role(&self, role: Role) -> bool {
+        options::read(&self.words).any(|it| it.role == role)
     }
 
     pub fn has_prefix(&self, prefix: &str) -> bool {
@@ -142,7 +100,8 @@ impl Job {
 
     /// Whether it compiles a module's interface, or a header unit.
     pub fn makes_module(&self) -> bool {
-        ACTIONS.iter().any(|it| self.has(it) && (it.contains("-module-") || it.ends_with("-unit")))
+        let mut actions = options::read(&self.words).filter(|it| it.role == Role::Action);
+        actions.any(|it| it.name.contains("-module-") || it.name.ends_with("-unit"))
     }
 
     pub fn value_of(&self, option: &str) -> Option<&OsStr> {
@@ -161,9 +120,8 @@ impl Job {
 
     /// For a job that compiles C or C++: the language, and whether it has been preprocessed.
     pub fn source_language(&self) -> Option<(Language, bool)> {
-        match self.words[self.input_at().filter(|_| ACTIONS.iter().any(|it| self.has(it)))? + 1]
-            .to_str()?
-        {
+        let parses = self.has_role(Role::Action) || self.has_role(Role::Inspection);
+        match self.words[self.input_at().filter(|_| parses)? + 1].to_str()? {
             "c" => Some((Language::C, false)),
             "c++" | "c++-module" => Some((Language::Cxx, false)),
             "cpp-output" => Some((Language::C, true)),
@@ -188,16 +146,13 @@ impl Job {
         }
     }
 
-    pub fn without(mut self, options: &[(&str, bool)]) -> Job {
-        let mut words = std::mem::take(&mut self.words).into_iter();
-        while let Some(word) = words.next() {
-            match options.iter().find(|it| word == it.0) {
-                Some((_, true)) => _ = words.next(),
-                Some(_) => {}
-                None => self.words.push(word),
-            }
-        }
-        self
+    pub fn without(self, names: &[&str]) -> Job {
+        let is_named = |option: &Given| names.iter().any(|it| option.words[0] == *it);
+        Job { words: options::retain(&self.words, |it| !is_named(it)) }
+    }
+
+    pub fn without_roles(self, roles: &[Role]) -> Job {
+        Job { words: options::retain(&self.words, |it| !roles.contains(&it.role)) }
     }
 
     /// The options go after all others, and so win.
@@ -209,19 +164,19 @@ impl Job {
 
     /// Does this instead, and writes the result to its standard output.
     pub fn doing(self, action: &str) -> Job {
-        self.without(&ACTIONS.map(|it| (it, false)))
-            .without(&[("-o", true), ("-emit-llvm-uselists", false)])
+        self.without_roles(&[Role::Action, Role::Inspection])
+            .without(&["-o", "-emit-llvm-uselists"])
             .with(&[action, "-o", "-"])
     }
 
     /// Reads headers as text, and not as clang's modules. Keywords may be in them.
     pub fn without_header_modules(self) -> Job {
-        self.without(&[("-fmodules", false), ("-fimplicit-module-maps", false)])
+        self.without(&["-fmodules", "-fimplicit-module-maps"])
     }
 
     /// Leaves out what only one stage should do.
     pub fn quietly(self) -> Job {
-        self.without(&REPORTS)
+        self.without_roles(&[Role::Dependencies, Role::Listing, Role::Diagnostics])
     }
 
     pub fn reading(mut self, language: &str, input: impl AsRef<OsStr>) -> Job {
@@ -234,7 +189,7 @@ impl Job {
     /// A later stage, which reads what we wrote.
     pub fn reading_ours(self, language: &str, input: impl AsRef<OsStr>) -> Job {
         self.quietly()
-            .without(&PREPROCESSOR_INPUTS)
+            .without_roles(&[Role::Definition])
             .with(&["-w", "-undef"])
             .reading(language, input)
     }

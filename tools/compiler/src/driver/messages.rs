@@ -23,7 +23,7 @@ const MISSING: [(&str, &str); 4] = [
 
 /// Has each message written as `file:line: level: text`.
 pub fn made_plain(job: Job) -> Job {
-    job.without(&[("-fcolor-diagnostics", false), ("-fdiagnostics-format", true)]).with(&[
+    job.without(&["-fcolor-diagnostics", "-fdiagnostics-format"]).with(&[
         "-fno-caret-diagnostics",
         "-fno-show-column",
         "-fno-diagnostics-show-option",

@@ -2,35 +2,44 @@
 //! every option means what it does to clang.
 
 mod arguments;
+mod array_notation;
 mod cache;
 mod clang;
+mod database;
 mod file;
 mod front_end;
 mod job;
 mod libraries;
 mod messages;
+mod options;
 mod plain;
 mod preamble;
 mod reducers;
+mod response;
 mod scratch;
+mod self_test;
 mod session;
 mod stages;
 mod standby;
 mod steps;
 mod tool;
+mod toolchain;
 mod unsupported;
 
 use crate::source::lexer::{Diagnostic, Language};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use arguments::Arguments;
 use clang::Clang;
 use job::{Failed, Job};
 use session::Session;
 use std::cell::Cell;
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;
 use std::{fs, thread};
+
+pub use toolchain::run_tool;
 
 /// What `--help` says before clang's own.
 pub const HELP: &str = include_str!("help.txt");
@@ -46,24 +55,40 @@ pub fn main(language: Language, arguments: Vec<OsString>, folder: &Path) -> Resu
     match outcome {
         Ok(()) => Ok(0),
         Err(error) if error.is::<Diagnostic>() => {
-            eprintln!("{error}");
+            say(error);
             Ok(1)
+        }
+        // Whoever was reading has seen enough. This is clang's status for that.
+        Err(error)
+            if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) =>
+        {
+            Ok(74)
         }
         Err(error) => error.downcast().map(|Failed(status)| status),
     }
 }
 
+/// Unlike `eprintln`, it does not panic if nothing reads the message.
+fn say(message: impl Display) {
+    _ = writeln!(io::stderr(), "{message}");
+}
+
+fn print(text: &[u8]) -> Result<()> {
+    let written = io::stdout().write_all(text).and_then(|()| io::stdout().flush());
+    written.context("cannot write to the standard output")
+}
+
 fn run(language: Language, arguments: Vec<OsString>, folder: &Path) -> Result<()> {
     let arguments = Arguments::parse(language, arguments)?;
     if arguments.has(&["--help", "-help"]) {
-        writeln!(io::stdout(), "{HELP}")?;
+        print(format!("{HELP}\n").as_bytes())?;
     }
     let clang = Clang::find()?;
     let session = Session::new(&clang, arguments, folder)?;
     let has_passed = Cell::new(false);
     compile_and_link(&session, &|| {
         if !has_passed.replace(true) {
-            clang.once("passed", || self_test(&clang, folder))?;
+            clang.once("passed", || self_test::run(&clang, folder).map(|()| String::new()))?;
         }
         Ok(())
     })
@@ -74,6 +99,7 @@ fn compile_and_link(session: &Session, before_cilk: &dyn Fn() -> Result<()>) -> 
     // As in clang, a file's errors stop only the jobs that need its output.
     let (mut failure, mut missing) = (None, vec![]);
     let jobs = session.jobs()?;
+    database::write_entries(session, &jobs)?;
     for (index, job) in jobs.iter().enumerate() {
         let is_last = jobs[index + 1..].iter().all(|it| it.source_language().is_none());
         let outcome = if job.words.iter().any(|it| missing.contains(it)) {
@@ -92,7 +118,7 @@ fn compile_and_link(session: &Session, before_cilk: &dyn Fn() -> Result<()>) -> 
         };
         match outcome {
             Ok(()) => continue,
-            Err(error) if error.is::<Diagnostic>() => eprintln!("{error}"),
+            Err(error) if error.is::<Diagnostic>() => say(error),
             Err(error) => failure = failure.or(Some(error.downcast()?)),
         }
         failure.get_or_insert(Failed(1));
@@ -125,36 +151,4 @@ fn link(session: &Session, job: &Job) -> Result<()> {
         Err(remedy) => bail!("{remedy}"),
         Ok(_) => job::check(status),
     }
-}
-
-/// The design leans on the text of the IR, which a clang may change.
-fn self_test(clang: &Clang, folder: &Path) -> Result<String> {
-    let scratch = scratch::new()?;
-    let (source, program) = (scratch.path().join("self_test.c"), scratch.path().join("self_test"));
-    fs::write(&source, include_str!("../../self_test.c"))?;
-    let words = vec![
-        "-O2".into(),
-        "-w".into(),
-        "-fexceptions".into(),
-        source.into(),
-        "-o".into(),
-        program.clone().into(),
-    ];
-    let run = || {
-        let mut session = Session::new(clang, Arguments::parse(Language::C, words)?, folder)?;
-        session.keeps_stages = false;
-        compile_and_link(&session, &|| Ok(()))?;
-        let status =
-            std::process::Command::new(&program).env_clear().env("CILK_NWORKERS", "2").status()?;
-        ensure!(status.success(), "the program ended with {status}");
-        Ok(String::new())
-    };
-    // A new error, because the user's own file is not at fault.
-    run().map_err(|cause: anyhow::Error| {
-        anyhow::anyhow!(
-            "{} fails the self-test ({cause:#}); {}",
-            clang.path.display(),
-            clang::REMEDY
-        )
-    })
 }

@@ -101,7 +101,7 @@ fn leading_includes<'a>(text: &'a [u8], source: &Source) -> Option<&'a [u8]> {
 
 /// The header has the predefined macros, for the serial program, and clang checks that the job agrees.
 pub fn loading(job: Job, precompiled: &Precompiled) -> Job {
-    job.without(&[("-undef", false)]).with(&["-include-pch".as_ref(), &*precompiled.header])
+    job.without(&["-undef"]).with(&["-include-pch".as_ref(), &*precompiled.header])
 }
 
 impl File<'_> {
@@ -137,7 +137,7 @@ impl File<'_> {
         // Another library's template might mean something else after the user's declarations.
         let early = "-fpch-instantiate-templates";
         let job = job
-            .without(&[(early, false), ("-undef", false), ("-w", false)])
+            .without(&[early, "-undef", "-w"])
             .with(Vec::from_iter((!has_other_templates).then_some(early)).as_slice())
             .with(&["-Wno-gnu-line-marker".as_ref(), "-o".as_ref(), &*header]);
         let made = self.run(job, 1).ok()?;

@@ -91,13 +91,12 @@ impl File<'_> {
     fn options_for_libclang(&self) -> Vec<OsString> {
         let language = if self.language == Language::Cxx { "c++-cpp-output" } else { "cpp-output" };
         let job = self.job.clone().doing("-fsyntax-only").reading_ours(language, "-");
-        let job =
-            job.without(&[("-o", true), ("-main-file-name", true), ("-x", true), ("-", false)]);
+        let job = job.without(&["-o", "-main-file-name", "-x", "-"]);
         let target = job.value_of("-triple").unwrap_or_default();
         let neutral = ["-fsigned-char", "-fno-exceptions", "-x", language, "-target"];
         let mut options = Vec::from_iter(neutral.map(OsString::from));
         options.push(target.into());
-        let job = job.without(&[("-Wfatal-errors", false), ("-disable-free", false)]).with(&[
+        let job = job.without(&["-Wfatal-errors", "-disable-free"]).with(&[
             "-ferror-limit",
             "0",
             "-Wno-c++11-narrowing",

@@ -1,12 +1,15 @@
 //! A temporary folder that is removed even if a signal ends the command.
 
 use anyhow::{Context, Result};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGPIPE, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, Once};
 use std::{fs, mem, ptr, thread};
 use tempfile::TempDir;
+
+/// These are caught only so that the write fails with an error.
+const OF_WRITES: [libc::c_int; 2] = [SIGPIPE, SIGXFSZ];
 
 static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(vec![]);
 
@@ -21,10 +24,11 @@ pub fn new() -> Result<TempDir> {
 }
 
 fn watch() {
-    let heeded = [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|&it| !is_ignored(it));
+    let heeded = [SIGHUP, SIGINT, SIGTERM].into_iter().chain(OF_WRITES);
+    let heeded = heeded.filter(|&it| !is_ignored(it));
     let Ok(mut signals) = Signals::new(heeded) else { return };
     thread::spawn(move || {
-        let Some(signal) = signals.forever().next() else { return };
+        let Some(signal) = signals.forever().find(|it| !OF_WRITES.contains(it)) else { return };
         let folders = FOLDERS.lock().expect("nothing panics under this lock");
         folders.iter().for_each(|it| _ = fs::remove_dir_all(it));
         _ = signal_hook::low_level::emulate_default_handler(signal);

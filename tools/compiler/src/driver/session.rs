@@ -4,7 +4,7 @@ use super::arguments::Arguments;
 use super::clang::Clang;
 use super::job::{self, Failed, Job};
 use super::standby::Standby;
-use super::{libraries, scratch};
+use super::{libraries, response, say, scratch};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
@@ -52,8 +52,9 @@ impl<'a> Session<'a> {
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf> {
         let path = self.temporary(name);
-        fs::create_dir_all(path.parent().unwrap_or(&path))?;
-        fs::write(&path, contents).with_context(|| format!("cannot write {}", path.display()))?;
+        let folder = path.parent().unwrap_or(&path);
+        let written = fs::create_dir_all(folder).and_then(|()| fs::write(&path, contents));
+        written.with_context(|| format!("cannot write {}; check TMPDIR", path.display()))?;
         Ok(path)
     }
 
@@ -62,8 +63,19 @@ impl<'a> Session<'a> {
         if words.iter().map(|it| it.len() + 9).sum::<usize>() <= LONGEST_COMMAND {
             return Ok(words);
         }
-        let text = job::response_file(&words);
+        let text = response::text(&words);
         Ok(vec![OsString::from_iter(["@".into(), self.write("arguments", text)?.into_os_string()])])
+    }
+
+    fn for_clang(&self, runtime: Option<&Path>) -> Result<Vec<OsString>> {
+        let mut added = vec![];
+        // ccache sets this for what it runs. It knows only this command, so the header tells it of clang.
+        if env::var_os("CCACHE_DISABLE").is_some() {
+            let name = format!("-DCARACAL_CLANG_NAME=\"<clang {:x}>\"", self.clang.identity);
+            let header = self.folder.join("include/caracal/detail/ccache.h");
+            added = vec![name.into(), "-include".into(), header.into()];
+        }
+        self.fit(self.arguments.for_clang(self.folder, runtime, added))
     }
 
     /// The folder of the runtime for a link, or what to do about its absence.
@@ -85,13 +97,13 @@ impl<'a> Session<'a> {
         }
         // It is only asked something, or has nothing to work on. Let it answer for itself.
         if plan.jobs.is_empty() || self.arguments.has(&["-###"]) {
-            let words = self.fit(self.arguments.for_clang(self.folder, runtime.as_deref()))?;
+            let words = self.for_clang(runtime.as_deref())?;
             return job::check(self.clang.command().args(words).status()?).map(|()| vec![]);
         }
         let is_message =
             |line: &str| ["error: ", "warning: ", "note: "].iter().any(|it| line.contains(it));
         let shown = plan.lines.iter().filter(|it| is_message(it) || self.arguments.has(&["-v"]));
-        shown.for_each(|it| eprintln!("{it}"));
+        shown.for_each(say);
         // clang 16 ends with 0 whatever it has said.
         if !plan.is_success || plan.lines.iter().any(|it| it.contains("error: ")) {
             return Err(Failed(1).into());
@@ -106,7 +118,7 @@ impl<'a> Session<'a> {
             && env::var_os("NO_COLOR").is_none_or(|it| it.is_empty())
             && io::stderr().is_terminal();
         driver.arg("-###").args(has_colours.then_some("-fcolor-diagnostics"));
-        driver.args(self.fit(self.arguments.for_clang(self.folder, runtime))?);
+        driver.args(self.for_clang(runtime)?);
         let printed = driver.env("TMPDIR", self.scratch.path()).stdin(Stdio::null()).output();
         let printed =
             printed.with_context(|| format!("cannot run {}", self.clang.path.display()))?;
@@ -121,7 +133,7 @@ impl<'a> Session<'a> {
             let quoted = words[1..].iter().map(|it| {
                 if it.contains([' ', '"', '\\', '$']) { format!("{it:?}") } else { it.to_string() }
             });
-            eprintln!(" {:?} {}", words[0], Vec::from_iter(quoted).join(" "));
+            say(format_args!(" {:?} {}", words[0], Vec::from_iter(quoted).join(" ")));
         }
     }
 }

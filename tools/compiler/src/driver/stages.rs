@@ -9,8 +9,9 @@
 use super::file::{File, show};
 use super::front_end::elision;
 use super::job::{self, Job};
+use super::options::Role;
 use super::session::Session;
-use super::steps;
+use super::{array_notation, say, steps};
 use crate::ir;
 use crate::source::control::Rewritten;
 use crate::source::grainsize;
@@ -59,28 +60,39 @@ pub fn run(
         true => file.saved_input.clone().map_or_else(|| fs::read(input), Ok)?,
         false => file.preprocess()?,
     };
-    file.job = file.job.quietly();
+    file.job = file.job.without_roles(&[Role::Dependencies, Role::Listing]);
 
     let tokens = Source::without_brackets(&text, language);
-    // Only the serial program reads one. The other stages read the header itself.
-    if precompiled.is_some() {
+    // Only the serial program reads a precompiled header. The other stages read the header itself.
+    if precompiled.is_some() || job.has_role(Role::Inspection) {
         return file.finish(file.job.clone().with(&elision(&tokens)));
     }
+    let outcome = compile(file, &text, &tokens, before_cilk);
+    outcome.map_err(|error| array_notation::find(&tokens).map_or(error, Into::into))
+}
+
+fn compile(
+    mut file: File,
+    text: &[u8],
+    tokens: &Source,
+    before_cilk: &dyn Fn() -> Result<()>,
+) -> Result<()> {
+    let job = file.job.clone();
     let keyword = (0..tokens.len()).find(|&i| tokens.keyword(i).is_some());
-    keyword.map_or(Ok(()), |it| file.check_support(&tokens, it))?;
+    keyword.map_or(Ok(()), |it| file.check_support(tokens, it))?;
     if job.makes_module() {
         return file.finish(file.job.clone());
     }
     // cilk_api.h declares the lookup.
     let lookups = tokens.tokens.iter().filter(|it| it.text == "__cilkrts_reducer_lookup").count();
     if keyword.is_none() && (lookups <= 1 || job.has("-fsyntax-only")) {
-        return file.compile_plain(&tokens);
+        return file.compile_plain(tokens);
     }
     file.job = file.adapted_job()?;
     before_cilk()?;
     thread::scope(|scope| {
-        let checker = scope.spawn(|| file.check_serial_program(&tokens));
-        let made = file.front_end(&text, &tokens);
+        let checker = scope.spawn(|| file.check_serial_program(tokens));
+        let made = file.front_end(text, tokens);
         // The serial program's errors come first, because they quote the user's own text.
         let check = || checker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         let (mut rewritten, unedited) = match made {
@@ -90,7 +102,7 @@ pub fn run(
         let last = file.optimise(&unedited, &mut rewritten);
         check()?;
         for warning in rewritten.warnings.iter().filter(|_| !job.has("-w")) {
-            eprintln!("{}", warning.shown_as("warning"));
+            say(warning.shown_as("warning"));
         }
         last?.map_or(Ok(()), show)
     })
@@ -98,7 +110,8 @@ pub fn run(
 
 impl File<'_> {
     fn preprocess(&self) -> Result<Vec<u8>> {
-        let job = self.job.clone().without_header_modules().without(&[("-P", false)]);
+        let job = self.job.clone().without_header_modules();
+        let job = job.without_roles(&[Role::Listing, Role::Diagnostics]);
         let made = self.run(job.doing("-E").with(&["-w"]), 1)?;
         if !made.status.success() {
             self.check_serial_program(&Source::without_brackets(&made.stdout, self.language))?;
@@ -126,7 +139,7 @@ impl File<'_> {
             Some(path) => {
                 fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))?
             }
-            None => io::stdout().write_all(&text).and_then(|()| io::stdout().flush())?,
+            None => super::print(&text)?,
         }
         job::check(made.status)
     }

@@ -4,7 +4,8 @@
 //! times. So each stage starts the next one's process, which loads meanwhile and then waits to read a
 //! response file that is a pipe.
 
-use super::job::{self, Job};
+use super::job::Job;
+use super::response;
 use anyhow::{Context, Result};
 use std::collections::VecDeque;
 use std::ffi::OsString;
@@ -40,7 +41,7 @@ impl Waiting {
 
     /// A process that has died says so by its status.
     fn release(mut self, arguments: &[OsString]) -> Child {
-        _ = self.arguments.write_all(&job::response_file(arguments));
+        _ = self.arguments.write_all(&response::text(arguments));
         self.process
     }
 }
