@@ -53,6 +53,11 @@ SCENARIO(no_address_is_kept_across_a_call) {
     CHECK_RENEWED_AFTER(inferred_change(3));
     marks[pure_change(1)] = -1;
     CHECK_EQ(own_mark(), -1);
+    static __thread long others[2];
+    long plain[2];
+    for (long arm = 0; arm < 3; arm++)
+        (arm == 0 ? plain : arm == 1 ? others : marks)[pure_change(1)] = arm + 7;
+    CHECK(own_mark() == 9 && plain[1] == 7);
 }
 
 //@ scenario: nor_in_a_file_with_no_keyword

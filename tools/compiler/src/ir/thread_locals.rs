@@ -5,7 +5,7 @@
 //! which only unknown calls can write. So uses with no such call between them still share one. A call
 //! that is declared `pure` or `const` may spawn like any other, and is made to write that memory too.
 
-use super::function::{Function, derived_name, is_debug_record};
+use super::function::{Function, Position, derived_name, is_debug_record};
 use super::instruction::{Instruction, rename, split, value};
 use super::module::{Module, global_name};
 use anyhow::Result;
@@ -36,6 +36,7 @@ const MATHEMATICS: &str = "acos acosh asin asinh atan atan2 atanh cbrt cos cosh 
 
 /// The end of the name of a function that gives this thread's value.
 const WRAPPER: &str = "of.thread";
+const NO_ADDRESS: &str = "@caracal.no.address";
 
 /// With `has_lto`, code from other files may be inlined around this one's calls. Gives whether the module
 /// needed anything.
@@ -45,6 +46,11 @@ pub fn protect(module: &mut Module, has_lto: bool) -> Result<bool> {
         return Ok(false);
     }
     module.functions.iter_mut().for_each(renew_addresses);
+    if module.functions.iter().any(|it| it.mentions(NO_ADDRESS)) {
+        let text =
+            format!("define internal ptr {NO_ADDRESS}() #ATTRIBUTES {{\n  ret ptr null\n}}");
+        module.define(&text, module.branch_protection())?;
+    }
     distrust_pure_calls(module);
     for (name, (of, call)) in wrappers {
         // The assembly hides the body from the passes that would find it to be `const` after all.
@@ -125,6 +131,10 @@ fn renew_addresses(function: &mut Function) {
     let mut addresses = HashMap::<String, (Vec<Instruction>, _)>::new();
     let mut last_call = None;
     function.replace(|at, it| {
+        if let Some((phis, steps)) = choice(at, it, |it| Some(&addresses.get(it)?.0)) {
+            addresses.insert(it.result()?.into(), (steps, at));
+            return Some(phis);
+        }
         let call = it.call();
         let is_start = call.as_ref().is_some_and(|call| {
             gives_address(call.callee)
@@ -155,6 +165,49 @@ fn renew_addresses(function: &mut Function) {
         renewed.push(rename(&it.0, |it| new_names.get(it).cloned()).into());
         Some(renewed)
     });
+}
+
+/// For a `phi` that may choose a thread-local, as in `(c ? a : b)[f()]`: what replaces it, and the steps
+/// that move its result to the running thread. Further ones say which function gave the address, and
+/// what it gave. For any other arm, that is one which gives null.
+fn choice<'a>(
+    at: Position,
+    phi: &Instruction,
+    steps_of: impl Fn(&str) -> Option<&'a Vec<Instruction>>,
+) -> Option<(Vec<Instruction>, Vec<Instruction>)> {
+    let result = phi.result().filter(|_| phi.opcode() == "phi")?;
+    let arms = phi.operands().into_iter();
+    let arms = arms.map(|it| it.split_once('[')?.1.strip_suffix(']')?.rsplit_once(','));
+    let arms = Option::<Vec<_>>::from_iter(arms)?;
+    arms.iter().find_map(|it| steps_of(it.0.trim()))?;
+    let (mut sources, mut starts) = (vec![], vec![]);
+    for (address, block) in arms {
+        let first = steps_of(address.trim()).map(|it| &it[0]);
+        let source = first.and_then(Instruction::call).map_or(NO_ADDRESS, |it| it.callee);
+        let start = match source.strip_suffix(".source") {
+            Some(inner) if source.starts_with('%') => format!("{inner}.start"),
+            _ => first.and_then(Instruction::result).unwrap_or("null").into(),
+        };
+        sources.push(format!("[ {source},{block}]"));
+        starts.push(format!("[ {start},{block}]"));
+    }
+    let own = format!("%caracal.choice.{}.{}", at.0, at.1);
+    let phis = [
+        phi.0.clone(),
+        phi.0.replacen(result, &format!("{own}.chosen"), 1),
+        format!("{own}.source = phi ptr {}", sources.join(", ")),
+        format!("{own}.start = phi ptr {}", starts.join(", ")),
+    ];
+    let steps = [
+        format!("{own}.now = call ptr {own}.source(){}", phi.location()),
+        format!("{own}.new = ptrtoint ptr {own}.now to i64"),
+        format!("{own}.old = ptrtoint ptr {own}.start to i64"),
+        format!("{own}.was = ptrtoint ptr {own}.chosen to i64"),
+        format!("{own}.offset = sub i64 {own}.was, {own}.old"),
+        format!("{own}.is = add i64 {own}.new, {own}.offset"),
+        format!("{result} = inttoptr i64 {own}.is to ptr"),
+    ];
+    Some((phis.map(Instruction).into(), steps.map(Instruction).into()))
 }
 
 fn may_spawn(callee: &str) -> bool {
