@@ -189,6 +189,14 @@ SCENARIO(a_result_is_destroyed_if_the_sync_after_it_throws) {
     CHECK_EQ(caught_from(in_registers), 4);
 }
 
+static long take(Small) { return 1; }
+static long &no_place() { throw 5; }
+
+//@ scenario: an_argument_in_registers_is_destroyed_if_the_destination_throws
+SCENARIO(an_argument_in_registers_is_destroyed_if_the_destination_throws) {
+    CHECK_EQ(caught_from([] { no_place() = cilk_spawn take(Small()); }), 5);
+}
+
 static int return_from_a_handler(bool throws, long *result) {
     gate last = new_gate();
     struct Witness {

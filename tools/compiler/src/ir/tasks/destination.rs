@@ -41,6 +41,10 @@ pub fn evaluate_first(
     if has_temporaries && matches!(position, New | Arm) || !(target < left[0] && left[0] < end) {
         return false;
     }
+    let has_call = left.iter().any(|&it| function.at(it).call().is_some_and(|it| !it.is_builtin()));
+    if has_call && callee_destroys_an_argument(function, made, call, assigned) {
+        return false;
+    }
     if position == Arm {
         cut(function, end, STORE, STORE);
         cut(function, left[0], LEFT, LEFT);
@@ -153,6 +157,39 @@ fn between(function: &Function, from: Position, to: Position) -> Vec<Position> {
 /// The flag says that a temporary is alive, and so must be destroyed.
 fn is_flag_set(instruction: &Instruction) -> bool {
     instruction.0.starts_with("store i1 true, ptr %cleanup.")
+}
+
+/// So it is for a `trivial_abi` class, which nothing would destroy if the left side threw. Such an
+/// argument is not passed by its address, and its flag is not tested after the assignment.
+fn callee_destroys_an_argument(
+    function: &Function,
+    made: &HashSet<String>,
+    push: Position,
+    assigned: Position,
+) -> bool {
+    let Some(call) = function.at((push.0, push.1 + 1)).call() else { return false };
+    let is_by_address =
+        |name: &str| call.arguments.iter().any(|it| value(it) == name && !it.contains("byval("));
+    if made.iter().all(|it| !it.starts_with("%agg.tmp") || is_by_address(it)) {
+        return false;
+    }
+    let graph = Graph::of(function);
+    let later = reached([assigned.0], |it| graph.normal_successors(function, it));
+    let later = later.into_iter().flat_map(|it| &function.blocks[it].instructions);
+    let tested = HashSet::<&str>::from_iter(
+        later.filter(|it| it.opcode() == "load").flat_map(Instruction::names),
+    );
+    // The flag of a `new` follows the store that saves its memory's address.
+    let is_save = |it: &Instruction| {
+        it.names().any(|it| it.starts_with("%saved-rvalue") || it.starts_with("%cond-cleanup.save"))
+    };
+    let earlier = Vec::from_iter(function.instructions().take_while(|it| it.0 < push));
+    earlier.windows(2).any(|pair| {
+        let (before, it) = (pair[0].1, pair[1].1);
+        is_flag_set(it)
+            && !is_save(before)
+            && it.names().any(|it| it.starts_with("%cleanup.cond") && !tested.contains(it))
+    })
 }
 
 /// The part of `code` that needs nothing of the right side. In C, the value's conversion comes first.
