@@ -158,6 +158,16 @@ SCENARIO(ranges_with_no_public_begin) {
     CHECK_EQ(sum, 333);
 }
 
+//@ scenario: a_null_pointer_as_the_bound
+SCENARIO(a_null_pointer_as_the_bound) {
+    int turns = 0;
+    cilk_for (char *at = (char *)opaque(0); at != 0; at++)
+        ADD(turns, 1);
+    cilk_for (char *at = (char *)opaque(0); nullptr != at; at++)
+        ADD(turns, 1);
+    CHECK_EQ(turns, 0);
+}
+
 //@ scenario: iterations_run_in_parallel
 //@ forces steals
 SCENARIO(iterations_run_in_parallel) {

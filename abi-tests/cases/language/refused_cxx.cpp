@@ -47,7 +47,7 @@ long mistakes() {
     [](auto... each) { [[maybe_unused]] long all[] = {cilk_spawn each()...}; }(f, f);
 #endif
 //@ scenario: DECLARATION_THAT_LOOKS_LIKE_A_CALL
-//@ refused: here.cpp:7: error: redefinition of 'hidden'
+//@ refused: here.cpp:7: error: a spawn cannot initialize a variable whose name is in parentheses
 #ifdef DECLARATION_THAT_LOOKS_LIKE_A_CALL
 #pragma clang diagnostic ignored "-Wvexing-parse"
     struct Number { Number(long = 0) {} } hidden;

@@ -25,6 +25,9 @@ template <> struct complex<_Complex float> { enum { is = true }; static _Complex
 template <> struct complex<_Complex double> { enum { is = true }; static _Complex double zero; };
 template <> struct complex<_Complex long double> { enum { is = true }; static _Complex long double zero; };
 
+// `anything a(f(x));` declares a function if `f` is a type, and otherwise a variable.
+struct anything { template <class T> anything(const T &); };
+
 // The arguments of __caracal_returning.
 template <class T, bool = is_class<T>::value, class = void> struct returned {
     enum { destroy, of_type = 0, is_trivial = 0 };
@@ -67,11 +70,14 @@ template <class I, class E> __attribute__((always_inline, nodebug)) inline long 
 
 // A bound is multiplied by its counter's `one()`. That promotes a bit-field, as comparing it would, and takes
 // the value of a constant member, which may have no definition to refer to. No operator of the user's fits.
-struct as_it_is {};
-template <class E> __attribute__((always_inline, nodebug))
-inline typename only_if<!is_class<E>::value, E>::type operator*(E bound, as_it_is) { return bound; }
-template <class E> __attribute__((always_inline, nodebug))
-inline typename only_if<is_class<typename bare<E>::type>::value, E &&>::type operator*(E &&bound, as_it_is) { return static_cast<E &&>(bound); }
+template <class I> struct as_it_is {};
+template <class E, class I> struct is_plain_bound { enum { value = !is_class<E>::value }; };
+template <class E, class T> struct is_plain_bound<E, T *> { enum { value = __is_pointer(E) }; };
+template <class E, class I> __attribute__((always_inline, nodebug))
+inline typename only_if<is_plain_bound<E, I>::value, E>::type operator*(E bound, as_it_is<I>) { return bound; }
+template <class E, class I> __attribute__((always_inline, nodebug))
+inline typename only_if<is_class<typename bare<E>::type>::value, E &&>::type operator*(E &&bound, as_it_is<I>) { return static_cast<E &&>(bound); }
+template <class T> __attribute__((always_inline, nodebug)) inline T *operator*(__decltype(__nullptr), as_it_is<T *>) { return 0; }
 
 enum as_a_number { unit = 1 };
 template <class E> struct is_enum { enum { value = __is_enum(E) }; };
@@ -88,7 +94,7 @@ template <class T> struct element<T *> { enum { size = sizeof(T) }; };
 // those that subtract, if there are any.
 template <class I, bool = is_class<I>::value || __is_pointer(I)> struct counter : element<I> {
     enum { bits = 64 };
-    __attribute__((always_inline, nodebug)) static as_it_is one() { return as_it_is(); }
+    __attribute__((always_inline, nodebug)) static as_it_is<I> one() { return as_it_is<I>(); }
 
     template <bool Descends, class T, class E> __attribute__((always_inline, nodebug)) static long distance(T *from, E *to, int) {
         typedef __decltype(true ? from : to) common;

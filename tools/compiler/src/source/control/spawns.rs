@@ -139,8 +139,12 @@ impl<'s> Spawn<'_, 's> {
         operands::check_destination(source, destination.clone(), value.start)?;
         if source.is_cxx() && may_declare(source, destination.clone()) {
             // This does not compile if it is a declaration, which would be taken for a temporary.
-            let twice = format!("{};", source.spell(destination.clone())).repeat(2);
-            self.rewriter.out.at(destination.start).code(format!("if (0) {{ {twice} }} else"));
+            self.rewriter.out.at(destination.start).code(format!(
+                "if (0) {{ ::__caracal::anything __caracal_either({}); \
+                 _Static_assert(::__caracal::is_class<__decltype(__caracal_either)>::value, \"a spawn cannot \
+                 initialize a variable whose name is in parentheses; remove them\"); }} else",
+                source.spell(destination.clone())
+            ));
         }
         let operands = operands::find(source, value.clone(), Use::Value)?;
         self.assignment(destination, operands::position(&operands), |it| {
