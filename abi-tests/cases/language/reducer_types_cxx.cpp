@@ -178,11 +178,21 @@ template <class T> void copies_in_one_branch(T &counter) {
     }
 }
 
+template <class T> struct CopiesInOneBranch {
+    static void of(T &counter) {
+        if constexpr (!std::is_base_of_v<Count, T>) {
+            auto copy = counter;
+            CHECK_PLAIN(static_cast<Count &>(copy).n);
+        }
+    }
+};
+
 //@ scenario: operands_and_traits
 SCENARIO(operands_and_traits) {
     Sum sum = 5;
     Counter counter{5};
     Table()[sum], Table() | sum, copies_in_one_branch(counter);
+    CopiesInOneBranch<Counter>::of(counter);
     auto &view = (counter.n++, sum);
     CHECK_PLAIN(view);
     CHECK(!is_of_class(sum) && is_of_class(counter));

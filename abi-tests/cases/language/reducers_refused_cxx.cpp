@@ -108,3 +108,22 @@ Named cilk_reducer(zero, add) nested;
 #line 130
 void jumps() { goto out; [[maybe_unused]] Sum local; out:; }
 #endif
+//@ scenario: A_TEMPORARY_ARGUMENT_FOR_A_REDUCER_AND_FOR_A_VARIABLE
+//@ refused: user.cpp:140: error: building a reducer from this is not supported here
+#ifdef A_TEMPORARY_ARGUMENT_FOR_A_REDUCER_AND_FOR_A_VARIABLE
+struct Link { Link *own = this; };
+struct Chain { Chain(Link) {} };
+#line 140
+template <class T> void start() { T chain((Link())); }
+void starts() { start<Chain>(), start<Chain cilk_reducer(zero, add)>(); }
+#endif
+//@ scenario: A_TEMPORARY_IN_A_TEMPLATE_OF_A_LIBRARY
+//@ refused: library.h:150: error: building a reducer from this is not supported here
+#ifdef A_TEMPORARY_IN_A_TEMPLATE_OF_A_LIBRARY
+#pragma clang diagnostic ignored "-Wgnu-line-marker"
+struct Link { Link *own = this; };
+# 150 "library.h" 3
+template <class T> void start() { T link = Link(); }
+# 151 "user.cpp"
+void starts() { start<Link cilk_reducer(zero, add)>(); }
+#endif

@@ -72,7 +72,8 @@ impl<'u> Walk<'u> {
         if !is_forwarded || !is_class && view.kind() != TypeKind::Array {
             None
         } else if last.end <= close {
-            let is_needed = source.at(close) == "}" && (moves || takes_list(view));
+            let is_needed = source.at(close) == "}" && (moves || takes_list(view))
+                || moves && takes_value(view);
             self.note(
                 &arguments,
                 Some((source.partner(close)..close + 1, is_class)),
@@ -132,13 +133,13 @@ impl<'u> Walk<'u> {
             syntax::is_type_operator(source.before(it))
                 || matches!(source.before(it), "sizeof" | "noexcept") && source.at(it) == "("
         });
-        if !plan.is_wanted
-            || may_be_constant && !plan.is_needed
-            || is_unevaluated
-            || source.file(place.start).is_system
-        {
+        let is_system = source.file(place.start).is_system;
+        if !plan.is_wanted || (may_be_constant || is_system) && !plan.is_needed || is_unevaluated {
             return None;
         }
+        // The walk does not note what else a library's template makes of the same text.
+        plan.is_fixed |=
+            is_system && (self.context.instance.is_some() || self.context.is_in_instance_of_data);
         const WORDS: &str = "co_await co_yield __func__ __FUNCTION__ __PRETTY_FUNCTION__ \
                              __builtin_alloca alloca";
         let is_of_function =
@@ -211,6 +212,15 @@ fn as_written(node: Cursor) -> Cursor {
         (Kind::OtherExpression, &[inner]) => as_written(inner),
         _ => node,
     }
+}
+
+/// Whether a constructor may have a class as a parameter, which a temporary would build in place.
+fn takes_value(view: Type) -> bool {
+    let class = view.declaration();
+    let members = class.template().unwrap_or(class).children();
+    let constructors = members.into_iter().filter(|&it| types::is_constructor(it, class));
+    let mut parameters = constructors.flat_map(|it| it.parameters()).map(|it| it.ty());
+    parameters.any(|it| it.canonical().kind() == TypeKind::Record || types::is_unknown(it))
 }
 
 /// The reducer's constructors know the elements of a list only as `value_type`.

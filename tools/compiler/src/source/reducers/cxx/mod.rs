@@ -68,7 +68,7 @@ pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
         }
         settled.append(&mut found.edits);
         // A template may have taken another branch for the probe's class, which has the view's members.
-        if std::mem::take(&mut derives) && found.deduces_class_reducer {
+        if std::mem::take(&mut derives) && has_templates && found.has_class_view {
             continue;
         }
         let prelude = prelude::text(false, options.registers_statics);

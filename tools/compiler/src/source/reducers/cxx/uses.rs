@@ -65,8 +65,8 @@ pub struct Uses {
     pub edits: BTreeSet<Edit>,
     /// Those of the edits that change a type, and so what else is a reducer.
     pub changes: BTreeSet<Edit>,
-    /// A template of the user's has deduced a reducer whose view is a class.
-    pub deduces_class_reducer: bool,
+    /// Some reducer's view is a class.
+    pub has_class_view: bool,
     pub refusals: Vec<Diagnostic>,
     pub arguments: Vec<Argument>,
     /// The instantiated functions, and those of them that could tell a reducer from its view: they

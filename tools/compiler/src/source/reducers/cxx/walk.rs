@@ -18,6 +18,8 @@ pub struct Context<'u> {
     pub instance: Option<usize>,
     /// The same if the template is the user's, and also if it is a class or a variable.
     pub own_instance: Option<usize>,
+    /// In a class or a variable that is instantiated, whoever wrote its template.
+    pub is_in_instance_of_data: bool,
     /// In a lambda or a local class, which anything may run.
     pub is_nested: bool,
     /// Among statements, and not in a signature, a constraint or a default.
@@ -95,11 +97,7 @@ impl<'u> Walk<'u> {
         self.settle_initializers();
         self.uses.settle(self.probe.source);
         self.check_rivals();
-        self.uses.deduces_class_reducer = self.passed.iter().any(|&(callee, _, argument)| {
-            types::view_of(argument.ty()).kind() == TypeKind::Record
-                && self.uses.is_needed_by(callee.id())
-                && !self.probe.is_in_system_header(callee)
-        });
+        self.uses.has_class_view = self.has_class_view;
         self.uses
     }
 
@@ -199,6 +197,7 @@ impl<'u> Walk<'u> {
         };
         if self.visited.insert(key.id()) && !self.probe.is_in_prelude(key) {
             let outer = std::mem::take(&mut self.context);
+            self.context.is_in_instance_of_data = true;
             self.context.own_instance = (!self.probe.is_in_system_header(key)).then(|| key.id());
             parts.into_iter().for_each(|it| self.visit_children(it));
             self.context = outer;
