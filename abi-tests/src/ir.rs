@@ -235,10 +235,10 @@ pub fn owning_nothing(module: &str) -> String {
 }
 
 /// A global which, added to a bitcode file and folded, holds the size of that file's frame.
-pub const FRAME_SIZE_PROBE: &str = "@cilk.frame.size = constant i64 ptrtoint \
+pub const FRAME_SIZE_GLOBAL: &str = "@cilk.frame.size = constant i64 ptrtoint \
     (ptr getelementptr (%struct.__cilkrts_stack_frame, ptr null, i32 1) to i64)\n";
 
-/// The frame's size and alignment, from a module in which the probe has been folded.
+/// The frame's size and alignment, from a module in which that global has been folded.
 pub fn frame_shape(module: &str) -> Option<(u64, u64)> {
     let number_after = |global: &str, marker: &str| {
         let line = module.lines().find(|line| line.starts_with(global))?;

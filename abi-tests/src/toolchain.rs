@@ -185,13 +185,13 @@ impl Toolchain {
             opt.args(["-S", "-passes=forceattrs"]).args(ir::force_inline_flags());
             let text = tool(opt.arg(&bitcode))?;
             fs::write(folder.join("steps.ll"), ir::owning_nothing(&text))?;
-            Ok(fs::write(folder.join("probe.ll"), text + ir::FRAME_SIZE_PROBE)?)
+            Ok(fs::write(folder.join("frame_size.ll"), text + ir::FRAME_SIZE_GLOBAL)?)
         })?;
         self.module = folder.join("steps.ll");
         if let Steps::Bitcode(_) = self.steps {
             let lacks = |what| format!("{} does not define {what}", bitcode.display());
             let mut fold = self.llvm("opt");
-            fold.args(["-S", "-passes=globalopt"]).arg(folder.join("probe.ll"));
+            fold.args(["-S", "-passes=globalopt"]).arg(folder.join("frame_size.ll"));
             let folded = tool(&mut fold).with_context(|| lacks("struct.__cilkrts_stack_frame"))?;
             let shape = ir::frame_shape(&folded);
             let (size, alignment) = shape.with_context(|| lacks("__cilkrts_stack_frame_align"))?;

@@ -77,7 +77,7 @@ template <class T, bool = false> struct __leftmost {
     template <class F> QUICK constexpr __leftmost(by_function, F &make, int) : __made(make((__caracal_pinned<T> *)0)) {}
 };
 
-// Only a probe has these two, so that `r.member` and a loop over `r` parse. They find no view.
+// Only the typed parse has these two, so that `r.member` and a loop over `r` parse. They find no view.
 template <class T> struct __leftmost<T, true> : T {
     template <class... A> constexpr __leftmost(in_parentheses, A &&...all) : T(static_cast<A &&>(all)...) {}
     template <class... A> constexpr __leftmost(in_braces, A &&...all) : T{static_cast<A &&>(all)...} {}

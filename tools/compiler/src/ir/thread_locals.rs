@@ -47,8 +47,7 @@ pub fn protect(module: &mut Module, has_lto: bool) -> Result<bool> {
     }
     module.functions.iter_mut().for_each(renew_addresses);
     if module.functions.iter().any(|it| it.mentions(NO_ADDRESS)) {
-        let text =
-            format!("define internal ptr {NO_ADDRESS}() #ATTRIBUTES {{\n  ret ptr null\n}}");
+        let text = format!("define internal ptr {NO_ADDRESS}() #ATTRIBUTES {{\n  ret ptr null\n}}");
         module.define(&text, module.branch_protection())?;
     }
     distrust_pure_calls(module);

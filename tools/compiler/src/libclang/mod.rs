@@ -63,7 +63,7 @@ impl Libclang {
         let options = options.collect::<Result<Vec<_>, _>>()?;
         let pointers = Vec::from_iter(options.iter().map(|it| it.as_ptr()));
         let count = c_int::try_from(pointers.len()).context("there are too many options")?;
-        let name = c"/caracal-probe".as_ptr();
+        let name = c"/caracal-parse".as_ptr();
         let file = api::UnsavedFile { name, contents: text.as_ptr(), length: text.len() as _ };
         let (api, flags) = (&self.0, api::INCLUDE_ATTRIBUTED_TYPES);
         // SAFETY: the counts are those of the arrays, and libclang copies what it keeps.

@@ -1,20 +1,20 @@
 //! Rewrites `cilk_reducer` types, and makes each use of one mean this strand's view.
 //!
-//! No use is found by its name. clang parses a *probe*, which is the serial program with the
+//! No use is found by its name. In the *typed parse*, clang reads the serial program with the
 //! reducers' types kept, and we read the types in its syntax tree. docs/reducers.md has the rules.
 
 mod c;
 mod cxx;
 mod keyword;
 mod messages;
-mod probe;
 #[cfg(test)]
 mod tests;
+mod typed_parse;
 
 pub use cxx::TRAITS;
 pub use keyword::any;
 pub use messages::UNFORESEEN;
-pub use probe::Options;
+pub use typed_parse::Options;
 
 use super::lexer::Source;
 

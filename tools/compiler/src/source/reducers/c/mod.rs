@@ -7,7 +7,7 @@ mod walk;
 
 use super::keyword::{self, Use};
 use super::messages::CALLBACKS;
-use super::probe::{self, Options, Probe};
+use super::typed_parse::{self, Options, TypedParse};
 use crate::libclang::{Cursor, TypeKind};
 use crate::source::lexer::{Result, Source};
 use crate::source::writer::Edits;
@@ -16,14 +16,14 @@ use std::ops::Range;
 use walk::{Found, Walk};
 
 const OBJECT: &str = "struct __caracal_object { char *start; unsigned long size; };\n";
-/// In the probe, a function of this name and a keyword's number has its callbacks as statements.
+/// In the typed parse, a function of this name and a keyword's number has its callbacks as statements.
 const CALLBACKS_OF: &str = "__caracal_callbacks_";
 
 pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
     let uses = keyword::uses(source);
-    let prelude = probe::steps("static __inline__") + OBJECT;
-    let probe = Probe::new(source, &prelude, tags(source, &uses), options)?;
-    let found = find(&probe, &uses)?;
+    let prelude = typed_parse::steps("static __inline__") + OBJECT;
+    let parse = TypedParse::new(source, &prelude, tags(source, &uses), options)?;
+    let found = find(&parse, &uses)?;
 
     let mut edits = Edits::default();
     for (&(length, start, _), lookup) in &found.lookups {
@@ -49,10 +49,10 @@ pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
         edits.before(start_of_definition(source, it.span.start), &functions(source, number, it));
         edits.replace(it.span.clone(), "");
     }
-    Ok(probe::with_prelude(source, &prelude, &edits))
+    Ok(typed_parse::with_prelude(source, &prelude, &edits))
 }
 
-/// The edits that make the probe.
+/// The edits that make the typed parse.
 pub fn tags(source: &Source, uses: &[Use]) -> Edits {
     let mut edits = Edits::default();
     for (number, it) in uses.iter().enumerate() {
@@ -65,17 +65,17 @@ pub fn tags(source: &Source, uses: &[Use]) -> Edits {
     edits
 }
 
-fn find<'u>(probe: &'u Probe<'u>, uses: &'u [Use]) -> Result<Found<'u>> {
-    let source = probe.source;
+fn find<'u>(parse: &'u TypedParse<'u>, uses: &'u [Use]) -> Result<Found<'u>> {
+    let source = parse.source;
     let first = uses.first().map_or(0, |it| it.span.start);
-    let (mut walk, mut are_right) = (Walk::new(probe, uses), vec![false; uses.len()]);
-    for declaration in probe.unit.declarations() {
+    let (mut walk, mut are_right) = (Walk::new(parse, uses), vec![false; uses.len()]);
+    for declaration in parse.unit.declarations() {
         let number =
             declaration.name().strip_prefix(CALLBACKS_OF).and_then(|it| it.parse::<usize>().ok());
         if let Some(is_right) = number.and_then(|it| are_right.get_mut(it)) {
             let callbacks = declaration.children().pop().map_or(vec![], Cursor::operands);
             *is_right = matches!(callbacks[..], [a, b] if is_callback(a, 1) && is_callback(b, 2));
-        } else if probe.tokens(declaration).is_some_and(|it| it.end > first) {
+        } else if parse.tokens(declaration).is_some_and(|it| it.end > first) {
             walk.visit(declaration)?;
         }
     }
@@ -99,7 +99,7 @@ fn find<'u>(probe: &'u Probe<'u>, uses: &'u [Use]) -> Result<Found<'u>> {
         };
         return Err(source.diagnose(it.span.start, message));
     }
-    match probe.errors().first() {
+    match parse.errors().first() {
         Some(error) => Err(error.report(source, "this is not supported in a file with reducers")),
         None => Ok(found),
     }

@@ -1,6 +1,6 @@
 //! Where a C type has reducers.
 //!
-//! In the probe the keyword is a numbered `btf_type_tag`. clang keeps that in a type as it was
+//! In the typed parse the keyword is a numbered `btf_type_tag`. clang keeps that in a type as it was
 //! written, but may drop it from an expression's. So tags are read only from written types, and the
 //! walk carries them through the operators.
 

@@ -5,7 +5,7 @@ use crate::libclang::{Cursor, Kind, Type, TypeKind};
 use crate::source::lexer::Result;
 use crate::source::reducers::keyword::{self, Use};
 use crate::source::reducers::messages::{NESTED, PARAMETER, QUALIFIED};
-use crate::source::reducers::probe::Probe;
+use crate::source::reducers::typed_parse::TypedParse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
@@ -53,7 +53,7 @@ pub struct Found<'u> {
 }
 
 pub struct Walk<'u> {
-    probe: &'u Probe<'u>,
+    parse: &'u TypedParse<'u>,
     uses: &'u [Use],
     /// Of declarations, by where they are.
     shapes: HashMap<Option<usize>, Shape>,
@@ -66,9 +66,9 @@ pub struct Walk<'u> {
 }
 
 impl<'u> Walk<'u> {
-    pub fn new(probe: &'u Probe<'u>, uses: &'u [Use]) -> Self {
+    pub fn new(parse: &'u TypedParse<'u>, uses: &'u [Use]) -> Self {
         let (shapes, found) = Default::default();
-        Walk { probe, uses, shapes, scope: None, switch: 0, is_constant: true, found }
+        Walk { parse, uses, shapes, scope: None, switch: 0, is_constant: true, found }
     }
 
     // ---- Types ----
@@ -104,9 +104,9 @@ impl<'u> Walk<'u> {
 
     /// libclang shows the operand of `typeof` only as a child of the owner.
     fn type_of(&mut self, ty: Type<'u>, owner: Cursor<'u>) -> Result<Shape> {
-        let source = self.probe.source;
+        let source = self.parse.source;
         let is_operand = |it: &Cursor| {
-            let start = self.probe.tokens(*it).map(|it| it.start);
+            let start = self.parse.tokens(*it).map(|it| it.start);
             let mut around =
                 start.into_iter().flat_map(|it| [Some(it), source.enclosing(it)]).flatten();
             around.any(|open| source.at(open) == "(" && source.before(open).contains("typeof"))
@@ -140,7 +140,7 @@ impl<'u> Walk<'u> {
             if ty.declaration().kind() == Kind::Union && !fields.is_empty() {
                 let message =
                     "reducers in two members of a union are not supported; put them in a struct";
-                return Err(self.probe.refuse(field, message));
+                return Err(self.parse.refuse(field, message));
             }
             // A variable has no room for a flexible member.
             fields.extend(field.ty().size().map(|_| (field.field_offset(), contents)));
@@ -156,7 +156,7 @@ impl<'u> Walk<'u> {
         }
         let outer = (self.scope, self.switch, self.is_constant);
         let children = node.children();
-        let here = || self.probe.token(node).unwrap_or(0);
+        let here = || self.parse.token(node).unwrap_or(0);
         if node.is_declaration() {
             self.declaration(node)?;
         }
@@ -171,7 +171,7 @@ impl<'u> Walk<'u> {
             Kind::Switch => self.switch = here(),
             Kind::Case => self.found.jumps.push((self.switch, here())),
             Kind::Goto => {
-                let labels = children.iter().filter_map(|it| self.probe.token(it.referenced()));
+                let labels = children.iter().filter_map(|it| self.parse.token(it.referenced()));
                 self.found.jumps.extend(labels.map(|to| (here(), to)));
             }
             _ => {}
@@ -190,9 +190,9 @@ impl<'u> Walk<'u> {
     }
 
     fn declaration(&mut self, node: Cursor<'u>) -> Result<()> {
-        let (probe, source, kind) = (self.probe, self.probe.source, node.kind());
-        let Some(name) = probe.token(node) else { return Ok(()) };
-        let scope = self.scope.and_then(|it| probe.tokens(it));
+        let (parse, source, kind) = (self.parse, self.parse.source, node.kind());
+        let Some(name) = parse.token(node) else { return Ok(()) };
+        let scope = self.scope.and_then(|it| parse.tokens(it));
         if !matches!(
             kind,
             Kind::Variable | Kind::Parameter | Kind::Function | Kind::Field | Kind::Typedef
@@ -208,7 +208,7 @@ impl<'u> Walk<'u> {
         let shape = self.declared(node)?;
         if !shape.is_plain() {
             // A second declaration has the type of the first, and so its tag.
-            let head = probe.tokens(node).map_or(name, |it| it.start)..name;
+            let head = parse.tokens(node).map_or(name, |it| it.start)..name;
             let first = self.uses.partition_point(|it| it.span.start < head.start);
             self.found.seen.extend(
                 (first..self.uses.len()).take_while(|&it| self.uses[it].span.start < head.end),
@@ -242,12 +242,12 @@ impl<'u> Walk<'u> {
         }
         let message = "declaring a variable again with other reducers in its type is not supported; \
                        write the same type each time";
-        Err(self.probe.refuse(node, message))
+        Err(self.parse.refuse(node, message))
     }
 
     /// At each level of the type, as they are spelled.
     fn callbacks(&self, shape: &Shape) -> Vec<Option<String>> {
-        let spell = |it: &Use| self.probe.source.spell(it.identity.start..it.reduce.end);
+        let spell = |it: &Use| self.parse.source.spell(it.identity.start..it.reduce.end);
         let plainly = |number: usize| spell(&self.uses[number]).replace([' ', '&', '(', ')'], "");
         Vec::from_iter(shape.each_level().map(|it| it.map(plainly)))
     }
@@ -256,7 +256,7 @@ impl<'u> Walk<'u> {
         let (ty, canonical) = (node.ty(), node.ty().canonical());
         let keyword = shape.reducer().map_or(0, |it| self.uses[it].span.start);
         let is_volatile =
-            canonical.is_volatile() && !shape::follows_definition(self.probe.source, keyword);
+            canonical.is_volatile() && !shape::follows_definition(self.parse.source, keyword);
         let is_qualified = canonical.is_const() || is_volatile;
         let message = if node.kind() == Kind::Parameter {
             PARAMETER
@@ -269,13 +269,13 @@ impl<'u> Walk<'u> {
         } else {
             return Ok(());
         };
-        Err(self.probe.refuse(node, message))
+        Err(self.parse.refuse(node, message))
     }
 
     // ---- Expressions ----
 
     fn look_up(&mut self, node: Cursor, number: usize, is_pointer: bool) {
-        if let Some(range) = self.probe.tokens(node).filter(|_| !self.is_constant) {
+        if let Some(range) = self.parse.tokens(node).filter(|_| !self.is_constant) {
             let key = (range.len(), range.start, is_pointer);
             self.found.lookups.insert(key, Lookup { number, is_pointer });
         }
@@ -319,7 +319,7 @@ impl<'u> Walk<'u> {
             Kind::Binary if self.is_assignment_of_reducers(node, &operands)? => {
                 let message =
                     "assigning a struct that holds a reducer is not supported; assign its members";
-                return Err(self.probe.refuse(node, message));
+                return Err(self.parse.refuse(node, message));
             }
             Kind::OtherExpression if self.first_token(node) == "__builtin_va_arg" => {
                 self.written(node.ty(), node)?.view()
@@ -341,11 +341,11 @@ impl<'u> Walk<'u> {
     }
 
     fn first_token(&self, node: Cursor) -> &'u str {
-        self.probe.token(node).map_or("", |it| self.probe.source.at(it))
+        self.parse.token(node).map_or("", |it| self.parse.source.at(it))
     }
 
     fn token_after(&self, node: Cursor) -> &'u str {
-        self.probe.tokens(node).map_or("", |it| self.probe.source.at(it.end))
+        self.parse.tokens(node).map_or("", |it| self.parse.source.at(it.end))
     }
 
     fn is_assignment_of_reducers(
@@ -426,7 +426,7 @@ impl<'u> Walk<'u> {
         if operands.windows(2).any(|it| self.callbacks(&it[0].1) != self.callbacks(&it[1].1)) {
             let message =
                 "a choice between pointers to different reducers is not supported; use 'if'";
-            return Err(self.probe.refuse(node, message));
+            return Err(self.parse.refuse(node, message));
         }
         Ok(operands.pop().map(|it| it.1).unwrap_or_default())
     }

@@ -17,7 +17,7 @@ impl<'u> Walk<'u> {
         let refusal = match node.kind() {
             Kind::OtherDeclaration
                 if self.is_array_of_reducers(node.ty())
-                    && self.probe.token(node).is_some_and(|it| self.probe.source.at(it) == "[") =>
+                    && self.parse.token(node).is_some_and(|it| self.parse.source.at(it) == "[") =>
             {
                 Some(
                     "a structured binding that copies an array of reducers is not supported; write 'auto &'",
@@ -46,15 +46,15 @@ impl<'u> Walk<'u> {
             }
             _ => None,
         };
-        self.uses.refusals.extend(refusal.map(|it| self.probe.refuse(node, it)));
+        self.uses.refusals.extend(refusal.map(|it| self.parse.refuse(node, it)));
     }
 
     fn is_specialised_for_reducer(&self, node: Cursor) -> bool {
         let is_explicit =
-            |start: usize| self.probe.source.spell(start..start + 3) == "template < >";
+            |start: usize| self.parse.source.spell(start..start + 3) == "template < >";
         node.is_declaration()
             && node.template().is_some()
-            && self.probe.tokens(node).is_some_and(|it| is_explicit(it.start))
+            && self.parse.tokens(node).is_some_and(|it| is_explicit(it.start))
             && types::mentions_reducer(node.ty())
     }
 
@@ -73,7 +73,7 @@ impl<'u> Walk<'u> {
     }
 
     fn function(&mut self, node: Cursor<'u>) -> Option<&'static str> {
-        if !self.probe.is_in_system_header(node) {
+        if !self.parse.is_in_system_header(node) {
             self.functions.entry(node.name()).or_default().push(node);
         }
         let is_c = || node.kind() == Kind::Function && !node.symbol().starts_with("_Z");
@@ -81,7 +81,7 @@ impl<'u> Walk<'u> {
     }
 
     fn variable(&mut self, node: Cursor<'u>) -> Option<&'static str> {
-        let (source, name) = (self.probe.source, self.probe.token(node)?);
+        let (source, name) = (self.parse.source, self.parse.token(node)?);
         if !source.file(name).is_system && types::mentions_reducer(node.ty()) {
             self.uses.refusals.extend(keyword::check_declarator(source, name).err());
         }
@@ -97,7 +97,7 @@ impl<'u> Walk<'u> {
             && node.owner().template().is_none()
             && self.context.instance.is_none()
         {
-            self.uses.edits.insert(Edit::new(name + 2..self.probe.tokens(node)?.end, Wrap::Braces));
+            self.uses.edits.insert(Edit::new(name + 2..self.parse.tokens(node)?.end, Wrap::Braces));
         }
         let is_static_local =
             self.context.is_in_body && node.has_static_storage() && !node.is_extern();
@@ -110,7 +110,7 @@ impl<'u> Walk<'u> {
 
     /// Each that copies a reducer gets an initializer, which takes the view.
     fn captures(&mut self, lambda: Cursor<'u>) -> Option<&'static str> {
-        let source = self.probe.source;
+        let source = self.parse.source;
         for field in lambda.ty().fields() {
             let ty = field.ty();
             if self.is_array_of_reducers(ty) {
@@ -120,7 +120,7 @@ impl<'u> Walk<'u> {
             } else if !self.types.is_reducer(ty) {
                 continue;
             }
-            let (name, open) = (self.probe.token(field)?, self.probe.tokens(lambda)?.start);
+            let (name, open) = (self.parse.token(field)?, self.parse.tokens(lambda)?.start);
             let listed = syntax::split(source, source.inside(open), ",");
             match listed.into_iter().find(|it| it.start == name && it.len() > 1) {
                 Some(own) if source.at(name + 1) == "=" => {
@@ -144,14 +144,14 @@ impl<'u> Walk<'u> {
     }
 
     fn loop_variable(&mut self, node: Cursor<'u>) -> Option<&'static str> {
-        let source = self.probe.source;
+        let source = self.parse.source;
         let children = node.children();
         let variable = *children.iter().find(|it| it.kind() == Kind::Variable)?;
         if !self.types.is_reducer(variable.ty()) {
             return None;
         }
-        let name = self.probe.token(variable)?;
-        let auto = (self.probe.tokens(variable)?.start..name).find(|&i| source.at(i) == "auto")?;
+        let name = self.parse.token(variable)?;
+        let auto = (self.parse.tokens(variable)?.start..name).find(|&i| source.at(i) == "auto")?;
         let range = name + 2..source.partner(source.enclosing(name)?);
         if source.at(name + 1) != ":" || source.at(range.start) == "{" {
             return None;

@@ -25,10 +25,10 @@ impl<'u> Walk<'u> {
             Kind::OtherExpression if types::is_unknown(ty) || taker.operands().len() > 1 => {
                 self.unresolved_argument(node, taker)
             }
-            Kind::Member if self.probe.source.at(place.end + 1) == "~" => Fate::Kept,
+            Kind::Member if self.parse.source.at(place.end + 1) == "~" => Fate::Kept,
             Kind::Variable | Kind::Parameter | Kind::Field | Kind::OtherDeclaration => {
                 let is_binding =
-                    self.probe.token(taker).is_some_and(|it| self.probe.source.at(it) == "[");
+                    self.parse.token(taker).is_some_and(|it| self.parse.source.at(it) == "[");
                 match () {
                     _ if is_binding => Fate::Deduced,
                     _ if self.types.refers_to_reducer(ty) => Fate::Bound,
@@ -66,7 +66,7 @@ impl<'u> Walk<'u> {
     /// A wrap on `return local;` would keep a template's other instantiations from building the
     /// local in place. The reducer's own conversion serves, if no constructor can get ahead of it.
     pub fn converts_on_return(&self, node: Cursor<'u>, place: &Range<usize>) -> bool {
-        let (source, view) = (self.probe.source, types::view_of(node.ty()));
+        let (source, view) = (self.parse.source, types::view_of(node.ty()));
         let result = self.context.function.and_then(|it| it.ty().behind(TypeKind::Function));
         let is_open = |class: Cursor| {
             let members = class.template().unwrap_or(class).children();
@@ -84,7 +84,7 @@ impl<'u> Walk<'u> {
 
     /// A copy is a plain value, unless its type is spelled out.
     pub fn fate_of_copy(&self, taker: Cursor<'u>, place: &Range<usize>) -> Fate {
-        let source = self.probe.source;
+        let source = self.parse.source;
         let head = match taker.kind() {
             Kind::Return => self.context.function,
             Kind::Variable | Kind::New | Kind::Field | Kind::Parameter => Some(taker),
@@ -92,7 +92,7 @@ impl<'u> Walk<'u> {
             Kind::Lambda => return Fate::Kept,
             _ => return Fate::Deduced,
         };
-        let start = head.and_then(|it| self.probe.tokens(it)).map_or(place.start, |it| it.start);
+        let start = head.and_then(|it| self.parse.tokens(it)).map_or(place.start, |it| it.start);
         let words = std::iter::successors(Some(start), |&i| Some(source.after(i)));
         let is_exact = |i| source.at(i) == "decltype" && source.at(i + 2) == "auto";
         let is_spelled = head.is_some_and(|it| taker.kind() != Kind::Return && !has_auto(it));
@@ -110,7 +110,7 @@ impl<'u> Walk<'u> {
         call: Cursor<'u>,
         place: &Range<usize>,
     ) -> Option<Fate> {
-        let (probe, callee, arguments) = (self.probe, call.referenced(), call.arguments());
+        let (parse, callee, arguments) = (self.parse, call.referenced(), call.arguments());
         let name = callee.name();
         let Some(index) = arguments.iter().position(|it| it.id() == node.id()) else {
             return Some(Fate::Viewed);
@@ -125,7 +125,7 @@ impl<'u> Walk<'u> {
         // In `f.operator()(r)` the callee comes first, as in any call.
         let is_named = call.operands().first().is_some_and(|&it| {
             it.id() != arguments[0].id()
-                && probe.tokens(it).into_iter().flatten().any(|i| probe.source.at(i) == "operator")
+                && parse.tokens(it).into_iter().flatten().any(|i| parse.source.at(i) == "operator")
         });
         let is_operator = !is_named
             && name
@@ -133,7 +133,7 @@ impl<'u> Walk<'u> {
                 .is_some_and(|it| !it.starts_with(|c: char| c.is_alphanumeric() || c == '_'));
         let is_operand =
             is_operator && (index == 0 || !matches!(&*name, "operator()" | "operator[]"));
-        if probe.is_in_prelude(callee) {
+        if parse.is_in_prelude(callee) {
             return match () {
                 _ if name == "operator," => None,
                 _ if is_operand => Some(Fate::Viewed),
@@ -142,10 +142,10 @@ impl<'u> Walk<'u> {
         } else if name.starts_with("__builtin") || name.starts_with("__atomic") {
             return Some(Fate::Viewed);
         }
-        let is_system = probe.is_in_system_header(callee);
+        let is_system = parse.is_in_system_header(callee);
         let is_cast = matches!(&*name, "move" | "forward" | "as_const" | "move_if_noexcept");
         let is_inherited = callee.kind() == Kind::Constructor
-            && probe.token(callee).is_some_and(|it| probe.source.at(it + 1) == ";");
+            && parse.token(callee).is_some_and(|it| parse.source.at(it + 1) == ";");
         if is_system && (is_cast || is_inherited) {
             // These have no body to walk, and keep nothing.
             self.uses.note(place.clone(), Fate::Bound);
@@ -164,7 +164,7 @@ impl<'u> Walk<'u> {
             return Some(Fate::Deduced);
         }
         if is_operand && !is_system {
-            self.uses.refusals.push(probe.refuse(node, OPERAND));
+            self.uses.refusals.push(parse.refuse(node, OPERAND));
         }
         if callee.template().is_none() || !is_deduced && !is_stored && !is_system {
             return Some(Fate::Bound);
@@ -172,7 +172,7 @@ impl<'u> Walk<'u> {
         self.uses.callers.entry(callee.id()).or_default().extend(self.context.instance);
         let is_free = is_deduced && !self.has_other_reducers(call, callee) || is_stored;
         let may_differ = self.has_specialisation && !is_system;
-        if is_free && !may_differ && !probe.source.file(place.start).is_system {
+        if is_free && !may_differ && !parse.source.file(place.start).is_system {
             self.uses.arguments.push(Argument { place: place.clone(), callee: callee.id() });
             self.passed.push((callee, position, node));
         } else {
@@ -183,8 +183,8 @@ impl<'u> Walk<'u> {
 
     /// Whether a class template's bare name stands before the variable or the arguments.
     fn deduces_class(&self, call: Cursor, callee: Cursor) -> bool {
-        let (source, class) = (self.probe.source, callee.owner().name());
-        let open = self.probe.tokens(call).map_or(0, |it| source.partner(it.end - 1));
+        let (source, class) = (self.parse.source, callee.owner().name());
+        let open = self.parse.tokens(call).map_or(0, |it| source.partner(it.end - 1));
         callee.kind() == Kind::Constructor
             && !source.file(open).is_system
             && [open, open.wrapping_sub(1)].into_iter().any(|it| source.before(it) == class)
@@ -193,9 +193,9 @@ impl<'u> Walk<'u> {
     /// Whether the callee's template arguments may have a reducer from anywhere but the arguments
     /// that are reducers.
     fn has_other_reducers(&self, call: Cursor<'u>, callee: Cursor<'u>) -> bool {
-        let name = call.operands().first().and_then(|&it| self.probe.tokens(it));
+        let name = call.operands().first().and_then(|&it| self.parse.tokens(it));
         let is_explicit = callee.kind() != Kind::Constructor
-            && name.is_some_and(|it| matches!(self.probe.source.before(it.end), ">" | ">>"));
+            && name.is_some_and(|it| matches!(self.parse.source.before(it.end), ">" | ">>"));
         let mut parameters = callee.ty().parameters().into_iter();
         is_explicit
             || parameters.any(|it| !self.types.refers_to_reducer(it) && types::mentions_reducer(it))
@@ -210,9 +210,9 @@ impl<'u> Walk<'u> {
             return Fate::Unresolved;
         };
         let is_alone = operands.iter().filter(|it| self.types.is_reducer(it.ty())).count() == 1;
-        let source = self.probe.source;
+        let source = self.parse.source;
         let captures = |function: Cursor| {
-            self.probe
+            self.parse
                 .tokens(function)
                 .into_iter()
                 .flatten()
@@ -228,7 +228,7 @@ impl<'u> Walk<'u> {
                 || is_written
                     && (self.has_keyword(candidate)
                         || captures(candidate)
-                        || !is_alone && !self.probe.is_in_system_header(candidate))
+                        || !is_alone && !self.parse.is_in_system_header(candidate))
         };
         if operands[0].overloads().into_iter().any(may_take_it) {
             Fate::Kept
@@ -260,7 +260,7 @@ impl<'u> Walk<'u> {
             {
                 let message = "passing a reducer to a template that has an overload for its view is not \
                                supported; write '*&r' for the view, or rename the template";
-                self.uses.refusals.push(self.probe.refuse(argument, message));
+                self.uses.refusals.push(self.parse.refuse(argument, message));
             }
         }
     }

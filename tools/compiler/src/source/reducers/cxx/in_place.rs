@@ -46,16 +46,16 @@ impl<'u> Walk<'u> {
             && node.is_expression()
             && !types::is_unknown(node.ty())
         {
-            self.initializers.values.extend(self.probe.tokens(node).map(|it| (it, instance)));
+            self.initializers.values.extend(self.parse.tokens(node).map(|it| (it, instance)));
         }
     }
 
     /// For a call of a reducer's constructor.
     pub fn note_arguments(&mut self, call: Cursor<'u>) -> Option<()> {
         let (source, view, arguments) =
-            (self.probe.source, types::view_of(call.ty()), call.arguments());
+            (self.parse.source, types::view_of(call.ty()), call.arguments());
         let (first, last) =
-            (self.probe.tokens(*arguments.first()?)?, self.probe.tokens(*arguments.last()?)?);
+            (self.parse.tokens(*arguments.first()?)?, self.parse.tokens(*arguments.last()?)?);
         // Only a temporary has an implicit node that binds it to the reference.
         let is_temporary = |it: &Cursor| matches!(it.kind(), Kind::OtherExpression | Kind::Braces);
         let moves = arguments.iter().any(|it| is_temporary(it) && self.could_tell_a_move(it.ty()));
@@ -68,7 +68,7 @@ impl<'u> Walk<'u> {
         }
         let is_forwarded = call.referenced().template()?.kind() == Kind::FunctionTemplate
             && call.referenced().ty().parameters().first()?.kind() == TypeKind::Reference;
-        let close = self.probe.tokens(call)?.end - 1;
+        let close = self.parse.tokens(call)?.end - 1;
         if !is_forwarded || !is_class && view.kind() != TypeKind::Array {
             None
         } else if last.end <= close {
@@ -94,9 +94,9 @@ impl<'u> Walk<'u> {
         }
         for element in braces.operands() {
             let is_designated = self
-                .probe
+                .parse
                 .token(element)
-                .is_some_and(|it| matches!(self.probe.source.at(it), "." | "["))
+                .is_some_and(|it| matches!(self.parse.source.at(it), "." | "["))
                 && element.kind() == Kind::OtherExpression;
             let value = element.operands().pop().filter(|_| is_designated).unwrap_or(element);
             let is_plain = |it: Type| types::is_same(it, value.ty());
@@ -120,7 +120,7 @@ impl<'u> Walk<'u> {
         list: Option<(Range<usize>, bool)>,
         mut plan: Plan,
     ) -> Option<()> {
-        let (source, first) = (self.probe.source, self.probe.tokens(values[0])?);
+        let (source, first) = (self.parse.source, self.parse.tokens(values[0])?);
         let has_braces = list.is_some() || source.before(first.start) == "=";
         let (place, is_named) = list.unwrap_or((first.clone(), false));
         if let Some(instance) = self.context.own_instance {
@@ -164,13 +164,13 @@ impl<'u> Walk<'u> {
         }
         for Initializer { place, wrap, has_braces, plan } in found.into_values() {
             if plan.is_fixed {
-                let refusal = || self.probe.source.diagnose(place.start, MOVED);
+                let refusal = || self.parse.source.diagnose(place.start, MOVED);
                 self.uses.refusals.extend(plan.is_needed.then(refusal));
                 continue;
             }
             // Without braces, `=` would need a copy constructor before C++17.
             for wrap in [wrap].into_iter().chain(has_braces.then_some(Wrap::Braces)) {
-                // clang reports a class that cannot move only once, so the next probe has them all.
+                // clang reports a class that cannot move only once, so the next typed parse has them all.
                 match self.errors.is_empty() {
                     true => _ = self.uses.edits.insert(Edit::new(place.clone(), wrap)),
                     false => self.uses.change(Edit::new(place.clone(), wrap)),
@@ -183,7 +183,7 @@ impl<'u> Walk<'u> {
     fn could_tell_a_move(&self, ty: Type) -> bool {
         types::has_part(ty, &|part| {
             let (part, class) = (part.canonical(), part.canonical().declaration());
-            if part.kind() != TypeKind::Record || self.probe.is_in_system_header(class) {
+            if part.kind() != TypeKind::Record || self.parse.is_in_system_header(class) {
                 return false;
             }
             let is_pointer =

@@ -20,7 +20,7 @@ pub use written_type::classes;
 
 use super::keyword::{self, Use};
 use super::messages::{CALLBACKS, NESTED, QUALIFIED, UNFORESEEN};
-use super::probe::{self, Error, Options, Probe};
+use super::typed_parse::{self, Error, Options, TypedParse};
 use crate::libclang::Kind;
 use crate::source::lexer::{Diagnostic, Source};
 use anyhow::ensure;
@@ -36,14 +36,14 @@ pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
         uses::write(source, wraps, &mut edits);
         anyhow::Ok(edits)
     };
-    // Wraps that mend an error or change a type go into the next probe. Most files need only one.
+    // Wraps that mend an error or change a type go into the next typed parse. Most files need only one.
     let mut settled = BTreeSet::new();
     let mut derives = true;
     loop {
         let prelude = prelude::text(derives, options.registers_statics) + prelude::CANARY;
-        let probe = Probe::new(source, &prelude, edited(&settled)?, options)?;
-        let errors = probe.errors();
-        let (mut found, has_templates) = walk(&probe, &keywords, &errors, options)?;
+        let parse = TypedParse::new(source, &prelude, edited(&settled)?, options)?;
+        let errors = parse.errors();
+        let (mut found, has_templates) = walk(&parse, &keywords, &errors, options)?;
         let count = settled.len();
         settled.append(&mut found.changes);
         for at in errors.iter().flat_map(|it| &it.tokens) {
@@ -67,34 +67,34 @@ pub fn rewrite(source: &Source, options: &Options) -> anyhow::Result<Vec<u8>> {
             return Err(refusal.into());
         }
         settled.append(&mut found.edits);
-        // A template may have taken another branch for the probe's class, which has the view's members.
+        // A template may have taken another branch for the typed parse's class, which has the view's members.
         if std::mem::take(&mut derives) && has_templates && found.has_class_view {
             continue;
         }
         let prelude = prelude::text(false, options.registers_statics);
-        return Ok(probe::with_prelude(source, &prelude, &edited(&settled)?));
+        return Ok(typed_parse::with_prelude(source, &prelude, &edited(&settled)?));
     }
 }
 
 /// Also gives whether a template of the user's may have been instantiated with a reducer.
 fn walk(
-    probe: &Probe,
+    parse: &TypedParse,
     keywords: &[Use],
     errors: &[Error],
     options: &Options,
 ) -> anyhow::Result<(Uses, bool)> {
     let has_errors = !errors.is_empty();
     let errors = BTreeSet::from_iter(errors.iter().flat_map(|it| it.tokens.first()).copied());
-    let mut walk = Walk::new(probe, errors, options);
+    let mut walk = Walk::new(parse, errors, options);
     let first = keywords.first().map_or(0, |it| it.span.start);
     let (mut has_canary, mut has_templates) = (false, false);
-    for declaration in probe.unit.declarations() {
-        let Some(tokens) = probe.tokens(declaration) else {
+    for declaration in parse.unit.declarations() {
+        let Some(tokens) = parse.tokens(declaration) else {
             has_canary |=
                 declaration.kind() == Kind::Destructor && declaration.name().contains("canary");
             continue;
         };
-        let is_system = probe.source.file(tokens.start).is_system;
+        let is_system = parse.source.file(tokens.start).is_system;
         let is_instance = declaration.is_function() && declaration.template().is_some();
         has_templates |= is_instance
             && !is_system

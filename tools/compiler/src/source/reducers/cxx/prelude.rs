@@ -14,7 +14,7 @@ const OPERATORS: [(&str, &str); 3] = [
     ("BINARY_OPERATOR", "+ - * / % ^ & | << >> += -= *= /= %= ^= &= |= <<= >>= == != < > <= >="),
 ];
 
-/// A reducer that derives from its view finds no views, and is only for a probe.
+/// A reducer that derives from its view finds no views, and is only for a typed parse.
 pub fn text(derives: bool, registers_statics: bool) -> String {
     let class = include_str!("../../../../prelude/reducer.hpp")
         .replace("QUICK", "__attribute__((always_inline, nodebug))")
@@ -28,6 +28,6 @@ pub fn text(derives: bool, registers_statics: bool) -> String {
         None => format!("{line}\n"),
     };
     let class = String::from_iter(class.lines().map(for_each_operator));
-    let steps = crate::source::reducers::probe::steps("inline");
+    let steps = crate::source::reducers::typed_parse::steps("inline");
     format!("extern \"C\" {{{steps}}}\n# 1 \"<caracal>/reducer.hpp\" 3\n{class}{TRAITS}")
 }

@@ -3,7 +3,7 @@
 use super::prelude::CLASS;
 use super::uses::{Edit, Wrap};
 use crate::source::lexer::Source;
-use crate::source::reducers::probe::Error;
+use crate::source::reducers::typed_parse::Error;
 use crate::source::syntax;
 use std::ops::Range;
 

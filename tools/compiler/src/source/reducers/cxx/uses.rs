@@ -16,7 +16,7 @@ pub enum Fate {
     /// It stays a reducer, and the program would not compile if that were wrongly changed.
     Kept,
     Viewed,
-    /// It means the view, and the probe has deduced a type from the reducer in its place.
+    /// It means the view, and the typed parse has deduced a type from the reducer in its place.
     Deduced,
     /// A reference to a reducer is bound to it.
     Bound,

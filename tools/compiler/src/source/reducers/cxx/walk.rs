@@ -4,7 +4,7 @@ use super::in_place::Initializers;
 use super::types::{self, Types};
 use super::uses::{Edit, Fate, Uses, Wrap};
 use crate::libclang::{Cursor, Kind, TypeKind};
-use crate::source::reducers::probe::{Options, Probe};
+use crate::source::reducers::typed_parse::{Options, TypedParse};
 use crate::source::syntax;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
@@ -29,13 +29,13 @@ pub struct Context<'u> {
 }
 
 pub struct Walk<'u> {
-    pub probe: &'u Probe<'u>,
+    pub parse: &'u TypedParse<'u>,
     pub types: Types,
     pub options: &'u Options<'u>,
     pub uses: Uses,
     pub initializers: Initializers,
     pub context: Context<'u>,
-    /// The tokens at which the probe has errors.
+    /// The tokens at which the typed parse has errors.
     pub errors: BTreeSet<usize>,
     /// The variables and classes from templates that have been visited.
     visited: HashSet<usize>,
@@ -51,11 +51,15 @@ pub struct Walk<'u> {
 }
 
 impl<'u> Walk<'u> {
-    pub fn new(probe: &'u Probe<'u>, errors: BTreeSet<usize>, options: &'u Options<'u>) -> Self {
+    pub fn new(
+        parse: &'u TypedParse<'u>,
+        errors: BTreeSet<usize>,
+        options: &'u Options<'u>,
+    ) -> Self {
         let (types, uses, initializers, context, visited, bases, functions, passed) =
             Default::default();
         Walk {
-            probe,
+            parse,
             types,
             options,
             uses,
@@ -74,7 +78,7 @@ impl<'u> Walk<'u> {
     /// For what is at file scope, or an instantiated function.
     pub fn declaration(&mut self, node: Cursor<'u>) {
         let instance = node.template().filter(|_| node.is_function()).map(|_| node.id());
-        let own_instance = instance.filter(|_| !self.probe.is_in_system_header(node));
+        let own_instance = instance.filter(|_| !self.parse.is_in_system_header(node));
         self.context = Context { instance, own_instance, ..Context::default() };
         if let Some(instance) = instance {
             self.uses.instantiated.insert(instance);
@@ -95,7 +99,7 @@ impl<'u> Walk<'u> {
             self.uses.note(base, Fate::Viewed);
         }
         self.settle_initializers();
-        self.uses.settle(self.probe.source);
+        self.uses.settle(self.parse.source);
         self.check_rivals();
         self.uses.has_class_view = self.has_class_view;
         self.uses
@@ -103,10 +107,10 @@ impl<'u> Walk<'u> {
 
     /// Cilk's, or a coroutine's, which any strand may resume.
     pub fn has_keyword(&self, function: Cursor) -> bool {
-        let source = self.probe.source;
+        let source = self.parse.source;
         // To clang 16, a generic lambda that is instantiated in a template ends before its body.
         let parts = [function].into_iter().chain(function.children().pop());
-        parts.filter_map(|it| self.probe.tokens(it)).flatten().any(|i| {
+        parts.filter_map(|it| self.parse.tokens(it)).flatten().any(|i| {
             source.keyword(i).is_some()
                 || matches!(source.at(i), "co_await" | "co_yield" | "co_return")
         })
@@ -132,7 +136,7 @@ impl<'u> Walk<'u> {
             }
             // clang has written the body of a function that is `= default`.
             Kind::Block
-                if self.probe.token(node).is_some_and(|it| self.probe.source.at(it) != "{")
+                if self.parse.token(node).is_some_and(|it| self.parse.source.at(it) != "{")
                     && outer.function.is_some_and(|it| it.kind() != Kind::Lambda) =>
             {
                 return;
@@ -142,7 +146,7 @@ impl<'u> Walk<'u> {
             Kind::Parameter => self.context.may_capture = false,
             Kind::Braces => self.note_elements(node),
             Kind::Call => self.note_call(node),
-            Kind::New if outer.instance.is_some() && !self.probe.is_in_system_header(node) => {
+            Kind::New if outer.instance.is_some() && !self.parse.is_in_system_header(node) => {
                 self.note_escape(types::mentions_reducer(node.ty()))
             }
             // As in `is_same<T, Sum>`.
@@ -195,10 +199,10 @@ impl<'u> Walk<'u> {
             }
             _ => return,
         };
-        if self.visited.insert(key.id()) && !self.probe.is_in_prelude(key) {
+        if self.visited.insert(key.id()) && !self.parse.is_in_prelude(key) {
             let outer = std::mem::take(&mut self.context);
             self.context.is_in_instance_of_data = true;
-            self.context.own_instance = (!self.probe.is_in_system_header(key)).then(|| key.id());
+            self.context.own_instance = (!self.parse.is_in_system_header(key)).then(|| key.id());
             parts.into_iter().for_each(|it| self.visit_children(it));
             self.context = outer;
         }
@@ -220,8 +224,8 @@ impl<'u> Walk<'u> {
         if !is_pointer && (self.context.is_in_body || !types::is_unknown(base.ty())) {
             return;
         }
-        let source = self.probe.source;
-        let Some(mut place) = self.probe.tokens(base) else { return };
+        let source = self.parse.source;
+        let Some(mut place) = self.parse.tokens(base) else { return };
         // A call of `operator->` may end with the arrow.
         place.end -= usize::from(source.before(place.end) == "->");
         match (source.at(place.end), source.at(place.end + 1)) {
@@ -243,16 +247,16 @@ impl<'u> Walk<'u> {
             node.kind(),
             Member | Unary | Binary | Subscript | Conditional | Cast | Assembly
         );
-        let Some(whole) = self.probe.tokens(node).filter(|_| is_operation) else { return };
+        let Some(whole) = self.parse.tokens(node).filter(|_| is_operation) else { return };
         if self.errors.range(whole.clone()).next().is_none()
-            || self.probe.source.at(whole.start) == "&"
+            || self.parse.source.at(whole.start) == "&"
         {
             return;
         }
         for &child in children {
             if matches!(child.kind(), Name | Member | Call | Parentheses | Unary | Subscript)
                 && types::is_unknown(child.ty())
-                && let Some(place) = self.probe.tokens(child)
+                && let Some(place) = self.parse.tokens(child)
             {
                 self.uses.note(place, Fate::Unresolved);
             }
@@ -265,7 +269,7 @@ impl<'u> Walk<'u> {
         if let Some(instance) = self
             .context
             .instance
-            .filter(|_| callee.is_function() && !self.probe.is_in_system_header(callee))
+            .filter(|_| callee.is_function() && !self.parse.is_in_system_header(callee))
         {
             self.uses.calls.push((instance, callee.id()));
         }
@@ -291,14 +295,14 @@ impl<'u> Walk<'u> {
             return vec![node];
         }
         operands[..passed_on].iter().for_each(|&it| self.visit(it, node));
-        inner_places.extend(operands[passed_on..].iter().filter_map(|&it| self.probe.tokens(it)));
+        inner_places.extend(operands[passed_on..].iter().filter_map(|&it| self.parse.tokens(it)));
         operands[passed_on..].iter().flat_map(|&it| self.core(it, inner_places)).collect()
     }
 
     pub fn is_comma(&self, node: Cursor) -> bool {
-        let ends = Vec::from_iter(node.operands().into_iter().map(|it| self.probe.tokens(it)));
+        let ends = Vec::from_iter(node.operands().into_iter().map(|it| self.parse.tokens(it)));
         matches!(&ends[..], [Some(left), Some(right)]
-            if left.end < right.start && self.probe.source.at(left.end) == ",")
+            if left.end < right.start && self.parse.source.at(left.end) == ",")
     }
 
     fn is_built(&self, node: Cursor) -> bool {
@@ -311,8 +315,8 @@ impl<'u> Walk<'u> {
             }
             Kind::Braces => true,
             // `Sum(1)`
-            Kind::Cast => self.probe.token(node).is_some_and(|it| {
-                !self.probe.source.at(it).ends_with("_cast") && self.probe.source.at(it) != "("
+            Kind::Cast => self.parse.token(node).is_some_and(|it| {
+                !self.parse.source.at(it).ends_with("_cast") && self.parse.source.at(it) != "("
             }),
             _ => false,
         }
@@ -341,7 +345,7 @@ impl<'u> Walk<'u> {
             self.uses.note(inner, Fate::Kept);
         }
         // What a library reaches through a pointer it has built itself, or has been seen to keep.
-        let source = self.probe.source;
+        let source = self.parse.source;
         let is_own = source.at(place.start) == "*" && source.file(place.start).is_system;
         let outer = self.context;
         self.context.instance = outer.instance.filter(|_| !is_own);
@@ -373,15 +377,15 @@ impl<'u> Walk<'u> {
 
     /// None for what a range-based loop does by itself, or a condition that declares a variable.
     fn place(&self, node: Cursor) -> Option<Range<usize>> {
-        let is_declaration = |at| self.probe.token(node.referenced()) == Some(at);
-        self.probe
+        let is_declaration = |at| self.parse.token(node.referenced()) == Some(at);
+        self.parse
             .tokens(node)
-            .filter(|it| self.probe.source.at(it.start) != ":" && !is_declaration(it.start))
+            .filter(|it| self.parse.source.at(it.start) != ":" && !is_declaration(it.start))
     }
 
     /// As in `decltype(r)`. In a signature, a wrap would also have to be in every redeclaration.
     fn is_only_named(&self, place: &Range<usize>) -> bool {
-        let source = self.probe.source;
+        let source = self.parse.source;
         let is_operand_of_type =
             |open: usize| source.at(open) == "(" && syntax::is_type_operator(source.before(open));
         let mut around =

@@ -24,7 +24,7 @@ impl Options<'_> {
     }
 }
 
-pub struct Probe<'a> {
+pub struct TypedParse<'a> {
     pub source: &'a Source<'a>,
     pub unit: Unit<'a>,
     /// Where the prelude ends.
@@ -53,7 +53,7 @@ pub fn with_prelude(source: &Source, prelude: &str, edits: &Edits) -> Vec<u8> {
     [first, prelude.as_bytes(), &text].concat()
 }
 
-impl<'a> Probe<'a> {
+impl<'a> TypedParse<'a> {
     pub fn new(
         source: &'a Source<'a>,
         prelude: &str,
@@ -74,7 +74,7 @@ impl<'a> Probe<'a> {
             &[prelude.as_bytes(), &text].concat(),
             options.precompiled,
         )?;
-        Ok(Probe { source, unit, start: prelude.len(), offsets })
+        Ok(TypedParse { source, unit, start: prelude.len(), offsets })
     }
 
     /// The first token at or after the offset. None in the prelude.
