@@ -89,4 +89,9 @@ void __cilkrts_init_dprng(void);
 }
 #endif
 
+/* Cilk Plus's header brings this in, and OpenCilk's does not. */
+#if defined(__cilk) && __cilk == 200
+#include "common.h"
+#endif
+
 #endif

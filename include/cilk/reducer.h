@@ -9,16 +9,10 @@
 #define CARACAL_CILK_REDUCER_H
 
 #include "../caracal/detail/view.h"
+#include "hyperobject_base.h"
+#include "metaprogramming.h"
 
 /* ---- C ---- */
-
-typedef void (*cilk_c_reducer_reduce_fn_t)(void *reducer, void *left, void *right);
-typedef void (*cilk_c_reducer_identity_fn_t)(void *reducer, void *view);
-typedef void (*cilk_c_reducer_destroy_fn_t)(void *reducer, void *view);
-
-static inline void __cilkrts_hyperobject_noop_destroy(void *reducer, void *view) {
-    (void)reducer, (void)view;
-}
 
 /* Comes before the value, in a reducer and in each of its views. */
 struct caracal_c_head {

@@ -7,6 +7,12 @@
 
 #include "../caracal/detail/plus/numbers.h"
 
+/* Programs count on Cilk Plus's header to bring these in. */
+#ifndef __cplusplus
+#include <math.h>
+#include <wchar.h>
+#endif
+
 /* ---- C ---- */
 
 #define CARACAL_C_EXTREME(kind, indexed, pair, type, worst, beats)                                 \

@@ -5,9 +5,9 @@
 
 #ifdef BESIDE_THE_STUBS_REDUCERS
 #include <cilk/cilk_stub.h>
-#include <cilk/holder.h>
-#include <cilk/opadd_reducer.h>
-#include <cilk/ostream_reducer.h>
+#include <cilk/holder>
+#include <cilk/opadd_reducer>
+#include <cilk/ostream_reducer>
 #endif
 
 //@ headers: gcc clang19
@@ -26,6 +26,7 @@ void in_stolen_strands(const std::function<void(int)> &step);
 #include "parts/plus_uses.h"
 
 void use_all() {
+    assert(CILK_LIBRARY_VERSION == 102);
     use_operators(), use_extremes(), use_sequences(), use_own_monoids();
 
 //@ scenario: ANOTHER_OPERATOR

@@ -1,7 +1,10 @@
 // Source for Cilk Plus, as it is commonly written.
 #include <cilk/cilk_api.h>
+#include <cilk/cilk_api_linux.h>
+#include <cilk/cilk_undocumented.h>
 #include <cilk/cilksan.h>
 #include <cilk/cilkscale.h>
+#include <cilk/reducer_file.h>
 #include <cilk/reducer_list.h>
 #include <cilk/reducer_max.h>
 #include <cilk/reducer_min.h>
@@ -35,4 +38,22 @@ SCENARIO(reducers_and_workers) {
     }
     CHECK(sum.get_value() == 6 && least.get_value() == 8 && most.get_index() == 1);
     CHECK(all.get_value() == std::list<int>({0, 1, 2}));
+}
+
+//@ scenario: the_lesser_headers
+//@ stderr: caracal: workers 2; set CARACAL_STATS=1 for more statistics
+SCENARIO(the_lesser_headers) {
+    struct wide {
+        explicit wide(int given) : value(given) {}
+        CILK_ALIGNAS(4096) int value;
+    };
+    wide *made = cilk::aligned_new<wide>(7);
+    CHECK(made->value == 7 && reinterpret_cast<uintptr_t>(made) % 4096 == 0);
+    cilk::aligned_delete(made);
+    int arrived = 0;
+    cilk_spawn await_count(&arrived, 1);
+    CHECK(!__cilkrts_synched());
+    count_up(&arrived);
+    cilk_sync;
+    __cilkrts_dump_stats();
 }

@@ -1,0 +1,3 @@
+/* Intel Cilk Plus's header of this name declares nothing either. cilk/reducer_ostream.h orders output.
+ *
+ * SPDX-License-Identifier: MIT */
