@@ -171,7 +171,7 @@ unsafe extern "C" fn caracal_rt_cxx_library(
     let cause = "this process has two C++ libraries, and exceptions can follow strands in only one";
     let remedy = "link all its C++ code with one shared C++ library";
     lifecycle::start();
-    match pool::confine() {
+    match pool::confine(cause) {
         true => report::line(format_args!("{cause}, so it runs on one worker; {remedy}")),
         false => report::fatal(format_args!("{cause}; {remedy}")),
     }

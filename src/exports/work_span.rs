@@ -1,5 +1,6 @@
 //! `caracal/detail/measure.h` and `cilk/cilkscale.h`. A key is the address of a frame, or of a loop's local.
 
+use crate::sched::process;
 use crate::sched::threads::pool;
 use crate::sync::{AtomicBool, Relaxed, keeping_errno};
 use crate::tools::work_span::{self, Figures, Place, Role, Tool};
@@ -21,12 +22,16 @@ unsafe extern "C" fn caracal_rt_measure_start(is_benchmark: c_int, csv_variable:
     let variable = OsStr::from_bytes(unsafe { CStr::from_ptr(csv_variable) }.to_bytes());
     let tool = if is_benchmark == 0 { Tool::WorkSpan } else { Tool::Benchmark };
     let prepare = || {
-        let is_confined = pool::confine();
+        let cause = "this program is built to measure work and span";
+        let had_several = process::pool_facts().workers > 1;
+        let is_confined = pool::confine(cause);
         caracal_rt_is_measuring.store(is_confined, Relaxed);
         if !is_confined {
             report::line(format_args!(
                 "cannot start measuring work and span while Cilk code runs; load the measured library earlier"
             ));
+        } else if had_several {
+            report::line(format_args!("{cause}, so it runs on one worker"));
         }
         is_confined
     };

@@ -9,16 +9,24 @@ use crate::sched::races;
 use crate::sched::region;
 use crate::sched::shared::{SHARED, Threads, group};
 use crate::sched::worker::{Running, ThreadStart, Worker};
-use crate::sync::{AtomicBool, Relaxed, orphan, unnoticed};
+use crate::sync::{Relaxed, orphan, unnoticed};
 use core::time::Duration;
+use std::sync::OnceLock;
 
-static IS_CONFINED: AtomicBool = AtomicBool::new(false);
+/// Why only one worker may run, if that is so.
+static CONFINED: OnceLock<&str> = OnceLock::new();
 
 /// From now on one worker runs, whatever programs ask for and are told. False if a region is open.
-pub fn confine() -> bool {
-    let is_confined = IS_CONFINED.load(Relaxed) || resize(1, false);
-    IS_CONFINED.store(is_confined, Relaxed);
+pub fn confine(cause: &'static str) -> bool {
+    let is_confined = confined_because().is_some() || resize(1, false);
+    if is_confined {
+        _ = CONFINED.set(cause);
+    }
     is_confined
+}
+
+pub fn confined_because() -> Option<&'static str> {
+    CONFINED.get().copied()
 }
 
 /// Sets the number of workers that regions use, and perhaps tells programs of it. Threads start with
@@ -28,7 +36,7 @@ pub fn resize(workers: u32, is_published: bool) -> bool {
         return false;
     }
     let config = &SHARED.config;
-    let running = if IS_CONFINED.load(Relaxed) { 1 } else { workers };
+    let running = if confined_because().is_some() { 1 } else { workers };
     let surplus = SHARED.threads.with(|threads| {
         SHARED.regions.between(|| {
             config.size.store(running, Relaxed);

@@ -8,6 +8,8 @@ const NEGLIGIBLE: f64 = 0.15;
 /// Times are in nanoseconds. The first three add up to the wall time.
 pub struct Run {
     pub workers: u32,
+    /// Why it could not have more, whatever was asked.
+    pub confined_because: Option<&'static str>,
     pub processors: u32,
     pub regions: u64,
     pub short_regions: u64,
@@ -25,6 +27,7 @@ pub struct Run {
 pub enum Limit {
     NoRegion,
     OneWorker,
+    Confined { cause: &'static str },
     Outside { most_speed_up: f64 },
     ShortRegions { microseconds: f64 },
     OneBusy,
@@ -41,6 +44,8 @@ impl Limit {
         let outside_limit = Limit::Outside { most_speed_up: wall / outside };
         if run.regions == 0 {
             return Limit::NoRegion;
+        } else if let Some(cause) = run.confined_because {
+            return Limit::Confined { cause };
         } else if workers == 1 {
             return if outside > wall / 2.0 { outside_limit } else { Limit::OneWorker };
         }
@@ -75,6 +80,7 @@ impl fmt::Display for Limit {
         match self {
             Limit::NoRegion => write!(f, "serial code: the program opened no parallel region"),
             Limit::OneWorker => write!(f, "having one worker: raise CILK_NWORKERS"),
+            Limit::Confined { cause } => write!(f, "having one worker: {cause}"),
             Limit::Outside { most_speed_up } => write!(
                 f,
                 "serial code outside regions: no number of workers can make this run more than \
@@ -125,6 +131,7 @@ mod tests {
         let (workers, processors, processor_time) = (4, 4, outside + busy);
         Run {
             workers,
+            confined_because: None,
             processors,
             regions: 1,
             short_regions: 0,

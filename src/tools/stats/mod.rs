@@ -2,7 +2,7 @@
 
 mod limit;
 use crate::log::{Account, BUSY_WORKERS, Count, End, OPEN_REGIONS};
-use crate::sched::process;
+use crate::sched::{process, threads};
 use crate::sync::Relaxed;
 use crate::{report, settings};
 use limit::{Limit, Run};
@@ -24,6 +24,7 @@ pub fn print(end: End) {
     let busy: u64 = tracks.clone().map(|track| track.log.nanoseconds(Account::Busy, wall)).sum();
     let run = Run {
         workers: pool.workers,
+        confined_because: threads::pool::confined_because(),
         processors: pool.processors,
         regions,
         short_regions: total(Count::ShortRegions),

@@ -6,9 +6,9 @@ use crate::checks::support::checks;
 const HEADING: &str =
     "tag,work (seconds),span (seconds),parallelism,burdened_span (seconds),burdened_parallelism";
 
-/// It has `clock.o`.
+/// It has `clock.o`. With more workers, a program would say that it uses only one.
 fn shell() -> Shell {
-    let sh = Shell::with("work_span");
+    let sh = Shell::with("work_span").export("CILK_NWORKERS", "1");
     sh.run("gcc $warnings -c clock.c");
     sh
 }
@@ -43,7 +43,7 @@ fn site(sh: &Shell, prediction: &Output, share: &str, kind: &str, source: &str, 
 
 /// `a.out` must measure what `parts.h` lists. Returns what `--predict` prints.
 fn has_common_parts(sh: &Shell, source: &str, settings: &str) -> Output {
-    let rows = sh.run(format!("{settings} ./a.out"));
+    let rows = sh.run(format!("{settings} ./a.out 2>/dev/null"));
     rows.line(1).says_only(HEADING);
     rows.says("\nchildren,0.013,0.008,1.625,0.008,1.625\ncontinuation,0.005,0.004,1.25,0.00400625,1.24805\n");
     first_fields(&rows)
@@ -181,8 +181,17 @@ fn a_tag_stays_one_field_and_rows_keep_their_place_in_the_output() {
     sh.run("caracal scale --predict ./corners tags").says(r#"  a,"b"\u{1b}"#);
 }
 
+fn it_says_why_it_has_one_worker() {
+    with_corners()
+        .run("CILK_NWORKERS=4 caracal run --stats ./corners workers")
+        .says("caracal: this program is built to measure work and span, so it runs on one worker\n")
+        .says("limited by having one worker: this program is built to measure")
+        .never_says("CILK_NWORKERS");
+}
+
 checks! {
     "command/work_span":
+    it_says_why_it_has_one_worker,
     with_the_c_header,
     with_the_cxx_header,
     with_keywords_in_c,
