@@ -104,8 +104,8 @@ struct __caracal_loop {
 };
 
 /* Where the library does not run the loop, spawns the lower half and keeps the upper, as OpenCilk does. */
-static __inline__ void __caracal_split(const struct __caracal_loop *loop, unsigned long start,
-                                       unsigned long end) {
+static __inline__ __attribute__((nodebug)) void
+__caracal_split(const struct __caracal_loop *loop, unsigned long start, unsigned long end) {
     __caracal_begin_loop(loop->piece);
     if (end - start > loop->grain && __caracal_step_share(loop->piece, loop->pack, start, end, loop->given))
         return;

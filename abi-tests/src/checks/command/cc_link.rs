@@ -106,6 +106,22 @@ fn gdb_sees_the_users_source_and_the_build_repeats() {
     sh.quietly("caracal cc -g faulty.c -o again; cmp debugged again");
 }
 
+fn a_task_is_named_as_one_and_has_only_the_users_variables() {
+    for (clang, level) in [("clang-16", "-O1"), ("clang-19", "-O0")] {
+        let sh = cc_shell(clang).export("CILK_NWORKERS", "1").export("CARACAL_SPAWN", "eager");
+        sh.quietly(format!("caracal c++ -g {level} debugged.cpp"));
+        let frames = sh.run("gdb -nx -batch -ex 'break stop' -ex run -ex 'backtrace full' ./a.out");
+        frames.find(r"^#1 .*cilk_spawn in space::walker::walk.* at debugged.cpp:12");
+        let in_loop =
+            frames.find(r"^#\d+ +(?:0x\w+ in )?cilk_for in space::walker::walk.*\n((?: .*\n)*)");
+        in_loop.says("twice = ").check(in_loop.text().matches("turn = ").count() == 1, "one turn");
+        let ours = regex_lite::Regex::new(r"__caracal_\w+ ?=|<caracal>").unwrap();
+        frames.check(!ours.is_match(frames.text()), "it should show nothing of ours");
+        // As perf demangles.
+        sh.run("nm a.out | c++filt -p").says("space::walker::walk(int)::cilk_for");
+    }
+}
+
 checks! {
     "command/cc_link":
     a_serial_program_can_use_a_shared_library,
@@ -117,4 +133,5 @@ checks! {
     sanitizers_name_the_users_lines,
     sanitizers_are_quiet_on_exceptions,
     gdb_sees_the_users_source_and_the_build_repeats,
+    a_task_is_named_as_one_and_has_only_the_users_variables,
 }

@@ -59,6 +59,7 @@ pub fn edit(text: &str, options: &Options) -> Result<Edited> {
         inlining::drop_dead_pads(&mut module, standard);
     }
     static_locals::list(&mut module);
+    tasks::show_keywords_in_symbols(&mut module);
     import::steps(&mut module, &Module::parse(options.steps)?)?;
     Ok(Edited { text: module.to_string(), warnings })
 }

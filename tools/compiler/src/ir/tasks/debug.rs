@@ -1,9 +1,10 @@
-//! Makes a task's function look, in a debugger, like the function that it was written in.
+//! Makes a task's function look, in a debugger, like a part of the function that it was written in.
 
+use super::names;
 use crate::ir::function::{Function, is_debug_record};
 use crate::ir::instruction::{Instruction, rename, split};
 use crate::ir::module::Module;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// Those of a node such as `distinct !DISubprogram(name: "f", line: 1)`.
 fn fields(node: &str) -> Vec<&str> {
@@ -19,15 +20,69 @@ fn fields_without(node: &str, keys: &[&str]) -> String {
     Vec::from_iter(fields(node).into_iter().filter(is_kept)).join(", ")
 }
 
-/// Gives a task a `!DISubprogram` with its parent's name, and moves its lines and variables there.
+fn is_node(name: &&str) -> bool {
+    name.strip_prefix('!').is_some_and(|it| it.parse::<usize>().is_ok())
+}
+
+/// The name of a node, without its quotes.
+fn name_of(node: &str) -> Option<&str> {
+    field(node, "name: ")?.strip_prefix("name: \"")?.strip_suffix('"')
+}
+
+/// With its namespaces and classes, and without the keyword if it is a task's.
+fn users_name(module: &Module, subprogram: &str) -> Option<String> {
+    let name = name_of(subprogram)?;
+    if let Some((_, function)) = name.split_once(" in ").filter(|_| name.starts_with("cilk_")) {
+        return Some(function.into());
+    }
+    let outer = |node: &&str| Some(&**module.node(&field(node, "scope: ")?["scope: ".len()..])?);
+    let mut path =
+        Vec::from_iter(std::iter::successors(Some(subprogram), outer).filter_map(name_of));
+    path.reverse();
+    Some(path.join("::"))
+}
+
+/// Takes the variables that the rewriter has declared out of the debugging information.
+pub fn hide_own_variables(module: &mut Module) {
+    let is_own = |node: &str| node.contains("Variable(name: \"__caracal_");
+    let variable_of = |node: &str| module.node(field(node, "var: ")?.strip_prefix("var: ")?);
+    let own = module.metadata.iter().filter(|(_, node)| {
+        is_own(node)
+            || node.starts_with("!DIGlobalVariableExpression(")
+                && variable_of(node).is_some_and(|it| is_own(it))
+    });
+    let own = HashSet::<String>::from_iter(own.map(|(number, _)| format!("!{number}")));
+    if own.is_empty() {
+        return;
+    }
+    for block in module.functions.iter_mut().flat_map(|it| &mut it.blocks) {
+        block
+            .instructions
+            .retain(|it| !is_debug_record(it) || !it.names().any(|it| own.contains(it)));
+    }
+    // A function lists the variables that it keeps when optimised, and a file lists its static ones.
+    for node in module.metadata.values_mut() {
+        let Some(list) = node.strip_prefix("!{").and_then(|it| it.strip_suffix('}')) else {
+            continue;
+        };
+        let (dropped, kept): (Vec<_>, Vec<_>) =
+            split(list, b',').into_iter().partition(|it| own.contains(*it));
+        if !dropped.is_empty() {
+            *node = format!("!{{{}}}", kept.join(", "));
+        }
+    }
+}
+
+/// Gives a task a `!DISubprogram` with a name such as `cilk_for in main`, and moves its lines and variables there.
 /// `place` is the `, !dbg !N` of its start.
 pub fn adopt(module: &mut Module, parent: usize, body: &mut Function, place: &str) -> Option<()> {
     let old = module.functions[parent].subprogram()?.to_owned();
     let model = module.node(&old)?;
     let start = module.node(place.rsplit(' ').next()?).and_then(|it| field(it, "line: "));
     let line = &start.or(field(model, "line: ")).unwrap_or("line: 0")["line: ".len()..];
-    let (name, file, unit) =
-        (field(model, "name: ")?, field(model, "file: ")?, field(model, "unit: ")?);
+    let (file, unit) = (field(model, "file: ")?, field(model, "unit: ")?);
+    let name =
+        format!("name: \"{} in {}\"", names::keyword_of(&body.name)?, users_name(module, model)?);
     let optimised = if model.contains("DISPFlagOptimized") { " | DISPFlagOptimized" } else { "" };
     // From clang 21 on, lines may have fields that their subprogram must announce.
     let announced = field(model, "keyInstructions: ").map_or(String::new(), |it| format!(", {it}"));
@@ -99,15 +154,24 @@ impl Variables {
         let line = field(module.node(&scope)?, "line: ")?.to_owned();
         let place = module.add_node(format!("!DILocation({line}, scope: {scope})"));
         let (mut slots, mut records) = (vec![], vec![]);
+        // Each iteration has its own copy of a loop's variable.
+        let declaration = |node: &str| {
+            [field(node, "name: "), field(node, "line: ")].map(|it| it.map(String::from))
+        };
+        let own = Variables::new(&module.functions[task]).0.into_values();
+        let own = Vec::from_iter(
+            own.filter_map(|it| Some(declaration(module.node(it.names().find(is_node)?)?))),
+        );
         // The type of an array of variable length refers to the parent's locals.
         for input in inputs.iter().filter(|it| !it.starts_with("%vla")) {
             let is_this = input == "%this1";
             let address = if is_this { "%this.addr" } else { input };
             let Some(model) = self.0.get(address) else { continue };
-            let mut nodes = model.names().filter(|it| {
-                it.len() > 1 && it[1..].parse::<usize>().is_ok() && it.starts_with('!')
-            });
+            let mut nodes = model.names().filter(is_node);
             let (variable, old_place) = (nodes.next()?, nodes.last()?);
+            if own.contains(&declaration(module.node(variable)?)) {
+                continue;
+            }
             let kept = fields_without(module.node(variable)?, &["arg: ", "scope: ", "flags: "]);
             let new = module.add_node(format!("!DILocalVariable(scope: {scope}, {kept})"));
             // Without optimisation, a parameter's register is soon used for something else.
@@ -135,11 +199,12 @@ impl Variables {
     }
 }
 
-/// For a new function that belongs to `model`: what goes in its head, and after each of its calls.
+/// For a new function through which the runtime starts the task `model`: what goes in its head, and after each of its calls.
 pub fn for_new_function(module: &mut Module, model: usize) -> Option<(String, String)> {
     let model = module.node(module.functions[model].subprogram()?)?.clone();
-    let kept = fields_without(&model, &["retainedNodes: "]);
-    let scope = module.add_node(format!("distinct !DISubprogram({kept})"));
+    let kept = fields_without(&model, &["name: ", "retainedNodes: "]);
+    let name = format!("name: \"start of {}\"", name_of(&model)?);
+    let scope = module.add_node(format!("distinct !DISubprogram({name}, {kept})"));
     let line = field(&model, "scopeLine: ").map_or("0", |it| &it["scopeLine: ".len()..]);
     let place = module.add_node(format!("!DILocation(line: {line}, scope: {scope})"));
     Some((format!("!dbg {scope}"), format!(", !dbg {place}")))

@@ -1,6 +1,8 @@
-//! The names by which the passes know the prelude's markers, and their own values.
+//! The names by which the passes know the prelude's markers, their own values, and tasks.
 
-use crate::ir::instruction::{Instruction, value};
+use crate::ir::instruction::{Instruction, rename, value};
+use crate::ir::module::Module;
+use std::collections::HashMap;
 
 pub const BEGIN: &str = "@__caracal_begin";
 pub const END: &str = "@__caracal_end";
@@ -35,4 +37,33 @@ pub fn number_in(instruction: &Instruction, marker: &str) -> Option<usize> {
 
 pub fn is_marker_in_spawn(instruction: &Instruction) -> bool {
     [CALLED, ASSIGNMENT, DESTINATION, ASSIGNED].iter().any(|it| instruction.calls(it))
+}
+
+/// For the symbol of a task, such as `@f.cilk_for.0.body`, the keyword that it comes from.
+pub fn keyword_of(symbol: &str) -> Option<&str> {
+    symbol[symbol.rfind(".cilk_")? + 1..].split('.').next()
+}
+
+/// A profiler drops the suffixes of a mangled name. So a task in C++ is also mangled as something local to
+/// its function, and shows as `f(int)::cilk_for`. No pass can find a task's parent after this.
+pub fn show_keywords_in_symbols(module: &mut Module) {
+    let shown = |symbol: &String| {
+        let (start, rest) = symbol.split_once("_Z").filter(|it| matches!(it.0, "@" | "@\""))?;
+        let ((function, suffixes), keyword) = (rest.split_once('.')?, keyword_of(symbol)?);
+        Some((
+            symbol.clone(),
+            format!("{start}_ZZ{function}E{}{keyword}.{suffixes}", keyword.len()),
+        ))
+    };
+    let new = HashMap::<_, _>::from_iter(module.functions.iter().filter_map(|it| shown(&it.name)));
+    for function in 0..module.functions.len() {
+        if let Some(name) = new.get(&module.functions[function].name) {
+            module.rename_function(function, name.clone());
+        }
+    }
+    let blocks = module.functions.iter_mut().flat_map(|it| &mut it.blocks);
+    let code = blocks.flat_map(|it| &mut it.instructions).map(|it| &mut it.0);
+    for line in code.chain(&mut module.globals).filter(|it| it.contains(".cilk_")) {
+        *line = rename(line, |it| new.get(it).cloned());
+    }
 }
