@@ -16,6 +16,6 @@ for tool in addr2line ar as config cov cxxfilt dis link nm objcopy objdump profd
     symbolizer; do
     ln -sr "$command" "$folder/bin/llvm-$tool"
 done
-for tool in clang-format ld.lld llc opt; do
+for tool in clangd clang-format clang-scan-deps clang-tidy ld.lld llc opt; do
     ln -sr "$command" "$folder/bin/$tool"
 done

@@ -1,4 +1,6 @@
 # As a project for OpenCilk has it.
+CC = clang
+CXX = clang++
 CFLAGS = -O2 -fopencilk -MMD -MP
 CXXFLAGS = $(CFLAGS)
 LDFLAGS = -fopencilk

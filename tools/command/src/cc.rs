@@ -21,7 +21,10 @@ pub fn main() -> Option<Result<u8>> {
     let own_name = Path::new(&own_path).file_name().unwrap_or_default().to_string_lossy();
     let name = own_name.trim_end_matches(|c: char| c.is_ascii_digit() || "-.".contains(c));
     if OTHER_TOOLS.contains(&name) || name.starts_with("llvm-") && !name.contains("clang") {
-        return Some(caracal_compiler::run_tool(name, arguments.collect()));
+        return Some(
+            Runtime::ours()
+                .and_then(|it| caracal_compiler::run_tool(name, arguments.collect(), &it.folder)),
+        );
     }
     let language = match name {
         _ if name.contains("++") => Language::Cxx,

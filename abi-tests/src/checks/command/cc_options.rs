@@ -82,6 +82,24 @@ fn a_sanitized_build_repeats_in_another_folder() {
     }
 }
 
+fn coverage_counts_the_users_lines() {
+    let sh = cc_shell("clang-16");
+    sh.quietly("caracal cc -O1 -fprofile-instr-generate -fcoverage-mapping covered.c; ./a.out");
+    sh.quietly("llvm-profdata-16 merge default.profraw -o merged");
+    let report = sh.run("llvm-cov-16 export -format=lcov a.out -instr-profile merged covered.c");
+    for (line, text) in (1..).zip(sh.read("covered.c").text().lines()) {
+        if let Some((_, count)) = text.split_once(" // ") {
+            report.says(format!("\nDA:{line},{count}\n"));
+        }
+    }
+    // There is no function of ours, no branch at the head of a loop, and no count for an empty line.
+    report
+        .says("\nFNF:4\n")
+        .says("\nBRDA:26,0,1,6000\n")
+        .never_says("BRDA:25,")
+        .never_says("\nDA:16,");
+}
+
 fn ccache_tells_one_clang_from_another() {
     let sh = shell("");
     let cache = sh.path("ccache");
@@ -136,6 +154,7 @@ checks! {
     an_entry_for_a_database_can_be_run_again,
     reports_are_of_the_users_own_text,
     a_sanitized_build_repeats_in_another_folder,
+    coverage_counts_the_users_lines,
     ccache_tells_one_clang_from_another,
     a_failure_to_write_is_not_blamed_on_clang,
     the_temporary_folder_may_forbid_running,

@@ -137,7 +137,11 @@ impl Arguments {
         let mode = if self.language == Language::Cxx { "g++" } else { "gcc" };
         let mut all: Vec<OsString> = vec![format!("--driver-mode={mode}").into()];
         let version = if self.is_cilk_plus { "-D__cilk=200" } else { "-D__cilk=301" };
-        all.extend(quietly(vec![version.into()]));
+        let mut defaults = vec![version.into()];
+        // Parallel strands would lose each other's counts.
+        let counts = self.has(&["-fcoverage-mapping", "--coverage", "-coverage", "-fprofile-arcs"]);
+        defaults.extend(counts.then(|| "-fprofile-update=atomic".into()));
+        all.extend(quietly(defaults));
         all.extend(self.words.iter().cloned());
         // It would take our next word for its value, where clang should refuse it.
         if options::read(&self.words).any(|it| it.lacks_value) {

@@ -1,8 +1,8 @@
 //! From a preprocessed file to unoptimised IR, and the check of its serial program.
 
 use super::file::{File, show};
-use super::messages;
 use super::standby::Standby;
+use super::{coverage, messages};
 use crate::libclang::Precompiled;
 use crate::source::control::{self, Dialect, Rewritten};
 use crate::source::lexer::{KEYWORDS, Keyword, Language, Source};
@@ -73,7 +73,11 @@ impl File<'_> {
         if !made.status.success() {
             return Err(messages::first_error(&made));
         }
-        Ok((rewritten, String::from_utf8_lossy(&made.stdout).into()))
+        let mut ir = String::from_utf8_lossy(&made.stdout).into_owned();
+        if self.job.has("-fcoverage-mapping") {
+            ir = coverage::remap(&ir, &rewritten.text, self.language, &self.job)?;
+        }
+        Ok((rewritten, ir))
     }
 
     /// Rewritten code would draw false warnings, so the true ones come from here.

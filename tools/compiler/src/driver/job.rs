@@ -164,7 +164,7 @@ impl Job {
 
     /// Does this instead, and writes the result to its standard output.
     pub fn doing(self, action: &str) -> Job {
-        self.without_roles(&[Role::Action, Role::Inspection])
+        self.without_roles(&[Role::Action, Role::Inspection, Role::SideOutput])
             .without(&["-o", "-emit-llvm-uselists"])
             .with(&[action, "-o", "-"])
     }

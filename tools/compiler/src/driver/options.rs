@@ -34,6 +34,8 @@ pub enum Role {
     Listing,
     /// Has the parser report on the user's own text.
     Diagnostics,
+    /// Has a job write a file beside its output.
+    SideOutput,
     Other,
 }
 
@@ -64,6 +66,7 @@ const TABLE: &[(Role, Form, &str)] = &[
     (Diagnostics, Flag, "-verify -fdump-vtable-layouts"),
     (Diagnostics, Joined, "-verify= -fdump-record-layouts"),
     (Diagnostics, Separate, "-serialize-diagnostic-file -diagnostic-log-file"),
+    (SideOutput, Joined, "-ftime-trace"),
 
     (Other, Joined, "-fsanitize="),
     (Other, Separate, "-o -x -l -A -B -F -G -I -L -T -e -u -z -MF -MJ -MQ -arch -rpath -target -meabi -mllvm \
@@ -107,6 +110,12 @@ fn row_of(word: &[u8]) -> Option<(Role, Form, &'static str)> {
         Joined => word.starts_with(name.as_bytes()),
         Flag | Separate => word == name.as_bytes(),
     })
+}
+
+/// Each name, with a `*` in place of its value.
+pub fn patterns_unknown_to_clang() -> Vec<String> {
+    let unknown = rows().filter(|it| !it.0.is_clangs());
+    unknown.map(|(_, form, name)| [name, if form == Joined { "*" } else { "" }].concat()).collect()
 }
 
 /// The option that `words` start with.

@@ -17,9 +17,16 @@ use std::path::Path;
 /// In bytes. clang parses less than this in the time that it takes to start.
 const SMALLEST: usize = 200_000;
 
-/// With these, the object would refer to the precompiled header, or that would not be loaded.
-const OBSTACLES: [&str; 5] =
-    ["-dwarf-ext-refs", "-fpch-codegen", "-fpch-debuginfo", "-pch-", "-undef"];
+/// With these, the object would refer to the precompiled header, or that would not be loaded. The
+/// first needs clang to read the rewritten text as it is.
+const OBSTACLES: [&str; 6] = [
+    "-fcoverage-mapping",
+    "-dwarf-ext-refs",
+    "-fpch-codegen",
+    "-fpch-debuginfo",
+    "-pch-",
+    "-undef",
+];
 
 /// The predefined macros whose names a program may undefine, and use for something else.
 const UNRESERVED: [&str; 2] = ["linux", "unix"];

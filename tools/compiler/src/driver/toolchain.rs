@@ -2,10 +2,11 @@
 //! suits the chosen clang.
 
 use super::clang::{self, Clang};
+use super::editor;
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// Build systems take binutils' tools for these where LLVM's are absent, which our links would hide.
@@ -28,9 +29,13 @@ fn find(clang: &Clang, name: &str) -> Result<PathBuf> {
     })
 }
 
-/// Replaces this process with the tool.
-pub fn run_tool(name: &str, arguments: Vec<OsString>) -> Result<u8> {
-    let path = find(&Clang::find()?, name)?;
+/// Gives the exit status, unless the tool replaces this process. `folder` is the runtime's.
+pub fn run_tool(name: &str, arguments: Vec<OsString>, folder: &Path) -> Result<u8> {
+    let clang = Clang::find()?;
+    let path = find(&clang, name)?;
+    if editor::TOOLS.contains(&name) {
+        return editor::run(name, Command::new(path), arguments, &clang, folder);
+    }
     let error = Command::new(&path).args(arguments).exec();
     Err(error).with_context(|| format!("cannot run {}", path.display()))
 }

@@ -12,7 +12,8 @@ const TAGS: &str = "the runtime does not know of tagged stacks";
 const CONVENTION: &str = "the runtime keeps to the usual calling convention";
 
 /// How a word of `clang -cc1` starts, the option that leads to it, and why that cannot work.
-const OPTIONS: [(&str, &str, &str); 4] = [
+const OPTIONS: [(&str, &str, &str); 5] = [
+    ("-fcoverage-mcdc", "-fcoverage-mcdc", "it would count conditions that the keywords stand for"),
     ("-fsplit-stack", "-fsplit-stack", OWN_STACK),
     ("-exception-model=sjlj", "-fsjlj-exceptions", OWN_STACK),
     ("+call-saved-", "-fcall-saved-*", CONVENTION),
