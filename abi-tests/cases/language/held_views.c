@@ -198,6 +198,82 @@ SCENARIO(a_loop_that_leaves_a_view_alone_does_not_write_it) {
     CHECK_EQ(sum, 7);
 }
 
+#define LEFTMOST(reducer) (*(long *)__builtin_addressof(reducer))
+
+/* A loop that never changes the reducer, and a write for another strand to make when it is half done. */
+#define WAIT_IN_LOOP(reducer)                                                                      \
+    IN_ORDER {                                                                                     \
+        if (i == 50)                                                                               \
+            open_gate(has_begun), await_gate(is_written);                                          \
+        if (numbers[i] < 0)                                                                        \
+            reducer++;                                                                             \
+    }
+#define WRITE_MEANWHILE(reducer) await_gate(has_begun), LEFTMOST(reducer) = 7, open_gate(is_written)
+
+//@ scenario: a_cast_reaches_a_local_from_the_continuation
+SCENARIO(a_cast_reaches_a_local_from_the_continuation) {
+    counter sum = 0;
+    gate has_begun = new_gate(), is_written = new_gate();
+    cilk_spawn { WAIT_IN_LOOP(sum) }
+    WRITE_MEANWHILE(sum);
+    cilk_sync;
+    CHECK_EQ(sum, 7);
+}
+
+//@ scenario: a_cast_reaches_a_local_from_another_iteration
+SCENARIO(a_cast_reaches_a_local_from_another_iteration) {
+    counter sum = 0;
+    gate has_begun = new_gate(), is_written = new_gate();
+#pragma cilk grainsize 1
+    cilk_for (int side = 0; side < 2; side++) {
+        if (side == 0)
+            WAIT_IN_LOOP(sum)
+        else
+            WRITE_MEANWHILE(sum);
+    }
+    CHECK_EQ(sum, 7);
+}
+
+static counter shared;
+static int turn;
+
+/* It calls nothing, so all that it does is known. */
+NOINLINE void count_and_wait(void) {
+    IN_ORDER {
+        shared++;
+        if (i == 50) {
+            __atomic_store_n(&turn, 1, __ATOMIC_RELEASE);
+            while (__atomic_load_n(&turn, __ATOMIC_ACQUIRE) != 2) {}
+        }
+    }
+}
+
+//@ scenario: a_cast_reaches_a_global_while_the_loop_waits
+SCENARIO(a_cast_reaches_a_global_while_the_loop_waits) {
+    cilk_spawn count_and_wait();
+    while (__atomic_load_n(&turn, __ATOMIC_ACQUIRE) != 1)
+        linger();
+    LEFTMOST(shared) += 1000;
+    __atomic_store_n(&turn, 2, __ATOMIC_RELEASE);
+    cilk_sync;
+    CHECK_EQ(shared, 1000 + N);
+}
+
+NOINLINE void raise_odd(struct tally *tally) {
+    IN_ORDER {
+        if (numbers[i] > tally->odd)
+            tally->odd = numbers[i];
+    }
+}
+
+//@ scenario: a_reducer_that_is_only_read_may_be_a_constant
+SCENARIO(a_reducer_that_is_only_read_may_be_a_constant) {
+    static const long constant[3] = {0, N, 0};
+    struct tally *volatile tally = (struct tally *)constant;
+    raise_odd(tally);
+    CHECK_EQ(tally->odd, N);
+}
+
 static void add_to_hidden(long value) { hidden += value; }
 NOINLINE void add_by_steal(counter *sum) {
     FORCE_STEAL;
@@ -258,6 +334,24 @@ SCENARIO(a_key_may_be_invalid_or_may_change) {
     CHECK(first.all == 80 && second.all == 140);
 }
 
+union link {
+    counter *to;
+    long bits;
+};
+
+NOINLINE void add_through(union link *link, long step) {
+    IN_ORDER { *link->to += step; }
+}
+
+//@ scenario: an_update_may_change_its_own_key
+SCENARIO(an_update_may_change_its_own_key) {
+    counter next = 0;
+    union link link = {.to = (counter *)&link.bits};
+    const long step = (long)__builtin_addressof(next) - (long)&link;
+    add_through(&link, step);
+    CHECK_EQ(next, (N - 1) * step);
+}
+
 static void zero_and_count(void *view) { *(long *)view = 0, made++; }
 static void add_and_count(void *left, void *right) { add(left, right), merged++; }
 static void copy_seen(void *view) { *(long *)view = seen[0]; }
@@ -282,6 +376,28 @@ SCENARIO(a_view_is_made_when_it_would_have_been) {
     IN_ORDER { seen[i] = 1000, seeded++; }
     cilk_sync;
     CHECK(made == 0 && merged == 0 && last == 5 && cleared == 0 && seeded == 1000 + N);
+}
+
+static void no_place(void *view) { *(long **)view = NULL; }
+static void keep_larger_place(void *left, void *right) {
+    long **earlier = left, **later = right;
+    if (!*earlier || **later > **earlier)
+        *earlier = *later;
+}
+static void leave_unset(void *view) { (void)view; }
+static void keep_both_bits(void *left, void *right) { *(long *)left &= *(long *)right; }
+
+//@ scenario: a_reduce_function_may_count_on_each_view_being_used
+SCENARIO(a_reduce_function_may_count_on_each_view_being_used) {
+    long *cilk_reducer(no_place, keep_larger_place) place = seen;
+    long cilk_reducer(leave_unset, keep_both_bits) bits = -1;
+    FORCE_STEAL;
+    IN_ORDER {
+        if (numbers[i] < 0)
+            place = &numbers[i], bits = i;
+    }
+    cilk_sync;
+    CHECK(place == seen && bits == -1);
 }
 
 //@ scenario: volatile_and_atomic_accesses_are_to_the_view

@@ -2,8 +2,12 @@
 //!
 //! The address of the reducer is followed through the module, and with it that of every view. It must
 //! never be stored, compared or passed to unknown code, and must enter the body by one name.
+//!
+//! Another strand can reach the leftmost view with no lookup, by a cast. So a local is private only if
+//! tasks do nothing but look it up, and its owner waits for the loop. A global is private only if the body
+//! does not synchronise, since another thread's write would then race with the body's first use.
 
-use super::uses::Reducer;
+use super::uses::{Reducer, lookup};
 use super::values::{Program, access, has_name, operand};
 use super::writes::{Effects, is_block_copy};
 use crate::ir::instruction::{Instruction, split};
@@ -28,7 +32,12 @@ pub fn is_private(
     }
     let mut walk = Walk { program, body, key, known: HashMap::new() };
     if key.starts_with('%') {
-        return owner(program, body, key).is_some_and(|it| walk.follow(it, key) == Some(false));
+        let is_awaited = |&owner: &usize| {
+            let spawns = |it: usize| module.functions[it].name.matches(".cilk_spawn.").count();
+            spawns(owner) == spawns(body)
+        };
+        let owner = owner(program, body, key).filter(is_awaited);
+        return owner.is_some_and(|it| walk.follow(it, key) == Some(false));
     }
     let mut lines = module.globals.iter().filter(|it| it.contains(key) && has_name(it, key));
     let is_internal = |line: &String| {
@@ -46,7 +55,8 @@ pub fn is_private(
     let mut users = (0..module.functions.len()).filter(|&it| {
         module.functions[it].mentions(key) && !program.values(it).uses(key).is_empty()
     });
-    users.all(|it| !effects.callees.contains(&it) && walk.follow(it, key) == Some(false))
+    !effects.synchronises
+        && users.all(|it| !effects.callees.contains(&it) && walk.follow(it, key) == Some(false))
 }
 
 /// The function that has the variable which a task knows as `name`. A task's name extends its parent's.
@@ -67,10 +77,10 @@ struct Walk<'p, 'm> {
     known: HashMap<(usize, String), bool>,
 }
 
-impl Walk<'_, '_> {
+impl<'m> Walk<'_, 'm> {
     /// Whether the function may return an address that is derived from `start`. `None` if one escapes.
     fn follow(&mut self, function: usize, start: &str) -> Option<bool> {
-        if function == self.body && start != self.key {
+        if function == self.body && start != self.key || self.may_skip_lookup(function, start) {
             return None;
         } else if let Some(&returns) = self.known.get(&(function, start.into())) {
             return Some(returns);
@@ -104,6 +114,22 @@ impl Walk<'_, '_> {
         }
         self.known.insert((function, start.into()), returns);
         Some(returns)
+    }
+
+    /// Whether the function is a task that may use a local reducer's address with no lookup.
+    fn may_skip_lookup(&self, function: usize, name: &str) -> bool {
+        let values = self.program.values(function);
+        let is_task = |name: &str| name.contains(".cilk_");
+        let is_lookup_or_task = |&it: &&'m Instruction| {
+            lookup(self.program, it, 0).is_some_and(|it| it[0] == name)
+                || access(it).is_some_and(|it| it.1.starts_with("%caracal.pack."))
+                || it.call().is_some_and(|it| is_task(it.callee))
+        };
+        self.key.starts_with('%')
+            && is_task(&self.program.module.functions[function].name)
+            && values.parameter(name).is_some()
+            && !(self.is_named_in(function, name)
+                && values.uses(name).iter().all(is_lookup_or_task))
     }
 
     /// Whether `name` is the reducer's own, and not that of a callee's parameter.

@@ -8,20 +8,22 @@
 
 mod bodies;
 mod escapes;
+mod neutral;
 mod runner;
 mod uses;
 mod values;
 mod writes;
 
 use super::function::{Function, Position};
+use super::instruction::split;
 use super::lookups;
-use super::module::Module;
+use super::module::{Module, global_name};
 use anyhow::Result;
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashSet};
 use uses::Reducer;
 use values::{Program, access};
-use writes::{Effects, Writes};
+use writes::Writes;
 
 /// A larger view would not fit in registers.
 const LARGEST_COPY: usize = 32;
@@ -59,6 +61,14 @@ struct Held {
     stores: Option<Vec<Position>>,
 }
 
+/// What is known of the functions that may be a reducer's.
+struct Callbacks {
+    /// From [`lookups::contained_functions`].
+    contained: HashSet<String>,
+    /// From [`neutral::are_arithmetic`].
+    are_arithmetic: Vec<bool>,
+}
+
 /// `spawners` has the functions that spawn.
 pub fn hold_views(
     module: &mut Module,
@@ -70,12 +80,15 @@ pub fn hold_views(
     }
     let plans = {
         let program = Program::new(module);
-        let contained = LazyCell::new(|| lookups::contained_functions(program.module));
+        let callbacks = LazyCell::new(|| Callbacks {
+            contained: lookups::contained_functions(program.module),
+            are_arithmetic: neutral::are_arithmetic(&program),
+        });
         let mut writes = Writes::new(&program);
         let bodies = (0..module.functions.len()).filter(|it| !spawners.contains(it));
         let plans = bodies.filter(|&it| is_optimised_loop(module, it)).filter_map(|body| {
             let reducers = Some(uses::reducers(&program, body)).filter(|it| !it.is_empty())?;
-            Some((body, plan(&program, &mut writes, &contained, has_exceptions, body, reducers)))
+            Some((body, plan(&program, &mut writes, &callbacks, has_exceptions, body, reducers)))
         });
         Vec::from_iter(plans.filter(|it| !it.1.is_empty()))
     };
@@ -99,12 +112,12 @@ fn is_optimised_loop(module: &Module, function: usize) -> bool {
 fn plan(
     program: &Program,
     writes: &mut Writes,
-    contained: &HashSet<String>,
+    callbacks: &Callbacks,
     has_exceptions: bool,
     body: usize,
     reducers: Vec<Reducer>,
 ) -> Vec<Held> {
-    let function = &program.module.functions[body];
+    let (function, contained) = (&program.module.functions[body], &callbacks.contained);
     let stores = Vec::from_iter(reducers.iter().map(|it| stores(program, body, it)));
     let lookups = reducers.iter().flat_map(|it| &it.lookups).copied();
     let own = Vec::from_iter(lookups.chain(stores.iter().flatten().flatten().copied()));
@@ -114,7 +127,7 @@ fn plan(
     let are_contained = reducers.iter().all(|it| contained.contains(&it.identity));
     if reducers.iter().any(|it| it.key.reads_memory) && !(only_reads && are_contained) {
         let others = reducers.into_iter().filter(|it| !it.key.reads_memory).collect();
-        return plan(program, writes, contained, has_exceptions, body, others);
+        return plan(program, writes, callbacks, has_exceptions, body, others);
     }
     let stays_inside = effects.as_ref().is_some_and(|it| !it.calls_out);
 
@@ -125,19 +138,23 @@ fn plan(
         let is_small = is_local && reducer.size <= LARGEST_COPY || is_private && stores.is_some();
         // A copy goes back only at the end, which an exception or a reader would not wait for.
         let is_watched = !stays_inside && (has_exceptions || !is_local);
-        let is_conditional = |it: &Vec<_>| !it.is_empty() && !is_sure(function, it);
+        let gains_by_more_stores = |it: &Vec<_>| {
+            !it.is_empty() && !is_sure(function, it) && is_writable(program.module, &reducer, it)
+        };
         let place = if is_small && !is_watched {
             Place::Copy
-        } else if stores.as_ref().is_some_and(|it| is_private || only_reads && is_conditional(it)) {
+        } else if stores
+            .as_ref()
+            .is_some_and(|it| is_private || only_reads && gains_by_more_stores(it))
+        {
             Place::WrittenThrough
         } else {
             // Unknown code may end the reducer and make another in its place.
             (is_private || effects.is_some()).then_some(Place::View)?
         };
-        let mut is_quiet = |callback: &String| {
-            let effects = program.callee(callback).and_then(|it| writes.of(it));
-            let is_quiet = |it: Effects| !it.writes_elsewhere && !it.calls_out;
-            contained.contains(callback) && effects.is_some_and(is_quiet)
+        let is_quiet = |callback: &String| {
+            contained.contains(callback)
+                && program.callee(callback).is_some_and(|it| callbacks.are_arithmetic[it])
         };
         let start = if stays_inside && are_contained && is_sure(function, &reducer.lookups) {
             Start::AtOnce
@@ -168,6 +185,15 @@ fn stores(program: &Program, body: usize, reducer: &Reducer) -> Option<Vec<Posit
         it.opcode() == "store" && access(it).is_some_and(|it| views.contains(&it.1))
     });
     views.iter().all(|it| size(it) == Some(reducer.size)).then(|| stores.map(|it| it.0).collect())
+}
+
+/// Whether a view that has been looked up cannot be in read-only memory, as part of a constant.
+fn is_writable(module: &Module, reducer: &Reducer, stores: &[Position]) -> bool {
+    let is_its_variable = |line: &String| {
+        global_name(line) == Some(&reducer.key.name) && split(line, b' ').contains(&"global")
+    };
+    reducer.lookups.iter().all(|lookup| stores.iter().any(|it| it.0 == lookup.0))
+        || module.globals.iter().any(is_its_variable)
 }
 
 /// Whether the function cannot return without running one of these. For a loop's body, that means

@@ -2,7 +2,7 @@
 //!
 //! While a view is missing it runs the form that notes them, for twice as many iterations each time.
 
-use super::{Held, Place, Start, bodies};
+use super::{Held, Place, Start, bodies, neutral};
 use crate::ir::function::{Function, derived_name};
 use crate::ir::lookups::VIEW;
 use crate::ir::module::Module;
@@ -26,7 +26,7 @@ pub fn define(module: &mut Module, body: usize, held: &[Held]) -> Result<()> {
 
     module.define(&runner, attributes.clone())?;
     for (k, it) in held.iter().enumerate().filter(|it| it.1.start == Start::IfNeutral) {
-        module.define(&trial(&trial_name(&name, k), it), attributes.clone())?;
+        module.define(&neutral::trial(&trial_name(&name, k), &it.reducer), attributes.clone())?;
         module.declare("declare i1 @llvm.is.constant.i1(i1)");
     }
     module.declare(&format!("declare ptr {VIEW}(ptr, i64, ptr, ptr)"));
@@ -36,60 +36,6 @@ pub fn define(module: &mut Module, body: usize, held: &[Held]) -> Result<()> {
 
 fn trial_name(body: &str, k: usize) -> String {
     derived_name(body, &format!("trial.{k}"))
-}
-
-fn lookup(key: &str, Held { reducer: it, .. }: &Held) -> String {
-    format!(
-        "call nonnull ptr {VIEW}(ptr {key}, i64 {}, ptr {}, ptr {})",
-        it.size, it.identity, it.reduce
-    )
-}
-
-/// Gives the view, or null unless LLVM finds that a new one leaves any value as it is, from either
-/// side. The trial never runs.
-fn trial(name: &str, held: &Held) -> String {
-    let (identity, reduce) = (&held.reducer.identity, &held.reducer.reduce);
-    let of = format!("i{}", 8 * held.reducer.size);
-    let opaque = "asm \"\", \"=r,0\"";
-    let promises = "nounwind willreturn memory(none)";
-    let merge = |side: &str, other: &str| {
-        format!(
-            "store {of} %any, ptr %{other}
-  call void {identity}(ptr %{side})
-  call void {reduce}(ptr %left, ptr %right)
-  %with.{side} = load {of}, ptr %left
-  %is.{side} = icmp eq {of} %with.{side}, %any"
-        )
-    };
-    format!(
-        "define internal ptr {name}(ptr %key) #ATTRIBUTES {{
-entry:
-  %left = alloca {of}, align 8
-  %right = alloca {of}, align 8
-  %zero = call i32 {opaque}(i32 0) {promises}
-  %skips = icmp eq i32 %zero, 0
-  br i1 %skips, label %decide, label %try
-try:
-  %any = call {of} {opaque}({of} 1) {promises}
-  {}
-  {}
-  %is.both = and i1 %is.left, %is.right
-  br label %decide
-decide:
-  %is.neutral = phi i1 [ true, %entry ], [ %is.both, %try ]
-  %is.known = call i1 @llvm.is.constant.i1(i1 %is.neutral)
-  %passes = and i1 %is.known, %is.neutral
-  br i1 %passes, label %find, label %wait
-find:
-  %view = {}
-  ret ptr %view
-wait:
-  ret ptr null
-}}",
-        merge("left", "right"),
-        merge("right", "left"),
-        lookup("%key", held)
-    )
 }
 
 /// The lines of [`runner`] that depend on the reducers.
@@ -110,7 +56,7 @@ impl Parts {
             self.first.extend((!self.first.contains(step)).then(|| step.clone()));
         }
         self.first.push(match it.start {
-            Start::AtOnce => format!("{view} = {}", lookup(&key.name, it)),
+            Start::AtOnce => format!("{view} = {}", it.reducer.lookup_of(&key.name)),
             Start::IfNeutral => {
                 format!("{early} = call ptr {}(ptr {})", trial_name(body, k), key.name)
             }

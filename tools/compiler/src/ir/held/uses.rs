@@ -4,6 +4,7 @@ use super::values::{Program, Values, access, is_marker, operand};
 use crate::ir::function::Position;
 use crate::ir::instruction::{Instruction, rename};
 use crate::ir::lookups::{OPENCILK, VIEW};
+use crate::ir::module::Module;
 use std::collections::BTreeSet;
 
 /// The preludes and the headers wrap a lookup in fewer functions than this.
@@ -11,7 +12,11 @@ const MOST_WRAPPERS: usize = 6;
 
 /// The key, the size, the identity function and the reduce function, if `call` does nothing but look
 /// a view up.
-fn lookup<'m>(program: &Program<'m>, call: &'m Instruction, depth: usize) -> Option<[&'m str; 4]> {
+pub fn lookup<'m>(
+    program: &Program<'m>,
+    call: &'m Instruction,
+    depth: usize,
+) -> Option<[&'m str; 4]> {
     let call = Some(call).filter(|it| it.opcode() == "call" && depth < MOST_WRAPPERS)?.call()?;
     let arguments = Vec::from_iter(call.arguments.iter().map(|it| operand(it)));
     if matches!(call.callee, VIEW | OPENCILK) {
@@ -51,6 +56,7 @@ pub struct Key {
 
 /// Gives equal computations the same name.
 struct Keys<'v, 'm> {
+    module: &'m Module,
     values: &'v Values<'m>,
     computed: Vec<String>,
 }
@@ -63,7 +69,8 @@ impl<'m> Keys<'_, 'm> {
             let is_whole = !name.starts_with('(');
             return is_whole.then(|| Key { name: name.into(), ..Key::default() });
         };
-        let reads_memory = access(definition).is_some_and(|it| it.0 == "ptr");
+        let reads_memory =
+            access(definition).is_some_and(|it| it.0 == "ptr") && self.is_typed(definition);
         let is_arithmetic = matches!(definition.opcode(), "getelementptr" | "sext" | "zext");
         if !(reads_memory || is_arithmetic) || depth > 2 * MOST_WRAPPERS {
             return None;
@@ -84,6 +91,14 @@ impl<'m> Keys<'_, 'm> {
         key.steps.insert((number, format!("{} = {text}", key.name)));
         Some(key)
     }
+
+    /// Whether strict aliasing holds for a load, so that no store of a number changes a pointer it reads.
+    fn is_typed(&self, load: &Instruction) -> bool {
+        let tag = load.names().skip_while(|&it| it != "!tbaa").nth(1);
+        let fields = tag.and_then(|it| self.module.node(it)?.strip_prefix("!{"));
+        let of = fields.and_then(|it| self.module.node(it.split(", ").nth(1)?));
+        of.is_some_and(|it| !it.contains("!\"omnipotent char\""))
+    }
 }
 
 pub struct Reducer {
@@ -94,8 +109,16 @@ pub struct Reducer {
     pub lookups: Vec<Position>,
 }
 
+impl Reducer {
+    /// The call that gives the view, where the key has this name.
+    pub fn lookup_of(&self, key: &str) -> String {
+        let Reducer { size, identity, reduce, .. } = self;
+        format!("call nonnull ptr {VIEW}(ptr {key}, i64 {size}, ptr {identity}, ptr {reduce})")
+    }
+}
+
 pub fn reducers(program: &Program, body: usize) -> Vec<Reducer> {
-    let mut keys = Keys { values: program.values(body), computed: vec![] };
+    let mut keys = Keys { module: program.module, values: program.values(body), computed: vec![] };
     let mut all = Vec::<Reducer>::new();
     for (position, it) in program.module.functions[body].instructions() {
         let Some([key, size, identity, reduce]) = lookup(program, it, 0) else { continue };

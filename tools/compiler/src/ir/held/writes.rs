@@ -21,8 +21,10 @@ fn is_mathematics(callee: &str) -> bool {
 pub struct Effects {
     /// The parameters through which it writes.
     pub written: BTreeSet<usize>,
-    /// It writes to more than those and its own variables, or may synchronise with another thread.
+    /// It writes to more than those and its own variables, or it synchronises.
     pub writes_elsewhere: bool,
+    /// It has a fence, or an atomic or volatile access.
+    pub synchronises: bool,
     /// It may report a failed check, or call a function that is declared only to read. Either can run
     /// code that reads a global.
     pub calls_out: bool,
@@ -40,7 +42,7 @@ impl<'p, 'm> Writes<'p, 'm> {
     }
 
     /// `None` if it may run unknown code, or is recursive. Every spawn and registration is unknown code.
-    pub fn of(&mut self, function: usize) -> Option<Effects> {
+    fn of(&mut self, function: usize) -> Option<Effects> {
         if let Some(known) = self.known.get(&function) {
             return known.clone();
         }
@@ -65,6 +67,7 @@ impl<'p, 'm> Writes<'p, 'm> {
                 }
             }
         }
+        effects.writes_elsewhere |= effects.synchronises;
         Some(effects)
     }
 
@@ -74,7 +77,7 @@ impl<'p, 'm> Writes<'p, 'm> {
             ("call" | "invoke" | "callbr", _) => return self.call(it, effects),
             ("store", Some((_, address))) => return Some(vec![address]),
             ("load" | "store" | "atomicrmw" | "cmpxchg" | "fence" | "va_arg", None) => {
-                effects.writes_elsewhere = true
+                effects.synchronises = true
             }
             _ => {}
         }
@@ -95,7 +98,7 @@ impl<'p, 'm> Writes<'p, 'm> {
         {
             return Some(vec![]);
         } else if is_block_copy(call.callee) {
-            effects.writes_elsewhere |= argument(3) != Some("false");
+            effects.synchronises |= argument(3) != Some("false");
             return Some(vec![argument(0)?]);
         }
         // A lookup may call the identity function.
@@ -103,6 +106,7 @@ impl<'p, 'm> Writes<'p, 'm> {
         let callee = self.program.callee(if is_lookup { argument(2)? } else { call.callee })?;
         let inner = self.of(callee)?;
         effects.writes_elsewhere |= inner.writes_elsewhere || is_lookup;
+        effects.synchronises |= inner.synchronises;
         effects.calls_out |= inner.calls_out;
         effects.callees.extend(inner.callees.into_iter().chain([callee]));
         inner.written.into_iter().map(argument).collect()
