@@ -170,8 +170,10 @@ CARACAL_TASK(caracal_split, (const struct caracal_loop *, loop), (uint64_t, begi
     }
 }
 
-CARACAL_INLINE void caracal_run_loop(void (*run)(const void *, uint64_t, uint64_t), const void *arguments,
-                                     uint64_t begin, uint64_t end, uint64_t given) {
+/* Inlined, this slowed the serial loop beside it by a sixth, for 64 iterations under clang. */
+static __attribute__((noinline, unused)) void
+caracal_run_loop(void (*run)(const void *, uint64_t, uint64_t), const void *arguments, uint64_t begin,
+                 uint64_t end, uint64_t given) {
     struct caracal_loop loop = {run, arguments, given, given};
     const uint64_t count = end - begin;
     if (!given) {
@@ -200,6 +202,7 @@ CARACAL_INLINE void caracal_run_loop(void (*run)(const void *, uint64_t, uint64_
     static inline void name##_caracal_piece(const void *arguments, uint64_t from, uint64_t to) {   \
         typedef const struct name##_caracal_pack pack;                                             \
         __attribute__((unused)) pack caracal_pack = *(pack *)arguments;                            \
+        CARACAL_UNROLLED                                                                           \
         for (int64_t begin = (int64_t)from, end = (int64_t)to; begin < end; begin++)               \
             name##_caracal_iteration(begin CARACAL_UNPACKED(__VA_ARGS__));                         \
     }                                                                                              \

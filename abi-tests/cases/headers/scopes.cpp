@@ -191,6 +191,11 @@ template <class Value> void exchange(long i, Value &value, gate there, gate back
     }
 }
 
+// gcc ends this type's name as it does a lambda's.
+template <class Call, class Signature> struct wrapped {};
+[[maybe_unused]] const auto some_lambda = [](long) {};
+static_assert(!caracal::detail::is_lambda<wrapped<decltype(some_lambda), void(long)>>());
+
 //@ scenario: a_loop_sees_changes_in_its_body_object
 //@ forces steals
 SCENARIO(a_loop_sees_changes_in_its_body_object) {

@@ -22,6 +22,7 @@ pub fn checks() -> Vec<Check> {
     checks.iter_mut().for_each(|check| check.can_be_emulated = true);
     checks.push(Check::new("headers/a_lookup_leaves_its_loop", a_lookup_leaves_its_loop));
     checks.push(Check::new("headers/captures_stay_in_registers", captures_stay_in_registers));
+    checks.push(Check::new("headers/gcc_optimises_a_nested_loop", gcc_optimises_a_nested_loop));
     checks
 }
 
@@ -71,4 +72,12 @@ fn captures_stay_in_registers() {
         let report = run(build.args(["-O2", "-Rpass=loop-vectorize", "-S", "-o", "-"])).stderr;
         assert!(report.contains("vectorized loop"), "{compiler}: {report}");
     }
+}
+
+/// The inner loop is there twice: as a piece, and as the serial loop of a lone worker.
+fn gcc_optimises_a_nested_loop() {
+    let source = suite_dir().join("programs/nested.cpp");
+    let mut build = Stock::native(Compiler::parse("gcc").unwrap()).front_end(&source, &[]);
+    let report = run(build.args(["-O2", "-fopt-info-loop", "-S", "-o", "-"])).stderr;
+    assert!(report.matches("loop unrolled").count() >= 2, "{report}");
 }

@@ -16,6 +16,13 @@
 #define CARACAL_FUNCTION CARACAL_IMPORT __attribute__((nothrow))
 /* clang may drop the hint unless the same function branches on it. */
 #define CARACAL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+/* gcc unrolls nothing by itself. A piece stores to its view in each iteration, and may read its captures
+ * again, which made sums 0.8 as fast as serial ones. Half the branches pay for that. */
+#if defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__) && !defined(__clang__)
+#define CARACAL_UNROLLED _Pragma("GCC unroll 2")
+#else
+#define CARACAL_UNROLLED
+#endif
 #ifdef __cplusplus
 #define CARACAL_STATIC_ASSERT static_assert
 #else

@@ -2,6 +2,8 @@
 //
 // A store of a byte may change any object, so the compiler would read a lambda's captures again after
 // each. It is told when they cannot change. A variable that is captured by reference still can.
+// Valid programs would break a promise that the captures do not overlap, or that no iteration reads what
+// another writes.
 //
 // SPDX-License-Identifier: MIT
 #ifndef CARACAL_ITERATE_HPP
@@ -10,6 +12,8 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+
+#include "common.h"
 
 namespace caracal::detail {
 
@@ -21,7 +25,9 @@ template <class Body> constexpr bool is_lambda() {
 #else
     const std::string_view start = "<lambda(", end = ")>]";
 #endif
-    return name.find(start) != name.npos && name.substr(name.size() - end.size()) == end;
+    // If more follows the lambda, it is only a template's argument or a class's scope.
+    const auto close = name.find(')', name.rfind(start));
+    return close != name.npos && name.substr(close) == end;
 }
 
 // A constant of this type is in read-only memory, unless Body has a mutable member.
@@ -35,8 +41,15 @@ template <class Body> struct beside {
 
 template <class Index, class Body>
 inline void iterate_unchanging(Index from, const Index to, const Body &__restrict body) {
-    for (; from != to; ++from)
-        body(std::as_const(from));
+    // gcc warns if the test of an unrolled loop may throw.
+    if constexpr (std::is_scalar_v<Index>) {
+        CARACAL_UNROLLED
+        for (; from != to; ++from)
+            body(std::as_const(from));
+    } else {
+        for (; from != to; ++from)
+            body(std::as_const(from));
+    }
 }
 
 template <class Index, class Body>

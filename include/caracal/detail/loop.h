@@ -37,9 +37,11 @@ CARACAL_IMPORT bool caracal_rt_share(caracal_piece *, const void *pack, uint64_t
 #define CARACAL_SHARES_LOOPS 1
 #endif
 
-/* Whether a loop is to be a serial one, because a lone worker is hiding its spawns. */
+/* Whether a loop is to be a serial one, because a lone worker is hiding its spawns. If this called
+ * caracal_should_expose, gcc 12 would take the serial loop for code that never runs. */
 CARACAL_INLINE bool caracal_is_plain_loop(void) {
-    return CARACAL_SHARES_LOOPS && __cilkrts_nproc == 1 && !caracal_outside_region() && !caracal_should_expose();
+    return CARACAL_SHARES_LOOPS && __cilkrts_nproc == 1 && !caracal_outside_region() &&
+           (caracal_is_hiding() || !caracal_decide_to_expose());
 }
 
 /* A lone worker opens a region even for a short loop, so that the loops within it are plain. */
