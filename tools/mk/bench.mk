@@ -44,13 +44,18 @@ $(BENCH)/parlay: tools/bench/peers/parlay.cpp $(BENCH_IDIOMS) $(BENCH)/harness.o
 	@$(BENCH_CC) --driver-mode=g++ -std=c++17 -isystem '$(PARLAY)/include' -DBENCH_PARLAY $(BENCH_CFLAGS) \
 	    $(BENCH_CXX_INPUTS) -pthread -o $@
 
-$(BENCH)/header-g++: BENCH_CXX = g++
-$(BENCH)/header-clang++: BENCH_CXX = $(BENCH_CC) --driver-mode=g++
+$(BENCH)/header-g++ $(BENCH)/lambdas-g++.o: BENCH_CXX = g++
+$(BENCH)/header-clang++ $(BENCH)/lambdas-clang++.o: BENCH_CXX = $(BENCH_CC) --driver-mode=g++
 $(BENCH)/c++: BENCH_CXX = CARACAL_CLANG=$(BENCH_CC) $(CLI)-c++
 $(BENCH)/c++: $(CLI)
 $(addprefix $(BENCH)/,header-g++ header-clang++ c++): tools/bench/programs/fib.cpp $(BENCH)/harness.o \
     $(shell find include -type f) | cli
 	@$(BENCH_CXX) -std=c++17 -Iinclude $(BENCH_CFLAGS) $(filter %.cpp %.o,$^) -L$(LIB) -lopencilk -o $@
+
+$(BENCH)/header-g++ $(BENCH)/header-clang++: $(BENCH)/header-%: $(BENCH)/lambdas-%.o
+$(BENCH)/lambdas-g++.o $(BENCH)/lambdas-clang++.o: tools/bench/programs/lambdas.cpp $(BENCH_HEADERS) \
+    $(shell find include -type f) | $(BENCH)
+	@$(BENCH_CXX) -std=c++17 -Iinclude $(BENCH_CFLAGS) -O2 -c $< -o $@
 
 $(BENCH)/header-gcc: tools/bench/programs/compared_cilk.c $(BENCH_COMMON) $(shell find include -type f) | libs
 	@gcc -DBENCH_HEADER -Iinclude $(BENCH_CFLAGS) $(filter %.c %.o,$^) -L$(LIB) -lopencilk -o $@

@@ -156,6 +156,12 @@ impl Plan {
         for ours in [Header, Keywords] {
             self.add(Loops, (NEST, 1), [ours, Serial], Time, Ratio(0.9));
         }
+        for [workload, serial] in lambdas() {
+            for sides in [[HeaderCxx, SerialCxx], [HeaderGxx, SerialGxx]] {
+                let row = self.add(Loops, (workload, 1), sides, Time, Ratio(0.9));
+                row.baseline.workload = serial;
+            }
+        }
         for workload in idioms() {
             self.add(Loops, (workload, 1), [Keywords, Serial], Time, Ratio(0.95));
             for peer in [Serial, Tbb, OpenMp, Gomp, Parlay] {

@@ -95,6 +95,7 @@ impl Programs {
             Reference => command.envs(self.reference.environment(Loading::Preloaded)),
             DropIn | Header | Bitcode | Keywords => command.envs(ours),
             HeaderGcc | HeaderCxx | HeaderGxx | KeywordsCxx => command.envs(ours),
+            SerialCxx | SerialGxx => command.envs(ours),
             Own => command.env("PARLAY_NUM_THREADS", setup.workers.to_string()),
             HeaderEager | BitcodeEager => command.envs(ours).env("CARACAL_SPAWN", "eager"),
             Rayon | Chili => command.arg(setup.contender.name()),
@@ -119,6 +120,8 @@ impl Programs {
             Tbb | OpenMp | Gomp | Parlay | HeaderGcc | HeaderCxx | HeaderGxx | KeywordsCxx => {
                 Some(self.peers.join(contender.name()))
             }
+            SerialCxx => self.peer(HeaderCxx),
+            SerialGxx => self.peer(HeaderGxx),
             Rayon | Chili => Some(self.peers.join("rust-peers")),
             _ => None,
         }

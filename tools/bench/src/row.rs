@@ -15,9 +15,12 @@ pub enum Contender {
     /// The same binary, with `CARACAL_SPAWN=eager`.
     HeaderEager,
     HeaderGcc,
-    /// In C++, which has only fib.
+    /// In C++, which has only fib and the lambdas.
     HeaderCxx,
     HeaderGxx,
+    /// The same two binaries, running the lambdas' loops as ordinary ones.
+    SerialCxx,
+    SerialGxx,
     KeywordsCxx,
     /// Recompiled with Caracal's `libopencilk-abi.bc`.
     Bitcode,
@@ -47,6 +50,8 @@ impl Contender {
             Self::HeaderGcc => "header-gcc",
             Self::HeaderCxx => "header-clang++",
             Self::HeaderGxx => "header-g++",
+            Self::SerialCxx => "serial-clang++",
+            Self::SerialGxx => "serial-g++",
             Self::KeywordsCxx => "c++",
             Self::Gomp => "gomp",
             Self::Parlay => "parlay",

@@ -134,6 +134,25 @@ pub fn idioms() -> impl Iterator<Item = Workload> {
     })
 }
 
+/// The loops of `programs/lambdas.cpp`, each in parallel and as an ordinary loop.
+pub fn lambdas() -> impl Iterator<Item = [Workload; 2]> {
+    let all = [
+        ("sum", "A lambda that sums"),
+        ("nest", "Nested lambdas, 2^11 by 64"),
+        ("bytes", "A lambda that stores bytes"),
+    ];
+    all.into_iter().map(|(name, title)| {
+        [0, 1].map(|is_serial| Workload {
+            name: format!("lambda-{name}").leak(),
+            title,
+            item: "loop",
+            command: format!("lambda_{name} 131072 {is_serial}").leak(),
+            tiny: format!("lambda_{name} 5001 {is_serial}").leak(),
+            timing: USUAL,
+        })
+    })
+}
+
 /// The `nth` program that the user named, from 0. `line` is its path and its arguments.
 pub fn given(nth: usize, line: &str) -> Workload {
     let line: &str = line.to_owned().leak();
