@@ -30,6 +30,13 @@ template <class Body> constexpr bool is_lambda() {
     return close != name.npos && name.substr(close) == end;
 }
 
+template <class Body> constexpr bool may_be_unchanging() {
+    // The constant below takes as much room as the lambda. A plain function has no size.
+    if constexpr (is_lambda<Body>())
+        return std::is_trivially_destructible_v<Body> && sizeof(Body) <= 1024;
+    return false;
+}
+
 // A constant of this type is in read-only memory, unless Body has a mutable member.
 template <class Body> struct beside {
     char zero = 0;
@@ -54,8 +61,7 @@ inline void iterate_unchanging(Index from, const Index to, const Body &__restric
 
 template <class Index, class Body>
 static inline void iterate(Index from, const Index to, const Body &body) {
-    // The constant takes as much room as the lambda.
-    if constexpr (is_lambda<Body>() && std::is_trivially_destructible_v<Body> && sizeof body <= 1024) {
+    if constexpr (may_be_unchanging<Body>()) {
         // This is not in a function of its own, so that one loop goes before the body is inlined.
         static constexpr beside<Body> constant{};
         const beside<Body> *address = &constant;
