@@ -1,7 +1,7 @@
 //! What fibers and workers know of pinned calls, which `region/pinned_call.rs` carries out.
 //!
-//! A call's *mark* is the slot of its first push. Two calls that are in progress have the same mark only
-//! if one is directly within the other, and then all the strands of one are the other's too.
+//! No two calls that are in progress have the same *mark*. It is the slot of the call's first push, and in
+//! its high bits the number of calls around it that have the same slot.
 
 use crate::arch::{Context, FloatMode};
 use crate::exception::State;
@@ -11,6 +11,13 @@ use core::ffi::c_void;
 
 /// Stands for no call, or an unknown one.
 pub const NO_MARK: usize = 0;
+
+const NESTED: usize = 1 << 48;
+
+#[inline]
+pub fn slot_of(mark: usize) -> usize {
+    mark % NESTED
+}
 
 /// The calls around a fiber's frames.
 #[derive(Default)]
@@ -23,11 +30,17 @@ pub struct Marks {
 }
 
 impl Marks {
+    /// For a call that is about to begin on the fiber.
+    pub fn next(&self, slot: usize) -> usize {
+        let outer = self.innermost.load(Relaxed);
+        if slot_of(outer) == slot { outer.wrapping_add(NESTED) } else { slot }
+    }
+
     /// The mark of a call that the frame in `slot` is within.
     #[inline]
     pub fn around(&self, slot: usize) -> usize {
         match self.innermost.load(Relaxed) {
-            mark if mark != NO_MARK && mark <= slot => mark,
+            mark if mark != NO_MARK && slot_of(mark) <= slot => mark,
             _ => self.inherited.get(),
         }
     }

@@ -15,7 +15,7 @@ use crate::log::Activity;
 use crate::os::tsan;
 use crate::reducer::Views;
 use crate::sched::memory::full_frame::Fiber;
-use crate::sched::memory::marks::SuspendedCall;
+use crate::sched::memory::marks::{SuspendedCall, slot_of};
 use crate::sched::races;
 use crate::sched::worker::caller::Region;
 use crate::sched::worker::{AfterSwitch, Worker};
@@ -34,7 +34,8 @@ pub struct Pin {
 impl Pin {
     /// For a worker in a region.
     pub(in crate::sched) fn new(worker: Worker, function: usize) -> Pin {
-        let (fiber, mark) = (worker.fiber(), worker.deque().tail());
+        let fiber = worker.fiber();
+        let mark = fiber.strand.marks.next(worker.deque().tail());
         let outer_marks = [
             worker.local().pinned_by.replace(mark),
             fiber.strand.marks.innermost.swap(mark, Relaxed),
@@ -68,7 +69,7 @@ impl Pin {
         marks.innermost.store(self.outer_marks[1], Relaxed);
         // Its deque is empty in that case, so no thief can act on the old value.
         if worker.within().load(Relaxed) == mark {
-            worker.within().store(marks.around(mark), Relaxed);
+            worker.within().store(marks.around(slot_of(mark)), Relaxed);
         }
     }
 }
@@ -78,7 +79,7 @@ pub fn take_back(worker: Worker) -> Next {
     tsan::get().inspect(|&tsan| races::take_back(tsan, worker));
     let SuspendedCall { fiber, to, float, views, state, extension, function } =
         worker.own_region().suspended_call.take()?;
-    let slot = worker.local().pinned_by.get();
+    let slot = slot_of(worker.local().pinned_by.get());
     worker.log().begin_at(Activity::Resumed, || Place { ip: function, hint: 0 });
     worker.exceptions().set(state);
     worker.block().extension().store(extension, Relaxed);
