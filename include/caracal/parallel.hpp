@@ -61,9 +61,11 @@ namespace caracal {
 
 namespace detail {
 
-// Integers are subtracted as unsigned ones, so that no range overflows.
+// These are added and subtracted as unsigned ones, so that no range overflows.
+template <class Index> constexpr bool is_narrow_integer = std::is_integral_v<Index> && sizeof(Index) <= 8;
+
 template <class Index> std::uint64_t distance(Index begin, Index end) {
-    if constexpr (std::is_integral_v<Index>)
+    if constexpr (is_narrow_integer<Index>)
         return static_cast<std::uint64_t>(end) - static_cast<std::uint64_t>(begin);
     else
         return static_cast<std::uint64_t>(end - begin);
@@ -74,7 +76,7 @@ template <class Index, class Body> struct loop {
     const Body &body;
 
     Index at(std::uint64_t offset) const {
-        if constexpr (std::is_integral_v<Index>)
+        if constexpr (is_narrow_integer<Index>)
             return static_cast<Index>(static_cast<std::uint64_t>(begin) + offset);
         else
             return begin + static_cast<decltype(begin - begin)>(offset);

@@ -127,6 +127,9 @@ SCENARIO(a_loop_takes_integers_of_any_type_and_iterators) {
     caracal::parallel_for(visits.begin(), visits.end(), [](auto at) { ++*at; });
     caracal::parallel_for(5, 4, [&](int i) { visits[i]++; });
     CHECK(visits == std::vector<int>(255, 3));
+    for (const __int128 first : {__int128{-100}, __int128{1} << 70})
+        caracal::parallel_for(first, first + 255, [&](__int128 i) { visits[i - first] += i >= first && i < first + 255; });
+    CHECK(visits == std::vector<int>(255, 5));
 }
 
 static int indices;
