@@ -64,7 +64,7 @@ impl Shell {
     pub fn ends(&self, status: i32, line: impl AsRef<str>) -> Output {
         let line = line.as_ref();
         let mut bash = target().command("bash", self.variables.iter().map(|(k, v)| (k, v)));
-        for name in ["MAKEFLAGS", "MAKELEVEL", "MFLAGS", "OMP_NUM_THREADS"] {
+        for name in ["BRIEF", "MAKEFLAGS", "MAKELEVEL", "MFLAGS", "OMP_NUM_THREADS"] {
             bash.env_remove(name);
         }
         bash.current_dir(&self.folder).args(["-euo", "pipefail", "-c"]);

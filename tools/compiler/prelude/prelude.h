@@ -121,7 +121,12 @@ __caracal_split(const struct __caracal_loop *loop, unsigned long start, unsigned
 static __inline__ __attribute__((noinline, nodebug)) void
 __caracal_share_loop(__caracal_piece_function *piece, void *pack, unsigned long count, long given) {
     struct __caracal_loop loop;
-    unsigned long done = given > 0 ? 0 : __caracal_step_run_if_short(piece, pack, count);
+    unsigned long done;
+    if (__caracal_step_needs_no_split(count)) {
+        piece(pack, 0, count);
+        return;
+    }
+    done = given > 0 ? 0 : __caracal_step_run_if_short(piece, pack, count);
     if (done == count)
         return;
     loop.piece = piece;
@@ -136,8 +141,7 @@ __caracal_run_loop(__caracal_piece_function *piece, void *pack, unsigned long co
                    unsigned long light_count) {
     if (count == 0)
         return;
-    if ((grain <= 0 && count <= light_count && __caracal_step_may_coarsen()) ||
-        __caracal_step_needs_no_split(count))
+    if (grain <= 0 && count <= light_count && __caracal_step_may_coarsen())
         piece(pack, 0, count);
     else
         __caracal_share_loop(piece, pack, count, grain);
