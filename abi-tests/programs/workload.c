@@ -73,6 +73,26 @@ SCENARIO(many_steals) {
         steal_twice();
 }
 
+NOINLINE void be_stolen(void) {
+    CILK_FRAME;
+    FORCE_STEAL;
+    CILK_SYNC;
+    CILK_LEAVE;
+}
+
+SCENARIO(stolen_regions) {
+    for (int i = 0; i < 400; i++)
+        be_stolen();
+}
+
+SCENARIO(many_spawns) {
+    CILK_FRAME;
+    for (int i = 0; i < 200; i++)
+        FORCE_STEAL;
+    CILK_SYNC;
+    CILK_LEAVE;
+}
+
 SCENARIO(odd_name) { oddly_named(); }
 
 SCENARIO(many_regions) {

@@ -123,13 +123,8 @@ impl WorkerBlock {
     }
 
     #[inline]
-    pub fn tail(&self) -> &AtomicUsize {
-        if is_2_0() { &self.v2_0().tail } else { &self.0.tail }
-    }
-
-    #[inline]
-    pub fn exc(&self) -> &AtomicUsize {
-        if is_2_0() { &self.v2_0().exc } else { &self.0.exc }
+    pub fn tail_and_exc(&self) -> (&AtomicUsize, &AtomicUsize) {
+        if is_2_0() { (&self.v2_0().tail, &self.v2_0().exc) } else { (&self.0.tail, &self.0.exc) }
     }
 
     /// Makes recompiled code decide afresh at its next spawn. It writes only if spawns are being hidden.

@@ -7,7 +7,7 @@
 use super::vars::{EXTERNAL, NO_FRAME};
 use super::{layout_2_0, objects};
 use crate::arch;
-use crate::sync::{AtomicU8, Relaxed};
+use crate::sync::{AtomicU8, Relaxed, unlikely};
 use core::ptr;
 
 const OPEN: u8 = 0;
@@ -20,7 +20,7 @@ static CHOICE: AtomicU8 = AtomicU8::new(OPEN);
 
 #[inline]
 pub(super) fn is_2_0() -> bool {
-    CHOICE.load(Relaxed) == V2_0
+    unlikely(CHOICE.load(Relaxed) == V2_0)
 }
 
 /// Whether a reducer's lookup may come with only its key, as 2.0's does.

@@ -3,6 +3,7 @@
 use core::ffi::{c_int, c_void};
 
 pub const SEARCH_PHASE: c_int = 1;
+pub const FORCE_UNWIND: c_int = 8;
 pub const HANDLER_FOUND: c_int = 6;
 pub const INSTALL_CONTEXT: c_int = 7;
 pub const CONTINUE_UNWIND: c_int = 8;

@@ -104,6 +104,15 @@ pub fn stack_pointer() -> usize {
     sp
 }
 
+/// Starts to fetch the cache line at any address as its only holder.
+#[inline(always)]
+pub fn prefetch_to_write(address: usize) {
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        asm!("prfm pstl1keep, [{}]", in(reg) address, options(readonly, nostack, preserves_flags))
+    };
+}
+
 /// A clock that costs less than the system's.
 #[inline(always)]
 pub fn rough_nanoseconds() -> u64 {

@@ -15,6 +15,18 @@ mod x86_64;
 #[cfg(target_arch = "x86_64")]
 pub use x86_64::*;
 
+/// For memory that another processor may have written. The transfers of its lines then overlap.
+#[inline(always)]
+pub fn prefetch_lines(start: usize, lines: usize) {
+    (0..lines).for_each(|line| prefetch_to_write(start.wrapping_add(64 * line)));
+}
+
+/// The same for a function that is about to go on: the locals around its frame, and those of its next callees.
+#[inline(always)]
+pub fn prefetch_stack(frame: usize) {
+    prefetch_lines(frame - 5 * 64, 8);
+}
+
 /// Defines a function that gives the address of each symbol, or 0 where the process lacks it.
 macro_rules! weak_symbols {
     ($(#[$doc:meta])* fn $name:ident() -> [$($symbol:literal),+]) => {

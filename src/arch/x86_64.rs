@@ -85,6 +85,13 @@ pub fn stack_pointer() -> usize {
     sp
 }
 
+/// Starts to fetch the cache line at any address as its only holder. A read and then a write take two transfers.
+#[inline(always)]
+pub fn prefetch_to_write(address: usize) {
+    // SAFETY: a prefetch never faults.
+    unsafe { asm!("prefetchw [{}]", in(reg) address, options(readonly, nostack, preserves_flags)) };
+}
+
 /// A clock that costs under half of the system's. Its rate is taken to be 3 GHz.
 #[inline(always)]
 pub fn rough_nanoseconds() -> u64 {

@@ -31,7 +31,7 @@ use super::handlers::{AtSpawn, Inherited};
 use super::object::is_cxx;
 use super::record::{Record, candidates};
 use super::thread::{State, ThreadState};
-use crate::sync::{AtomicU32, AtomicUsize, Relaxed, SeqCst, fence, keeping_errno};
+use crate::sync::{AtomicU32, AtomicUsize, Relaxed, SeqCst, fence, keeping_errno, unlikely};
 use core::mem::MaybeUninit;
 use core::ops::RangeInclusive;
 use nix::errno::Errno;
@@ -69,8 +69,13 @@ impl Evidence {
     /// For a region's first strand, which cannot leave the handlers that it begins in.
     #[inline]
     pub fn begin_region(&self, state: State) {
-        self.first_caught.store(state.caught, Relaxed);
-        self.first_uncaught.store(state.uncaught, Relaxed);
+        // Thieves keep this cache line as long as nobody writes to it.
+        let (caught, uncaught) =
+            (self.first_caught.load(Relaxed), self.first_uncaught.load(Relaxed));
+        if unlikely(state != (State { caught, uncaught })) {
+            self.first_caught.store(state.caught, Relaxed);
+            self.first_uncaught.store(state.uncaught, Relaxed);
+        }
     }
 
     /// Gives a thief's strand its own copy of a state. The victim must be held at its pop.

@@ -63,8 +63,7 @@ impl<'a> ThreadState<'a> {
 
     #[inline]
     pub fn get(self) -> State {
-        self.locate();
-        self.peek()
+        self.locate().map_or_else(State::default, |_| self.peek())
     }
 
     #[inline]

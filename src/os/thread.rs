@@ -88,6 +88,7 @@ weak_symbols! {
 }
 
 /// False if glibc cannot tell.
+#[inline]
 pub fn is_single_threaded() -> bool {
     // SAFETY: it is a `char`, which is written only while there is one thread.
     unsafe { (single_threaded()[0] as *const u8).as_ref() }.is_some_and(|&it| it != 0)

@@ -7,7 +7,7 @@
 //! The table that external threads share has no capacity, and so is never written.
 
 use crate::abi::layout::{self, Bucket, HASHED_CAPACITY};
-use crate::sync::{Cell, Relaxed};
+use crate::sync::{Cell, Relaxed, unlikely};
 use core::ptr;
 
 /// With more keys than this, a call is cheaper than the scan.
@@ -37,7 +37,7 @@ impl Leftmost {
 
 #[inline]
 pub(super) fn start_over_if_full(table: &layout::Table) {
-    if table.capacity.load(Relaxed) == HASHED_CAPACITY {
+    if unlikely(table.capacity.load(Relaxed) == HASHED_CAPACITY) {
         table.capacity.store(SCANNED, Relaxed);
         table.occupancy.store(0, Relaxed);
     }

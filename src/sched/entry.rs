@@ -17,7 +17,7 @@ use crate::arch::{Context, Next};
 use crate::exception::Exception;
 use crate::os::tsan;
 use crate::reducer::Views;
-use crate::sync::{Relaxed, orphan};
+use crate::sync::{Relaxed, orphan, unlikely};
 
 /// The entry call of `frame`, whose context has just been saved.
 #[inline]
@@ -27,7 +27,7 @@ pub fn enter(worker: Worker, frame: Frame) -> Next {
         worker.pad_guard().pass_all(all, &SHARED.regions);
     }
     // Inside a region the flag may be forced, or the deque closed while a reduce function runs.
-    if worker.region().is_some() {
+    if unlikely(worker.region().is_some()) {
         return None;
     }
     let next = region::enter(worker, frame);

@@ -43,6 +43,18 @@ pub fn step() {
     chaos::disturb();
 }
 
+/// Keeps the code for a condition that seldom holds out of the usual path. Each jump over it would take a cycle.
+#[inline(always)]
+pub fn unlikely(condition: bool) -> bool {
+    #[cold]
+    fn seldom() {}
+
+    if condition {
+        seldom();
+    }
+    condition
+}
+
 /// Waits for another thread to finish a few instructions.
 #[derive(Default)]
 pub struct Backoff(u32);

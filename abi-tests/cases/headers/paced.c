@@ -71,3 +71,30 @@ SCENARIO(statistics_count_a_loop_that_ran_alone) {
     while (runs < 100000)
         run_and_check();
 }
+
+enum { MANY = 1 << 20 };
+static int heavy_runs, ends_reached, long_chunks;
+
+/* In a heavy run the other worker takes the last chunk, and ends long after the caller. */
+static void run_lopsided(const void *unused, uint64_t begin, uint64_t end) {
+    for (uint64_t index = begin; index < end; index += 16)
+        opaque((long)unused);
+    if (end - begin > 2048)
+        count_up(&long_chunks);
+    if (heavy_runs && begin == 0)
+        await_count(&ends_reached, heavy_runs);
+    if (heavy_runs && end == MANY)
+        count_up(&ends_reached), usleep(100000);
+}
+
+//@ scenario: a_caller_learns_from_a_run_that_another_worker_ends
+//@ forces steals
+SCENARIO(a_caller_learns_from_a_run_that_another_worker_ends) {
+    while (long_chunks == 0)
+        caracal_run_loop(run_lopsided, NULL, 0, MANY, 0);
+    while (heavy_runs < 2) {
+        heavy_runs++, long_chunks = 0;
+        caracal_run_loop(run_lopsided, NULL, 0, MANY, 0);
+    }
+    CHECK_EQ(long_chunks, 0);
+}

@@ -1,4 +1,5 @@
 // A cilk_for that the library divides: by offers to spinning workers, and by steals from the back of a slice.
+#include <caracal/runtime.h>
 #include <cfenv>
 #include <exception>
 #include <initializer_list>
@@ -192,4 +193,55 @@ SCENARIO(a_loop_in_a_handler_is_shared_and_sees_its_exception) {
         }
     }
     CHECK_EQ(LOAD(Error::live), 0);
+}
+
+template <class Function> static void pinned(Function function) {
+    caracal_call_pinned([](void *it) -> void * { return (*static_cast<Function *>(it))(), it; }, &function);
+}
+
+// An owner runs its last chunk with nothing pushed, so the two calls begin at the same slot.
+//@ scenario: a_thread_in_a_pinned_call_starts_no_other_iteration
+//@ workers: 4
+//@ env: CARACAL_SPAWN=eager
+SCENARIO(a_thread_in_a_pinned_call_starts_no_other_iteration) {
+    static thread_local int calls;
+    const auto iteration = [](int micros) {
+        calls++;
+        pinned([&] {
+            cilk_spawn usleep(200);
+            usleep(micros);
+        });
+        calls--;
+    };
+    for (int run = 0; run < 150; run++)
+        cilk_scope {
+            cilk_spawn opaque(run);
+            pinned([&] {
+                cilk_for (int i = 0; i < 4 + run % 23; i++) {
+                    CHECK_EQ(calls, 0);
+                    rand() % 4 ? void(usleep(rand() % 1000)) : iteration(300 + rand() % 2000);
+                }
+            });
+        }
+}
+
+static int depth_of(int levels) {
+    int depth = 0;
+    cilk_for (int i = 0; i < (levels ? 2 : 0); i++)
+        if (i == 0)
+            depth = 1 + depth_of(levels - 1);
+    return depth;
+}
+
+//@ scenario: a_deep_nest_fits_in_the_stack
+//@ workers: 2
+SCENARIO(a_deep_nest_fits_in_the_stack) { CHECK_EQ(depth_of(5000), 5000); }
+
+//@ scenario: an_iteration_that_ends_its_thread_is_named
+//@ workers: 2
+//@ signal: SIGABRT
+//@ stderr contains: caracal: an iteration has ended its thread
+SCENARIO(an_iteration_that_ends_its_thread_is_named) {
+    cilk_for (int i = 0; i < 4; i++)
+        pthread_exit(nullptr);
 }

@@ -7,17 +7,20 @@
 
 pub mod pads;
 use crate::abi::vars::__cilkrts_need_to_cilkify;
+use crate::os::thread;
 use crate::sync::{Acquire, AtomicBool, AtomicU32, Padded, Relaxed, Release, SpinLock};
 
 #[repr(C)]
 pub struct OpenRegions {
     lock: SpinLock,
-    // These four change under the lock.
+    // These five change under the lock.
     open: AtomicU32,
     events: AtomicU32,
     /// The reasons to force the flag for a while.
     forces: AtomicU32,
     is_forced_for_good: AtomicBool,
+    /// Whether either of those counts.
+    is_forced: AtomicBool,
     /// Set once, and read at every registration of a reducer.
     has_reducers: Padded<AtomicBool>,
 }
@@ -38,22 +41,35 @@ impl OpenRegions {
             events: AtomicU32::new(0),
             forces: AtomicU32::new(0),
             is_forced_for_good: AtomicBool::new(false),
+            is_forced: AtomicBool::new(false),
             has_reducers: Padded(AtomicBool::new(false)),
         }
     }
 
     #[inline]
     fn set_flag(&self, open: u32) {
-        let is_forced = || self.is_forced_for_a_while() || self.is_forced_for_good.load(Relaxed);
-        __cilkrts_need_to_cilkify.store(open == 0 || is_forced() && self.can_force(), Relaxed);
+        __cilkrts_need_to_cilkify.store((open == 0) | self.is_forced.load(Relaxed), Relaxed);
     }
 
     #[inline]
+    fn count_locked(&self, change: i32) {
+        add(&self.events, 1);
+        self.set_flag(add(&self.open, change));
+    }
+
+    /// The lock would be a tenth of the cost of an empty region on one worker.
+    #[inline]
     pub fn count(&self, change: i32) {
-        self.lock.with(|| {
-            add(&self.events, 1);
-            self.set_flag(add(&self.open, change));
-        });
+        #[inline(never)]
+        fn among_threads(this: &OpenRegions, change: i32) {
+            this.lock.with(|| this.count_locked(change));
+        }
+
+        if thread::is_single_threaded() {
+            self.count_locked(change)
+        } else {
+            among_threads(self, change)
+        }
     }
 
     #[inline]
@@ -94,7 +110,9 @@ impl OpenRegions {
     /// `change` runs under the lock, and gives the number of reasons that it adds.
     pub fn force(&self, change: impl FnOnce() -> i32) {
         self.lock.with(|| {
-            add(&self.forces, change());
+            let has_reason =
+                add(&self.forces, change()) != 0 || self.is_forced_for_good.load(Relaxed);
+            self.is_forced.store(has_reason && self.can_force(), Relaxed);
             self.set_flag(self.open.load(Relaxed));
         });
     }
@@ -112,7 +130,8 @@ impl OpenRegions {
         #[cold]
         fn first_time(regions: &OpenRegions) {
             regions.lock.with(|| {
-                __cilkrts_need_to_cilkify.store(!regions.any(), Relaxed);
+                regions.is_forced.store(false, Relaxed);
+                regions.set_flag(regions.open.load(Relaxed));
                 regions.has_reducers.store(true, Release);
             });
         }
@@ -132,6 +151,7 @@ impl OpenRegions {
         self.open.store(0, Relaxed);
         self.forces.store(forces, Relaxed);
         self.lock.unlock();
+        self.force(|| 0);
         self.count(is_open.into());
     }
 }

@@ -1,6 +1,8 @@
 //! A loop that `policy::pacing` expects to be too short to share. It runs with no region opened.
 
 use super::body::Body;
+use super::shared::teach;
+use crate::abi::vars::__cilkrts_use_extension;
 use crate::exception::Exception;
 use crate::sched::policy::pacing::{Alone, Run};
 use crate::sched::region;
@@ -23,13 +25,12 @@ fn needs_no_region(worker: Worker) -> bool {
 #[inline]
 pub fn run(body: Body, first: u64, count: u64) -> Result<u64, Exception> {
     let workers = SHARED.config.size.load(Relaxed);
-    let Some(worker) = Worker::current() else { return Ok(0) };
-    let alone = worker.local().loops.alone(body.function, count, workers, arch::rough_nanoseconds);
+    // Pedigrees follow a tree of spawns.
+    let worker = Worker::current().filter(|_| !__cilkrts_use_extension.load(Relaxed));
+    let Some(worker) = worker else { return Ok(0) };
+    let alone = worker.loops().alone(body.function, count, workers, arch::rough_nanoseconds);
     let is_in_region = worker.region().is_some();
     let Some(alone) = alone.filter(|_| is_in_region || needs_no_region(worker)) else {
-        if !is_in_region && worker.local().loops.is_brief(body.function, count) {
-            worker.local().signal_mask.expect_brief_loop();
-        }
         return Ok(0);
     };
     // The outermost ends on this thread, and programs take it for a region.
@@ -38,14 +39,14 @@ pub fn run(body: Body, first: u64, count: u64) -> Result<u64, Exception> {
     let result = (|| {
         body.run(first, sample).map_or(Ok(()), Err)?;
         if !alone.is_sample_quick(arch::rough_nanoseconds()) {
-            return Ok(learn(body, sample, began));
+            return Ok(learn(worker, body, sample, began));
         }
         if log::is_on() && is_outermost {
             worker.log().begin_loop(body.function);
         }
         body.run(first.wrapping_add(sample), count - sample).map_or(Ok(()), Err)?;
         let is_short = alone.is_as_expected(arch::rough_nanoseconds());
-        Ok(if is_short { count } else { learn(body, count, began) })
+        Ok(if is_short { count } else { learn(worker, body, count, began) })
     })();
     if is_outermost {
         worker.local().caller.is_in_loop.set(false);
@@ -57,10 +58,10 @@ pub fn run(body: Body, first: u64, count: u64) -> Result<u64, Exception> {
 
 /// Gives `count` back.
 #[cold]
-fn learn(body: Body, count: u64, began: u64) -> u64 {
+fn learn(planner: Worker, body: Body, count: u64, began: u64) -> u64 {
     let now = arch::rough_nanoseconds();
     let elapsed = now.saturating_sub(began);
     let run = Run { body: body.function, count, workers: 1, own: count, busy: elapsed, elapsed };
-    Worker::current().inspect(|worker| worker.local().loops.learn(&run, now));
+    teach(*planner, &run, now);
     count
 }

@@ -1,8 +1,8 @@
 //! Calls the program's function that runs a loop's iterations.
 
 use crate::abi::unwinder::*;
-use crate::arch;
 use crate::exception::Exception;
+use crate::{arch, report};
 use core::ffi::{c_int, c_void};
 
 #[derive(Clone, Copy)]
@@ -39,6 +39,11 @@ unsafe extern "C" fn call(_: *const c_void, from: u64, to: u64, _: usize) -> Opt
     ) -> c_int {
         if actions & SEARCH_PHASE != 0 {
             return CONTINUE_UNWIND;
+        } else if actions & FORCE_UNWIND != 0 {
+            report::fatal(format_args!(
+                "an iteration has ended its thread, and its loop cannot finish; call pthread_exit \
+                 and pthread_cancel only outside Cilk code"
+            ));
         }
         // SAFETY: that is where the macro returns what is in register 0.
         unsafe {

@@ -16,7 +16,7 @@ use crate::sched::protocol::deque::Popped;
 use crate::sched::protocol::range::Claimed;
 use crate::sched::shared::SHARED;
 use crate::sched::strand::{end, offer};
-use crate::sched::worker::{AfterSwitch, Worker};
+use crate::sched::worker::{AfterSwitch, Peer, Worker};
 use crate::sync::Relaxed;
 use core::ffi::c_int;
 use core::ops::Range;
@@ -25,6 +25,9 @@ fn worker() -> Worker {
     Worker::current().expect("a strand of a region has a worker")
 }
 
+/// A loop takes over twice as much stack here as it does as a tree of spawns, so deep nests become trees.
+const MOST_NESTED: u32 = 64;
+
 /// Runs the loop, in pieces of `grain` if that is not 0. False, with nothing done, if it has to be a tree of
 /// spawns: pedigrees and ThreadSanitizer follow those, and only their thieves copy the state of exceptions.
 #[inline]
@@ -32,7 +35,7 @@ pub fn run(body: Body, first: u64, count: u64, grain: u64, fp: usize) -> Result<
     let Some(worker) = Worker::current().filter(|&it| can_share(it)) else { return Ok(false) };
     let (workers, began) = (SHARED.config.size.load(Relaxed), arch::rough_nanoseconds());
     let (cut, team) = match grain {
-        0 => worker.local().loops.plan(body.function, count, workers, began),
+        0 => worker.loops().plan(body.function, count, workers, began),
         _ => (Cut::fixed(grain), workers),
     };
     let Ok(pieces) = u32::try_from(count.div_ceil(cut.piece)) else { return Ok(false) };
@@ -42,20 +45,33 @@ pub fn run(body: Body, first: u64, count: u64, grain: u64, fp: usize) -> Result<
     let size = if worker.deque().is_empty() { team } else { 1 };
     let (team, mut own) =
         (Team { first: worker.number() as u16, size: size as u16 }, Own::default());
-    divide(&of, 0..pieces, team, &mut own)?;
+    let fiber = worker.fiber();
+    fiber.strand.loops.update(|it| it + 1);
+    let thrown = divide(&of, 0..pieces, team, &mut own);
+    fiber.strand.loops.update(|it| it - 1);
+    thrown?;
     // A raised grain hides spawns.
     if grain == 0 && !SHARED.config.hiding.is_forbidden() {
         let now = if own.was_helped { arch::rough_nanoseconds() } else { own.ended };
         let (busy, elapsed) = (own.busy, now.saturating_sub(began));
         let run = Run { body: body.function, count, workers, own: own.iterations, busy, elapsed };
-        self::worker().local().loops.learn(&run, now);
+        teach(*worker, &run, now);
     }
     Ok(true)
+}
+
+/// The program goes on under the worker that has ended the loop, or is handed back to the one that began it.
+#[inline]
+pub(super) fn teach(planner: Peer, run: &Run, now: u64) {
+    planner.loops().learn(run, now);
+    let other = Worker::current().filter(|it| it.tag() != planner.tag());
+    other.inspect(|it| it.loops().learn(run, now));
 }
 
 #[inline]
 fn can_share(worker: Worker) -> bool {
     !worker.deque().is_closed()
+        && worker.fiber().strand.loops.get() < MOST_NESTED
         && worker.exceptions().get() == State::default()
         && !__cilkrts_use_extension.load(Relaxed)
         && tsan::get().is_none()

@@ -18,7 +18,7 @@ use crate::free_list::{Link, Listed, Owned, Ref};
 use crate::reducer::Views;
 use crate::sched::protocol::deque::Theft;
 use crate::sched::protocol::join::{Join, Place};
-use crate::sync::{Backoff, Cell};
+use crate::sync::{Backoff, Cell, Padded};
 use core::num::NonZeroUsize;
 use core::ptr::NonNull;
 use std::alloc::{Layout, alloc};
@@ -33,6 +33,8 @@ pub struct Strand {
     pub exceptions: Evidence,
     pub marks: Marks,
     pub lineage: Lineage,
+    /// The loops that the library is running on the fiber. It has a line of its own, which no thief reads.
+    pub loops: Padded<Cell<u32>>,
 }
 
 /// What a run of neighbouring strands leaves behind.
@@ -69,9 +71,9 @@ impl Home {
         self.sp.map_or_else(|| self.frame.context().sp, NonZeroUsize::get)
     }
 
-    /// No other frame has this until the sync. Slices may share a slot.
+    /// No other frame has this until the sync, nor has any pinned call.
     pub fn mark(&self) -> usize {
-        if self.sp.is_some() { self.slot } else { self.frame.address() }
+        self.frame.address()
     }
 }
 
@@ -138,9 +140,11 @@ impl FullFrame {
 }
 
 impl Strand {
-    /// For a fiber that a region's root is about to run on.
+    /// For a spare fiber that a region's root is about to run on.
     pub fn begin_region(&self) {
         self.full_frame.set(None);
+        self.marks.inherited.take();
+        self.lineage.clear();
     }
 
     /// The home of the frame whose continuation this is.
@@ -182,7 +186,9 @@ impl<'a> Won<'a> {
     #[inline]
     pub unsafe fn new(theft: Theft<'a>, fiber: Ref<Fiber>) -> Won<'a> {
         // SAFETY: the theft makes the slot and its frame ours, and the frame lives until its sync.
-        Won { frame: unsafe { (theft.slot() as *const Frame).read() }, theft, fiber }
+        let frame = unsafe { (theft.slot() as *const Frame).read() };
+        arch::prefetch_lines(frame.address(), 2);
+        Won { frame, theft, fiber }
     }
 
     pub fn slot(&self) -> usize {
@@ -261,6 +267,7 @@ impl Ending {
     pub unsafe fn of_child(fiber: Ref<Fiber>, slot: usize) -> Ending {
         // SAFETY: the thief left the full frame in the slot.
         let full_frame = unsafe { (slot as *const Ref<FullFrame>).read() };
+        arch::prefetch_lines(full_frame.as_ptr() as usize, 2);
         Ending { full_frame, fiber, role: Role::Child }
     }
 
@@ -269,6 +276,7 @@ impl Ending {
     #[inline]
     pub unsafe fn at_sync(fiber: Ref<Fiber>, unwinding: Option<Interrupted>) -> Ending {
         let full_frame = fiber.strand.full_frame.get().expect("only a stolen frame is synced");
+        arch::prefetch_lines(full_frame.as_ptr() as usize, 2);
         debug_assert!(full_frame.home().frame.is(UNSYNCHED));
         if let Some(at) = unwinding {
             full_frame.interrupted.set(Some(at.moved_to(full_frame.home().sp())));

@@ -131,7 +131,8 @@ impl Owner<'_> {
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.head() >= self.tail()
+        // Pairs with the store that ended the last theft, which the owner may overwrite before its pop.
+        self.exc.load(Acquire) & HEAD >= self.tail()
     }
 
     /// The second half of a push, for the library's own frames. The first is to fill the slot at the tail.
@@ -205,6 +206,17 @@ pub struct Stealer<'a> {
 }
 
 impl<'a> Stealer<'a> {
+    /// The slot that a claim on what `peek` saw would be for.
+    #[inline]
+    pub fn slot(seen: usize) -> usize {
+        seen & HEAD
+    }
+
+    #[inline]
+    pub fn is_closed(self) -> bool {
+        self.exc.load(Relaxed) == CLOSED
+    }
+
     /// The state of a deque that seems worth a claim. Writes nothing, and may be wrong either way.
     #[inline]
     pub fn peek(self) -> Option<usize> {

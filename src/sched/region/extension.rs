@@ -7,7 +7,7 @@ use crate::abi::vars::__cilkrts_use_extension;
 use crate::report;
 use crate::sched::shared::{REGISTRY, SHARED};
 use crate::sched::worker::{Peer, Worker};
-use crate::sync::{AtomicBool, Relaxed};
+use crate::sync::{AtomicBool, Relaxed, unlikely};
 use core::ffi::c_void;
 
 /// Whether two regions have been open at once, and so have raced on the root's frame.
@@ -59,7 +59,7 @@ pub fn register(extension: *mut c_void) {
 /// Prepares a caller whose deque is empty.
 #[inline(always)]
 pub(in crate::sched) fn start_at_root(caller: Worker) {
-    if __cilkrts_use_extension.load(Relaxed) {
+    if unlikely(__cilkrts_use_extension.load(Relaxed)) {
         caller.local().caller.native().map_pedigrees();
         prepare(*caller);
         note_other_regions();

@@ -22,13 +22,13 @@ use super::worker::caller::{Exit, Root};
 use super::worker::{AfterSwitch, Worker};
 use crate::abi::layout::{DETACHED, LAST};
 use crate::abi::{Frame, parent};
-use crate::arch::{Context, FloatMode, Jump, Next};
+use crate::arch::{self, Context, FloatMode, Jump, Next};
 use crate::exception::State;
 use crate::log::Activity;
 use crate::os::tsan;
 use crate::reducer::Views;
 use crate::stack::{self, Stack};
-use crate::sync::{Relaxed, orphan};
+use crate::sync::{Relaxed, orphan, unlikely};
 use core::ptr;
 
 /// The entry call of `frame`, whose context has just been saved, by a caller outside any region.
@@ -36,11 +36,11 @@ use core::ptr;
 pub fn enter(caller: Worker, frame: Frame) -> Next {
     let (own, tail) = (&caller.local().caller, caller.deque().tail());
     let root = Root { is_announced: tail == own.native().first_slot(), ..root_at(frame, tail) };
-    if !root.is_announced && open_late(caller, tail) {
+    if unlikely(!root.is_announced) && open_late(caller, tail) {
         return None;
     }
     let state = caller.exceptions().get();
-    if !own.has_room_below(frame.context().sp)
+    if unlikely(!own.has_room_below(frame.context().sp))
         && let Some(jump) = open_on_larger_stack(caller, root, state)
     {
         return Some(jump);
@@ -63,8 +63,8 @@ fn open_on_larger_stack(caller: Worker, root: Root, state: State) -> Next {
     let (saved, native) = (root.frame.context(), caller.fiber());
     let root = Root { moved_from: Some(saved.sp), ..root };
     larger.header.forget_frames();
-    larger.strand.marks.inherited.take();
-    larger.strand.lineage.clear();
+    larger.strand.begin_region();
+    larger.note_use();
     tsan::get().inspect(|tsan| tsan.forget_stack(larger.stack.bounds(), larger.stack.bounds().end));
     caller.attach(larger, larger.first_slot());
     open(caller, root, state);
@@ -122,11 +122,10 @@ fn open_unannounced(caller: Worker, frame: Frame, slot: usize) {
 fn open(caller: Worker, root: Root, state: State) {
     debug_assert!(caller.is_caller() && caller.region().is_none());
     let (region, local, fiber) = (caller.own_region(), caller.local(), caller.fiber());
+    local.signal_mask.end_gap();
     root.frame.change_flags(LAST, 0);
     region.begin(root);
     local.caller.leftmost.start_over_if_full();
-    fiber.note_use();
-    fiber.strand.begin_region();
     fiber.strand.exceptions.begin_region(state);
     caller.block().enter_region();
     caller.set_region(Some(region));
@@ -190,6 +189,7 @@ pub fn leave(worker: Worker, interrupted: Option<Interrupted>) -> Result<Next, A
 pub fn come_back(caller: Worker, from: &Stack) -> Next {
     let (region, own) = (caller.own_region(), &caller.local().caller);
     let (root, exit, native) = (region.root(), region.take_exit(), own.native());
+    arch::prefetch_stack(root.frame.address());
     caller.attach(native, root.floor);
     Views::leftmost(&own.leftmost).install(caller.block());
     caller.block().extension().store(exit.extension, Relaxed);
@@ -214,12 +214,14 @@ fn close(caller: Worker) {
     caller.log().begin(Activity::Away);
     number::give_back(caller);
     SHARED.regions.count(-1);
-    if local.caller.is_orphan.take() {
+    if unlikely(local.caller.is_orphan.get()) {
+        local.caller.is_orphan.set(false);
         orphan::set(false);
     }
     if local.spares.trim_after_region() {
         local.caller.trim(&local.spares, true);
     }
+    local.signal_mask.begin_gap();
 }
 
 /// Whether an unannounced root that has just ended was certainly the thread's only frame. With

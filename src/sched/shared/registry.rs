@@ -57,6 +57,11 @@ impl Registry {
         unsafe { Peer::from_ptr(self.pool[number as usize].load(Acquire)) }
     }
 
+    /// For one whose thread is about to start. A dismissed one may still have its number.
+    pub fn set_pool_worker(&self, worker: Peer) {
+        self.pool[worker.number() as usize].store(worker.as_ptr(), Release);
+    }
+
     pub fn place(&self, index: usize) -> Place {
         Place(self.places[index].load(Relaxed))
     }
@@ -82,9 +87,6 @@ impl Registry {
         let index = (0..MAX_TAG).find(|&index| self.get(index).is_none())?;
         let worker = Unbound::new(number, extra_stack, share, spares, index + 1)?;
         self.workers[index].store(worker.peer().as_ptr(), Release);
-        if number != 0 {
-            self.pool[number as usize].store(worker.peer().as_ptr(), Release);
-        }
         self.len.fetch_max(index + 1, Relaxed);
         Some(worker)
     }

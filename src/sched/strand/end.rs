@@ -5,7 +5,7 @@
 
 use super::pinned_frame;
 use crate::abi::layout::{EXCEPTION_PENDING, UNSYNCHED};
-use crate::arch::{CallSite, Context, FloatMode, Jump, Next};
+use crate::arch::{self, CallSite, Context, FloatMode, Jump, Next};
 use crate::exception::{self, Change, Exception, State};
 use crate::log::{Activity, Count};
 use crate::os::tsan;
@@ -77,6 +77,7 @@ pub fn resume_pinned(worker: Worker, resumption: Resumption) -> Next {
 fn resume(worker: Worker, resumption: Resumption) -> Next {
     let Resumption { home, outcome, float, interrupted, spare, .. } = resumption;
     let (Home { frame, fiber, slot, .. }, sp, exception) = (home, home.sp(), outcome.exception);
+    arch::prefetch_stack(frame.address());
     debug_assert!(interrupted.is_none() || exception.is_some());
     if let Some(spare) = spare {
         worker.local().spares.put_full_frame(spare);

@@ -24,7 +24,7 @@ use crate::report;
 use crate::sched::shared::numbers::{self, QUEUE, Seen};
 use crate::sched::shared::{REGISTRY, SHARED};
 use crate::sched::worker::{Peer, Worker};
-use crate::sync::{AtomicBool, AtomicU8, AtomicU32, Relaxed};
+use crate::sync::{AtomicBool, AtomicU8, AtomicU32, Relaxed, unlikely};
 use core::ptr;
 use core::time::Duration;
 
@@ -94,7 +94,7 @@ pub fn ask(worker: Worker) -> u32 {
 /// For a strand that is beginning, in a region.
 #[inline]
 pub fn take_if_eager(worker: Worker) {
-    if SHARED.config.numbers.are_eager() && worker.holding().state.load(Relaxed) < HELD {
+    if unlikely(SHARED.config.numbers.are_eager()) && worker.holding().state.load(Relaxed) < HELD {
         take(worker, HELD);
     }
 }
@@ -111,7 +111,7 @@ pub fn give_back(worker: Worker) {
         worker.holding().state.store(NONE, Relaxed);
     }
 
-    if worker.holding().state.load(Relaxed) != NONE {
+    if unlikely(worker.holding().state.load(Relaxed) != NONE) {
         free(worker);
     }
 }

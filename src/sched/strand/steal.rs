@@ -35,7 +35,8 @@ pub fn look(thief: Worker, attempts: u32) -> Next {
 
 #[inline]
 fn visit(thief: Worker, index: usize) -> Next {
-    let victim = REGISTRY.get(index)?;
+    // A worker writes to its tail's cache line while its deque is closed, so that line is left alone.
+    let victim = REGISTRY.get(index).filter(|it| !it.stealer().is_closed())?;
     victim.block().end_countdown();
     let seen = victim.stealer().peek()?;
     may_rob(thief, victim).then(|| attempt(thief, victim, seen))?

@@ -7,7 +7,7 @@ use crate::os::{affinity, signal, thread, tsan};
 use crate::sched::policy::idle::Event;
 use crate::sched::races;
 use crate::sched::region;
-use crate::sched::shared::{SHARED, Threads, group};
+use crate::sched::shared::{REGISTRY, SHARED, Threads, group};
 use crate::sched::worker::{Running, ThreadStart, Worker};
 use crate::sync::{Relaxed, orphan, unnoticed};
 use core::time::Duration;
@@ -141,6 +141,7 @@ fn start_threads(threads: &mut Threads) {
 fn start_thread(threads: &mut Threads) -> Option<()> {
     let worker = threads.unbound_worker(threads.pool.len() as u32 + 1)?;
     worker.peer().group().store(group::layout().group_of(worker.peer().number()), Relaxed);
+    REGISTRY.set_pool_worker(worker.peer());
     // Counted before it runs, so that the region which starts it hides nothing from it.
     let group = group::of(worker.peer());
     group.add_idle(false);

@@ -72,6 +72,7 @@ struct State {
     holding: Padded<Holding>,
     log: Padded<Log>,
     mailbox: Padded<Mailbox<Offer>>,
+    loops: Padded<Loops>,
     own_region: Padded<Region>,
     /// That of the running fiber, if frames are pinned. It too changes only while the deque is closed.
     lineage: Padded<Lineage>,
@@ -91,7 +92,6 @@ pub struct Local {
     pub deferred_wake: Deferred,
     pub recent_work: RecentWork,
     pub bucket: TokenBucket,
-    pub loops: Loops,
     /// For the strand that is beginning on it.
     pub part: Cell<Option<Part>>,
     pub was_offered_work: Cell<bool>,
@@ -230,13 +230,19 @@ impl Peer {
     }
 
     #[inline]
+    pub fn loops(self) -> &'static Loops {
+        &self.0.loops
+    }
+
+    #[inline]
     pub fn exceptions(self) -> ThreadState<'static> {
         ThreadState(self.block())
     }
 
     #[inline]
     pub fn stealer(self) -> Stealer<'static> {
-        Stealer { tail: self.block().tail(), exc: self.block().exc() }
+        let (tail, exc) = self.block().tail_and_exc();
+        Stealer { tail, exc }
     }
 
     /// The region that the worker is in.
@@ -263,6 +269,7 @@ impl Peer {
         thief: Worker,
         is_allowed: impl FnOnce() -> bool,
     ) -> Option<Won<'static>> {
+        arch::prefetch_to_write(Stealer::slot(seen));
         let theft = self.stealer().claim(seen, thief.tag()).filter(|_| is_allowed())?.take()?;
         let fiber = self.try_fiber().expect("a worker with an open deque is on a fiber");
         // SAFETY: a deque's slots are its fiber's.
@@ -303,7 +310,8 @@ impl Worker {
 
     #[inline]
     pub fn deque(self) -> Owner<'static> {
-        Owner { tail: self.block().tail(), exc: self.block().exc() }
+        let (tail, exc) = self.block().tail_and_exc();
+        Owner { tail, exc }
     }
 
     #[inline]
@@ -480,7 +488,6 @@ impl Unbound {
             deferred_wake: Deferred::default(),
             recent_work: RecentWork::default(),
             bucket: TokenBucket::default(),
-            loops: Loops::default(),
             part: Cell::new(None),
             was_offered_work: Cell::new(false),
             pinned_by: Cell::new(NO_MARK),
@@ -504,6 +511,7 @@ impl Unbound {
             holding: Padded::default(),
             log: Padded::default(),
             mailbox: Padded::default(),
+            loops: Padded::default(),
             own_region: Padded::default(),
             lineage: Padded::default(),
             local: Padded(local),

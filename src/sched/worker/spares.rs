@@ -10,7 +10,7 @@ use crate::reducer;
 use crate::sched::memory::full_frame::{Fiber, FullFrame};
 use crate::sched::memory::placement::Placement;
 use crate::stack::Share;
-use crate::sync::{Alone, AtomicU64, Cell, Relaxed};
+use crate::sync::{Alone, AtomicU64, Cell, Relaxed, unlikely};
 use core::time::Duration;
 
 /// Recursion in a continuation pins a fiber at every steal, and each is two of the 65,530 mappings
@@ -144,7 +144,7 @@ impl Spares {
     /// For a caller whose region has ended. Says whether it trimmed.
     #[inline]
     pub fn trim_after_region(&self) -> bool {
-        self.has_used_fibers.get() && self.trim_every(CALLER_PERIOD)
+        unlikely(self.has_used_fibers.get()) && self.trim_every(CALLER_PERIOD)
     }
 
     /// For a pool worker that has just become idle.

@@ -7,15 +7,18 @@
 //! A loop that is too short to share runs alone. What sharing costs depends on the machine, and on where the
 //! threads are. So a loop of a few microseconds also runs alone for a while if help has kept making it slower.
 //!
-//! The past can mislead, so there are three limits.
+//! The past can mislead, so there are four limits.
 //!
 //! - A chunk is at most half of one worker's share of the loop.
 //! - A loop that is to run alone first runs a *sample* of a few iterations. If that is slow, the rest is shared.
 //! - A loop that was far slower than expected gets at most OpenCilk's grain, for several times as long as it took.
+//! - A loop with many more iterations than last time gets not many more chunks, unless OpenCilk's grain gives them.
 //!
 //! Times here are in nanoseconds.
 
-use core::cell::Cell;
+mod table;
+
+use table::{Entry, Loop};
 
 /// Sharing a loop between two workers adds 0.6 to 2 µs, so no loop that is shorter than the first gains by it, and
 /// any that is longer than the second does.
@@ -33,8 +36,6 @@ const MOST_DOUBLINGS: u8 = 4;
 /// How long a worker that has run its part spins for the other parts, or for the next loop. Stealing and being
 /// resumed cost about as much.
 pub const PATIENCE: u64 = 2_500;
-/// A loop with less work than this has started no process, and a system call is over 2% of it.
-const BRIEF_LOOP: u64 = 40_000;
 /// The bounds on how long a chunk lasts.
 const SHORT_CHUNK: u64 = 2_500;
 const LONG_CHUNK: u64 = 10_000;
@@ -47,6 +48,8 @@ const JOIN: u64 = 5_000;
 /// Longer than most interrupts.
 const LONG_LOOP: u64 = 200_000;
 const PENALTY: u64 = 4;
+/// Claiming this many times the last run's chunks takes 5% of that run's time at most.
+const GROWTH: u64 = 8;
 
 /// The most iterations in a sample, or in a piece. Cuts at multiples of it keep vectors aligned.
 const VECTOR: u64 = 64;
@@ -120,18 +123,6 @@ pub struct Run {
     pub elapsed: u64,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Loop {
-    body: usize,
-    /// Iterations in 2^20 ns, on one worker.
-    rate: u64,
-    /// Until this time the rate is not believed.
-    trusted_from: u64,
-    losses: u8,
-    doublings: u8,
-    runs_alone: u16,
-}
-
 impl Loop {
     #[inline]
     fn iterations_in(&self, time: u64) -> u64 {
@@ -162,13 +153,13 @@ impl Loop {
     }
 }
 
-/// One worker's. A loop that ends on another worker teaches that one, which is where the program goes on.
+/// One worker's.
 #[derive(Default)]
-pub struct Loops([Cell<Loop>; LOOPS]);
+pub struct Loops([Entry; LOOPS]);
 
 impl Loops {
     #[inline]
-    fn slot(&self, body: usize) -> &Cell<Loop> {
+    fn slot(&self, body: usize) -> &Entry {
         &self.0[body.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - LOOPS.ilog2())]
     }
 
@@ -199,11 +190,6 @@ impl Loops {
         Some(Alone { sample: 1 << most.clamp(1, VECTOR).ilog2(), began, limit })
     }
 
-    #[inline]
-    pub fn is_brief(&self, body: usize, count: u64) -> bool {
-        self.known(body).is_some_and(|it| count <= it.iterations_in(BRIEF_LOOP))
-    }
-
     /// How to cut a loop that is shared, and among how many workers to divide it at first.
     #[inline]
     pub fn plan(&self, body: usize, count: u64, workers: u32, now: u64) -> (Cut, u32) {
@@ -219,7 +205,13 @@ impl Loops {
         let most =
             known.iterations_in(u64::clamp(balanced, SHORT_CHUNK, LONG_CHUNK)).clamp(1, limit);
         let team = (time / STEAL).clamp(1, workers.into()) as u32;
-        (Cut::between(known.iterations_in(STEAL).clamp(1, most), most), team)
+        let least = known.iterations_in(STEAL).clamp(1, most);
+        if count / GROWTH <= known.count {
+            return (Cut::between(least, most), team);
+        }
+        let scaled =
+            |it: u64| it.saturating_mul(count / GROWTH / known.count.max(1)).min(usual).max(it);
+        (Cut::between(scaled(least), scaled(most)), team)
     }
 
     #[inline]
@@ -227,7 +219,7 @@ impl Loops {
         let time = run.busy.max(run.elapsed.saturating_sub(JOIN)).max(1);
         let iterations = run.own.max(run.count / u64::from(run.workers)).max(1);
         let before = self.known(run.body);
-        let mut now_known = Loop { body: run.body, ..before.unwrap_or_default() };
+        let mut now_known = Loop { body: run.body, count: run.count, ..before.unwrap_or_default() };
         now_known.rate = iterations.saturating_mul(1 << 20) / time;
         if run.workers > 1 && run.elapsed < 2 * DOUBTFUL_LOOP {
             now_known.judge(run);

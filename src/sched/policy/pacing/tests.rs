@@ -129,3 +129,10 @@ fn long_iterations_on_other_workers_shorten_the_chunks() {
     let (cut, _) = loops.plan(BODY, count, 64, 0);
     assert!(u64::from(cut.chunk(u32::MAX)) * cut.piece <= 16);
 }
+
+#[test]
+fn many_light_iterations_after_a_few_heavy_ones_get_opencilks_grain() {
+    let mut machine = Machine::new(2);
+    assert_eq!(machine.settle(256, 20_000_000), 1);
+    assert_eq!(machine.run(1 << 22, 100, 100), 2048);
+}
