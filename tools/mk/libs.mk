@@ -79,8 +79,10 @@ $(COMPANIONS:%=$(LIB)/libopencilk-%.a): $(LIB)/libopencilk-%.a: $(BUILD)/obj/%.o
 	$(CROSS)ar rcs $@ $<
 
 # The C++ personality comes from whichever C++ library the program has, so none is linked here.
+# Debian's policy has every library name the C library.
 $(COMPANIONS:%=$(LIB)/libopencilk-%.so.1): $(LIB)/libopencilk-%.so.1: $(BUILD)/obj/%.o $(LIB)/libopencilk.so.1
-	$(LIB_CC) -shared -shared-libgcc -Wl,-soname,$(@F),-z,nodelete,-rpath,'$$ORIGIN' $^ -o $@
+	$(LIB_CC) -shared -shared-libgcc -Wl,-soname,$(@F),-z,nodelete,-rpath,'$$ORIGIN' $^ -o $@ \
+	    -Wl,--push-state,--no-as-needed -lc -Wl,--pop-state
 
 $(LIB)/%.so: | $(LIB)/%.so.1
 	ln -sf $(@F).1 $@

@@ -1,7 +1,7 @@
 # `make lint`. C and C++ need nothing here: every rule that compiles them has -Wall -Wextra -Werror.
 
 SHELL_SCRIPTS := $(filter-out .ci/packages,$(wildcard .ci/*)) abi-tests/qemu-aarch64 \
-	$(wildcard c-examples/*.sh tools/*/*.sh)
+	$(wildcard c-examples/*.sh tools/*/*.sh abi-tests/programs/*/*.sh)
 PYTHON_SCRIPTS := $(wildcard abi-tests/cases/*/*.py)
 
 .PHONY: lint

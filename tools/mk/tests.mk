@@ -9,7 +9,7 @@ ABI_TESTS = $(RUN_CASES) $(ABI_TESTS_FLAGS)
 # `make test` sets BRIEF. It then builds each case once, and runs only a sample again by bitcode and under emulation. One job
 # more than there are processors uses the time that cases spend waiting.
 SAMPLE := --release 3.0 spawn/basics steal/ exception/who_throws reducer/order
-BRIEF_CASES = --one-build --steals 20000 --seed 1 --except :all_cases,:its_tutorial --jobs $$(($$(nproc) + 1))
+BRIEF_CASES = --one-build --steals 20000 --seed 1 --except :all_cases,:its_tutorial,install/package --jobs $$(($$(nproc) + 1))
 
 .PHONY: test-cases quick test-conformance test-language test-newest-clang test-cli test-install test-bitcode \
     test-suite-itself test-layers test-library test-models test-released test-soak soak chaos-libs test-headers
@@ -21,7 +21,7 @@ WORKSPACE := --workspace --features caracal-tools/bench
 $(CARGO_TARGET_DIR)/debug/caracal: FORCE
 	$(CARGO) test --quiet --no-run $(WORKSPACE)
 
-test-cases: cli resources chaos-libs
+test-cases: cli resources chaos-libs $(if $(BRIEF),,deb)
 	$(if $(BRIEF),GENERATED_SEEDS=0..8) $(ABI_TESTS) $(if $(BRIEF),$(BRIEF_CASES))
 
 # One release and one stock compiler, without the slowest cases.
@@ -42,7 +42,7 @@ test-newest-clang: cli
 test-cli: cli
 	$(ABI_TESTS) command/
 
-test-install: cli resources
+test-install: cli resources deb
 	$(ABI_TESTS) install/
 
 # One case has `caracal cc` compile for aarch64.

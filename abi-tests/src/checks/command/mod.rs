@@ -10,6 +10,7 @@ mod cc_preamble;
 mod inspect;
 mod install;
 mod mpi;
+mod package;
 mod parallel;
 mod predict;
 mod run;
@@ -23,6 +24,7 @@ use super::support::{Check, skip};
 
 pub fn checks() -> Vec<Check> {
     let lists = [
+        package::checks,
         install::checks,
         tutorial::checks,
         cc_clang::checks,
