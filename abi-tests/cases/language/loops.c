@@ -39,6 +39,8 @@ SCENARIO(shapes) {
         SAME_AS_SERIAL(unsigned i = 2 * n; i > 1; i += -2u);
         SAME_AS_SERIAL(unsigned char i = 250; i != n; i++);
         SAME_AS_SERIAL(unsigned short i = n; i != (unsigned short)(n - 300); i -= 3);
+        SAME_AS_SERIAL(short i = n; i > 0; i -= opaque(0x10002));
+        SAME_AS_SERIAL(signed char i = 0; i < n; i += (1ul << 63) + opaque(3));
         SAME_AS_SERIAL(int i = 0; i < n; i += 100 / n);
         SAME_AS_SERIAL(long i = (long)array; i < (long)&array[n]; i += 2);
         SAME_AS_SERIAL(short *i = array; i < array + sizeof array / sizeof *i; i++);

@@ -85,8 +85,10 @@ __caracal_trip_count(unsigned __int128 distance, __int128 step, long size, int b
         return (sign * distance - !is_inclusive) / (sign * step + !step) +
                __caracal_step_trip_count(sign, sign, direction, 0, file, line);
     }
-    /* An unsigned step that no long can hold has room for one turn at most. */
-    if (step != (long)step && direction * step > 0)
+    /* A step loses the bits that the variable lacks. One that no long can hold has room for one turn at most. */
+    if (bits < 64)
+        small %= (long)mask + 1;
+    else if (step != (long)step && direction * step > 0)
         return 1 + (direction * near - !is_inclusive >= (unsigned long)(direction * step));
     if (direction == 0 || (small < 0) != (direction < 0))
         small = narrow;
