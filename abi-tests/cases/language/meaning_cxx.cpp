@@ -291,4 +291,16 @@ SCENARIO(a_spawn_before_an_assignment) {
     STOLEN(cilk_spawn plain = opaque(held(g, 2)));
     cilk_sync;
     CHECK(boxes[0].inside == 1 && plain == 2);
+
+    struct Cell { long value; } cells[2] = {}, *cell = cells, seven = {7};
+    cilk_spawn *(linger(), cell++) = seven;
+    CHECK(cell == cells + 1);
+    struct Total {
+        long value;
+        void operator+=(gate until) { value = held(until, 8); }
+    } total;
+    STOLEN(cilk_spawn total += turns ? (linger(), cell++, g) : g);
+    CHECK(cell == cells + 2);
+    cilk_sync;
+    CHECK(cells[0].value == 7 && total.value == 8);
 }

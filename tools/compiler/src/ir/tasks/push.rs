@@ -52,6 +52,8 @@ pub fn insert(
             }
             (Form::Argument | Form::Assigned, _) => {}
             (_, Some(call)) => places.push(call),
+            // A class with no `operator=` of its own has been copied. Its operands are still the parent's.
+            (Form::Operator, None) if follows_copy(function, end) => {}
             (Form::Operator, None) => places.push(start),
             (Form::Call, None) => {
                 warning = Some("this spawn runs serially, since it ends in no call of a function")

@@ -174,8 +174,10 @@ pub fn form_of_statement(source: &Source, operand: Range<usize>) -> Option<Form>
     if syntax::is_call(source, core.clone()) {
         return Some(form_of_call(source, core));
     }
-    let is_compound = |i| matches!(source.at(i), "," | "?");
-    let is_compound = syntax::top_level(source, core.clone()).into_iter().any(is_compound);
+    let parts = syntax::top_level(source, core.clone()).into_iter().map(|i| source.at(i));
+    // In `s += c ? a : b`, the outermost operator is the first.
+    let first = parts.clone().find(|&it| it == "?" || is_assignment(it));
+    let is_compound = first == Some("?") || parts.clone().any(|it| it == ",");
     let is_block = source.at(core.start + 1) == "{" && source.at(core.start) == "(";
     (source.is_cxx() && !is_compound && !is_block).then_some(Form::Operator)
 }
