@@ -113,8 +113,10 @@ impl Reader<'_> {
         let parts = syntax::top_level(source, range.clone());
         let is_unary = |i: usize| {
             let last = source.before(i - 1);
-            let follows_cast =
-                source.before(i) == ")" && (last == "*" || syntax::is_builtin_type(last));
+            // Those of `sizeof(int)` follow a word.
+            let follows_cast = source.before(i) == ")"
+                && (last == "*" || syntax::is_builtin_type(last))
+                && !source.is_word(source.partner(i - 1).wrapping_sub(1));
             let ends_operand = !source.is_punctuator(i - 1)
                 || matches!(source.before(i), ")" | "]" | "}" | ">" | ">>" | "++" | "--");
             matches!(source.at(i), "&" | "+" | "-")
@@ -245,6 +247,8 @@ mod tests {
             "int i = 1; i < n; i += i",
             "int i = 1; i < n; i *= 2",
             "int i = 9; i > 0; i = i - 2 + 1",
+            "int i = 9; i > 0; i = i - sizeof(int) + 1",
+            "int i = 0; i < sizeof(char *) & n; i++",
             ";;",
         ] {
             assert_eq!(read(head), None, "{head}");
