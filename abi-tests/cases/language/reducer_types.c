@@ -69,6 +69,7 @@ SCENARIO(operators_lead_to_it) {
     CHECK_REDUCER(*({ first; }));
     CHECK_REDUCER(_Generic(0, int: global, default: erased));
     CHECK_REDUCER(*_Generic(0, int: first, default: 0));
+    CHECK_REDUCER(*__builtin_choose_expr(1, pair, 0));
     CHECK_REDUCER(*__atomic_load_n(&first, __ATOMIC_RELAXED));
     CHECK_PLAIN(*(long *)erased);
 }

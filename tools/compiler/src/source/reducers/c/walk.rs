@@ -416,6 +416,7 @@ impl<'u> Walk<'u> {
         // libclang does not say which operand of `_Generic` is chosen, so a plain one may be.
         let is_selection = node.kind() == Kind::Generic
             || node.kind() == Kind::OtherExpression
+                && operands.len() == 3
                 && self.first_token(node) == "__builtin_choose_expr";
         let may_be_chosen =
             |it: Cursor| is_selection && it.ty().canonical().id() == node.ty().canonical().id();
