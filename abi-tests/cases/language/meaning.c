@@ -61,6 +61,45 @@ SCENARIO(a_destination_keeps_its_alignment_and_its_neighbours) {
     CHECK(nibbles.truth && nibbles.low == 1 && nibbles.high == 2);
 }
 
+NOINLINE _Complex double imaginary(gate g) { return __builtin_complex(0.0, (double)held(g, 1)); }
+
+//@ scenario: a_complex_destination_is_the_parents_to_find
+SCENARIO(a_complex_destination_is_the_parents_to_find) {
+    gate g;
+    _Complex double wide[2] = {0}, *next = wide;
+    _Complex float narrow[2] = {0};
+    int count = 0;
+    STOLEN(*next++ = cilk_spawn imaginary(g));
+    CHECK(next == wide + 1);
+    STOLEN(narrow[count++] = cilk_spawn imaginary(g));
+    CHECK_EQ(count, 1);
+    STOLEN(__real__ narrow[count++] = cilk_spawn held(g, 2));
+    CHECK_EQ(count, 2);
+    cilk_sync;
+    CHECK(__imag__ wide[0] == 1 && __imag__ narrow[0] == 1 && __real__ narrow[1] == 2);
+}
+
+static void try(gate g, long *place) { store_held(g, place, 1); }
+static void mutable(gate g, long *place) { store_held(g, place, 2); }
+
+//@ scenario: an_expression_is_not_taken_for_a_declaration
+SCENARIO(an_expression_is_not_taken_for_a_declaration) {
+    gate g;
+    long cells[4] = {0}, *typename = cells;
+    int count = 0;
+    STOLEN(cilk_spawn try(g, (linger(), cells + count++)));
+    CHECK_EQ(count, 1);
+    STOLEN(cilk_spawn mutable(g, (linger(), cells + count++)));
+    CHECK_EQ(count, 2);
+    cilk_sync;
+    STOLEN(typename[count++] = cilk_spawn held(g, 3));
+    CHECK_EQ(count, 3);
+    STOLEN(_Generic(count, int: cells[count++]) = cilk_spawn held(g, 4));
+    CHECK_EQ(count, 4);
+    cilk_sync;
+    CHECK(cells[0] == 1 && cells[1] == 2 && cells[2] == 3 && cells[3] == 4);
+}
+
 //@ scenario: no_child_stores_the_zeroes_after_its_element
 SCENARIO(no_child_stores_the_zeroes_after_its_element) {
     FORCE_STEAL;

@@ -54,6 +54,14 @@ long mistakes() {
 #line 7 "here.cpp"
     { Number(hidden) = cilk_spawn f(); }
 #endif
+//@ scenario: PRODUCT_THAT_LOOKS_LIKE_A_DECLARATION
+//@ refused: here.cpp:7: error: unknown type name 'row'
+#ifdef PRODUCT_THAT_LOOKS_LIKE_A_DECLARATION
+    struct Row { long cell; long &operator*(int) { return cell; } } row;
+    int column = 0;
+#line 7 "here.cpp"
+    row * column++ = cilk_spawn f();
+#endif
     return 0;
 }
 

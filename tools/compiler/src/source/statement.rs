@@ -270,10 +270,11 @@ impl Parser<'_> {
 
     /// Whether the statement at `start` is an expression with no spawn of its own.
     fn is_expression(&self, start: usize, limit: usize) -> bool {
-        const OTHERS: &str = "{ ; if for while do switch try case default break continue goto \
+        const OTHERS: &str = "{ ; if for while do switch case default break continue goto \
             return asm __asm __asm__";
         let source = self.source;
-        let is_other = OTHERS.split(' ').any(|it| it == source.at(start));
+        let is_other = OTHERS.split(' ').any(|it| it == source.at(start))
+            || source.is_cxx() && source.at(start) == "try";
         if is_other || source.keyword(start).is_some() || source.at(start + 1) == ":" {
             return false;
         }

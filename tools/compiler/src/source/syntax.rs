@@ -24,21 +24,22 @@ pub fn introduces_type(word: &str) -> bool {
     matches!(word, "struct" | "class" | "union" | "enum" | "typename")
 }
 
-fn is_storage_class(word: &str) -> bool {
-    const CLASSES: &str = "static extern typedef register inline mutable constexpr constinit \
-        thread_local _Thread_local __thread __extension__";
+fn is_storage_class(source: &Source, word: &str) -> bool {
+    const CLASSES: &str = "static extern typedef register inline constexpr thread_local \
+        _Thread_local __thread __extension__";
     CLASSES.split(' ').any(|it| it == word)
+        || source.is_cxx() && matches!(word, "mutable" | "constinit")
 }
 
 /// Whether the token is a name, as opposed to a keyword that can stand before an expression or a
 /// type.
 pub fn is_name(source: &Source, i: usize) -> bool {
-    const ANY: [&str; 10] =
-        ["return", "else", "do", "case", "goto", "sizeof", "if", "while", "for", "switch"];
+    const ANY: &str = "return else do case goto sizeof if while for switch \
+        __real __real__ __imag __imag__";
     const CXX: [&str; 7] = ["new", "delete", "throw", "using", "co_await", "co_yield", "co_return"];
     let word = source.at(i);
-    let is_reserved = ANY.contains(&word) || source.is_cxx() && CXX.contains(&word);
-    source.is_word(i) && !(is_reserved || is_storage_class(word) || is_qualifier(word))
+    let is_reserved = ANY.split(' ').any(|it| it == word) || source.is_cxx() && CXX.contains(&word);
+    source.is_word(i) && !(is_reserved || is_storage_class(source, word) || is_qualifier(word))
 }
 
 /// Whether the token follows `.`, `->` or `::`, and so is not looked up as a local.
@@ -169,7 +170,10 @@ fn is_declarator(source: &Source, open: usize, follows_type: bool) -> bool {
     if !follows_type {
         // C cannot assign to a call.
         let is_assigned_call = source.at(after) == "(" && source.at(source.after(after)) == "=";
-        return !source.is_cxx() && (first == "*" && is_assigned_call || source.at(after) == "=");
+        // It can to `_Generic(a, b)`.
+        let is_single = split(source, source.inside(open), ",").len() == 1;
+        let is_assigned = source.at(after) == "=" && is_single;
+        return !source.is_cxx() && (first == "*" && is_assigned_call || is_assigned);
     }
     matches!(first, "*" | "&") || after == open + 3 && source.at(after) == "="
 }
@@ -195,12 +199,15 @@ impl Declaration {
             let word = source.at(i);
             if let Some(next) = after_attribute(source, i) {
                 i = next;
-            } else if is_qualifier(word) || is_storage_class(word) || is_builtin_type(word) {
+            } else if is_qualifier(word) || is_storage_class(source, word) || is_builtin_type(word)
+            {
                 (i, has_type) = (i + 1, has_type || is_builtin_type(word));
                 is_certain |= word != "__extension__";
             } else if has_type {
                 break;
-            } else if introduces_type(word) && (source.is_cxx() || !matches!(word, "class")) {
+            } else if introduces_type(word)
+                && (source.is_cxx() || !matches!(word, "class" | "typename"))
+            {
                 i += 1;
                 while let Some(next) = after_attribute(source, i) {
                     i = next;
@@ -227,7 +234,8 @@ impl Declaration {
                 };
             }
             let equals = top_level(source, span.clone()).into_iter().find(|&i| source.at(i) == "=");
-            let is_named = is_name(source, name) || is_certain && source.at(name) == "[";
+            let is_binding = source.is_cxx() && is_certain && source.at(name) == "[";
+            let is_named = is_name(source, name) || is_binding;
             (is_named && name < equals.unwrap_or(span.end)).then_some(Declarator {
                 span,
                 name,

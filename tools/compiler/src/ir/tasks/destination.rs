@@ -193,7 +193,7 @@ fn callee_destroys_an_argument(
 }
 
 /// The part of `code` that needs nothing of the right side. In C, the value's conversion comes first.
-/// None if its end cannot be seen, because the value is of an empty class.
+/// None if its end cannot be seen, as when the value is of an empty class.
 fn left_side(
     function: &Function,
     made: &HashSet<String>,
@@ -212,16 +212,24 @@ fn left_side(
         .filter(|it| !is_idle(it) && it.opcode() != "alloca")
         .for_each(|it| note(&mut right, made, it));
 
+    let is_part_of_temporary = |it: &Instruction| {
+        let base = it.operands().get(1).map(|it| value(it));
+        it.opcode() == "getelementptr" && base.is_some_and(|it| made.contains(it))
+    };
     let converts = right.iter().any(|it| it.starts_with("%__caracal_value"));
-    let (mut left, mut has_ended) = (vec![], false);
-    for &at in &code[..code.len() - 1] {
+    let (mut left, mut rest) = (vec![], &code[..0]);
+    for (index, &at) in code[..code.len() - 1].iter().enumerate() {
         let it = function.at(at);
         let needs_right = !is_idle(it) && it.names().any(|it| right.contains(it));
+        // A complex value passes through the parts of a temporary.
+        if needs_right && converts && left.iter().all(|&at| is_part_of_temporary(function.at(at))) {
+            left.drain(..).for_each(|at| note(&mut right, made, function.at(at)));
+        }
         // To store a bit-field is to read the rest of its word, which must stay late.
         if needs_right && !(converts && left.is_empty())
             || it.0.starts_with("%bf.load") && is_stored(function, code, at)
         {
-            has_ended = true;
+            rest = &code[index..];
             break;
         } else if needs_right {
             note(&mut right, made, it);
@@ -235,7 +243,16 @@ fn left_side(
     }
     // The same goes for an element of a vector.
     left.pop_if(|&mut at| function.at(at).opcode() == "load" && is_stored(function, code, at));
-    Some(left).filter(|it| has_ended || it.is_empty())
+    // What the child reads, beside its value and the place to store it, the parent might have changed.
+    for &at in rest {
+        let it = function.at(at);
+        if it.names().any(|it| right.contains(it) || made.contains(it)) {
+            note(&mut right, made, it);
+        } else if it.opcode() == "load" && !is_check(it) && !is_stored(function, code, at) {
+            return None;
+        }
+    }
+    Some(left).filter(|it| !rest.is_empty() || it.is_empty())
 }
 
 /// Whether the last store of `code` is to the address that is loaded at `load`.

@@ -194,6 +194,14 @@ impl<'s> Spawn<'_, 's> {
             return Err(source.diagnose(start, message));
         }
         self.rewriter.out.at(start).code(if needs_braces { "{" } else { "" });
+        let may_be_operator = source.is_cxx()
+            && specifiers.len() == 1
+            && !syntax::is_builtin_type(source.at(start))
+            && matches!(source.at(specifiers.end), "*" | "&");
+        if may_be_operator {
+            // In `a * b = cilk_spawn f()`, this does not compile unless `a` is a type.
+            self.code(&format!("{{ typedef {} __caracal_type; }}", source.at(start)));
+        }
         for declarator in &declaration.declarators {
             let span = declarator.span.clone();
             let Some(&keyword) = statement::spawns_in(source, span.clone()).first() else {
