@@ -1,7 +1,7 @@
 //! The two forms of a loop's body. Each has one more parameter for each reducer.
 
+use super::plan::{Held, Place};
 use super::values::access;
-use super::{Held, Place};
 use crate::ir::function::{Function, Position};
 use crate::ir::instruction::{split, type_of};
 use std::collections::HashSet;

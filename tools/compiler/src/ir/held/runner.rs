@@ -2,7 +2,8 @@
 //!
 //! While a view is missing it runs the form that notes them, for twice as many iterations each time.
 
-use super::{Held, Place, Start, bodies, neutral};
+use super::plan::{Held, Place, Start};
+use super::{bodies, neutral};
 use crate::ir::function::{Function, derived_name};
 use crate::ir::lookups::VIEW;
 use crate::ir::module::Module;
