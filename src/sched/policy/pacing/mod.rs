@@ -6,6 +6,7 @@
 //!
 //! A loop that is too short to share runs alone. What sharing costs depends on the machine, and on where the
 //! threads are. So a loop of a few microseconds also runs alone for a while if help has kept making it slower.
+//! Its data may pass between the workers' caches while it is shared, so only a *trial* tells how fast it is alone.
 //!
 //! The past can mislead, so there are four limits.
 //!
@@ -33,6 +34,13 @@ const HELPED: u8 = 16;
 /// How many times it then does. That is doubled, up to so many times, until help has been a gain.
 const RUNS_ALONE: u16 = 256;
 const MOST_DOUBLINGS: u8 = 4;
+/// A trial has this many runs, of which the last finds all the data in its cache. There is one soon, and then
+/// seldom enough to cost under 1%.
+const TRIAL: u16 = 3;
+const FIRST_TRIAL: u16 = 16;
+const BETWEEN_TRIALS: u16 = 2048;
+/// A shared loop's iterations have been seen to take up to this many times as long as they do alone.
+const SLOWDOWN: u64 = 4;
 /// How long a worker that has run its part spins for the other parts, or for the next loop. Stealing and being
 /// resumed cost about as much.
 pub const PATIENCE: u64 = 2_500;
@@ -134,12 +142,18 @@ impl Loop {
     fn judge(&mut self, run: &Run) {
         if run.own == run.count {
             self.losses += 1;
-        } else if run.count < self.iterations_in(run.elapsed + AFTERMATH) {
+        } else if run.count
+            < self.rate.max(self.rate_alone).saturating_mul(run.elapsed + AFTERMATH) >> 20
+        {
             self.losses += HELPED;
         } else if let Some(fewer) = self.losses.checked_sub(HELPED) {
             self.losses = fewer;
         } else {
             self.doublings = 0;
+        }
+        self.judged = (self.judged + 1) % BETWEEN_TRIALS;
+        if self.judged == FIRST_TRIAL {
+            self.runs_alone = self.runs_alone.max(TRIAL);
         }
         if self.losses >= LOSSES {
             (self.losses, self.runs_alone) = (0, RUNS_ALONE << self.doublings);
@@ -179,7 +193,11 @@ impl Loops {
         now: impl FnOnce() -> u64,
     ) -> Option<Alone> {
         let known = self.known(body).filter(|_| count >= 16 * u64::from(workers))?;
-        let limit = if known.runs_alone > 0 { DOUBTFUL_LOOP } else { SHORT_LOOP };
+        let limit = match known.runs_alone {
+            0 => SHORT_LOOP,
+            _ if count <= known.count => SLOWDOWN * DOUBTFUL_LOOP,
+            _ => DOUBTFUL_LOOP,
+        };
         let began = (count <= known.iterations_in(limit))
             .then(now)
             .filter(|&it| it >= known.trusted_from)?;
@@ -187,6 +205,8 @@ impl Loops {
             self.slot(body).set(Loop { runs_alone: known.runs_alone - 1, ..known });
         }
         let most = count >> (64 * workers).next_power_of_two().ilog2();
+        // The last of its runs alone is always timed.
+        let limit = if known.runs_alone == 1 { 0 } else { limit.min(DOUBTFUL_LOOP) };
         Some(Alone { sample: 1 << most.clamp(1, VECTOR).ilog2(), began, limit })
     }
 
@@ -219,9 +239,13 @@ impl Loops {
         let time = run.busy.max(run.elapsed.saturating_sub(JOIN)).max(1);
         let iterations = run.own.max(run.count / u64::from(run.workers)).max(1);
         let before = self.known(run.body);
-        let mut now_known = Loop { body: run.body, count: run.count, ..before.unwrap_or_default() };
+        let mut now_known = Loop { body: run.body, ..before.unwrap_or_default() };
+        // A run with no help may have been only a sample.
+        now_known.count = run.count.max(if run.workers == 1 { now_known.count } else { 0 });
         now_known.rate = iterations.saturating_mul(1 << 20) / time;
-        if run.workers > 1 && run.elapsed < 2 * DOUBTFUL_LOOP {
+        if run.workers == 1 {
+            now_known.rate_alone = now_known.rate;
+        } else if run.elapsed < 2 * DOUBTFUL_LOOP {
             now_known.judge(run);
         }
         if time > LONG_LOOP && before.is_some_and(|it| it.rate / 8 > now_known.rate) {

@@ -7,12 +7,14 @@ struct Machine {
     workers: u32,
     /// What help adds to a loop's time.
     sharing: u64,
+    /// How many times as long it makes each iteration.
+    slowdown: u64,
     now: u64,
 }
 
 impl Machine {
     fn new(workers: u32) -> Machine {
-        Machine { loops: Loops::default(), workers, sharing: 600, now: 0 }
+        Machine { loops: Loops::default(), workers, sharing: 600, slowdown: 1, now: 0 }
     }
 
     /// Runs a loop whose first iterations take `first` picoseconds each, and the others `rest`. Gives the
@@ -35,7 +37,8 @@ impl Machine {
             }
         }
         let (cut, own) = (loops.plan(BODY, count, *workers, *now).0, count / u64::from(*workers));
-        let (busy, elapsed) = (own * rest / 1000, own * rest / 1000 + self.sharing);
+        let busy = self.slowdown * own * rest / 1000;
+        let elapsed = busy + self.sharing;
         *now += elapsed;
         loops.learn(&Run { body: BODY, count, workers: *workers, own, busy, elapsed }, *now);
         u64::from(cut.chunk(u32::MAX)) * cut.piece
@@ -95,12 +98,19 @@ fn a_loop_is_shared_only_where_that_is_faster() {
 }
 
 #[test]
+fn a_loop_whose_iterations_are_slower_when_shared_runs_alone() {
+    let mut machine = Machine { slowdown: 3, ..Machine::new(2) };
+    let alone = (0..10_000).filter(|_| machine.run(1 << 15, 100, 100) == 1 << 15);
+    assert!(alone.count() > 9_900);
+}
+
+#[test]
 fn a_loop_is_shared_again_once_that_has_become_cheap() {
     let mut machine = Machine { sharing: 2500, ..Machine::new(2) };
     (0..10_000).for_each(|_| _ = machine.run(1 << 15, 100, 100));
     machine.sharing = 600;
     (0..5_000).for_each(|_| _ = machine.run(1 << 15, 100, 100));
-    assert!((0..1000).all(|_| machine.run(1 << 15, 100, 100) < 1 << 15));
+    assert!((0..1000).filter(|_| machine.run(1 << 15, 100, 100) < 1 << 15).count() > 990);
 }
 
 #[test]
