@@ -43,6 +43,11 @@ pub fn elision(tokens: &Source) -> Vec<String> {
     if tokens.directives.iter().any(|it| grainsize::of(it).is_some()) {
         options.extend(["-Wno-unknown-pragmas", "-Wno-unused-macros"].map(String::from));
     }
+    if grainsize::may_use_macros(tokens) {
+        // The pragma may be the only use of a name.
+        let kinds = ["variable", "but-set-variable", "parameter", "but-set-parameter", "function"];
+        options.extend(kinds.map(|it| format!("-Wno-unused-{it}")));
+    }
     if reducers::any(tokens) {
         options.extend(super::reducers::elision(tokens));
     }
