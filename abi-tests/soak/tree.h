@@ -177,6 +177,22 @@ static uint64_t loop(Place place) {
     return count;
 }
 
+CILK_LOOP(light_iteration, i, (Place *, place), (int, period)) {
+    if (i % period == 0) {
+        Place own = *place;
+        own.seed = mix(own.seed, i);
+        record(own, node(own.part(1)));
+    }
+}
+
+// With no grain size. The same loop is light in one run and heavy in the next.
+static uint64_t paced_loop(Place place) {
+    int heavy = 1 + place.roll(6), period = 1 << place.roll(12);
+    Place each = place.part(heavy);
+    CILK_FOR(light_iteration, 0, heavy * period, &each, period);
+    return heavy;
+}
+
 // One frame, entered and left twice.
 NOINLINE uint64_t scopes(Place place) {
     CILK_SCOPED_FRAME;
@@ -307,6 +323,8 @@ static uint64_t node(Place place) {
         return chain(place, place.size < 40 ? place.size : 40, place.seed & 1);
     case 1:
         return loop(place);
+    case 15:
+        return paced_loop(place);
     case 2:
         return scopes(place);
     case 3:

@@ -1,5 +1,5 @@
-// Defines `parallel::tree` and `serial::tree`. The first is lowered by hand or, with SOAK_HEADERS,
-// written with the headers. Afterwards the Cilk macros stay defined away.
+// Defines `parallel::tree` and `serial::tree`. The first has the lowering's macros, which may be the real
+// keywords, or with SOAK_HEADERS is written with the headers. Afterwards the Cilk macros stay defined away.
 #ifndef SOAK_VERSIONS_H
 #define SOAK_VERSIONS_H
 

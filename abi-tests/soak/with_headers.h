@@ -10,12 +10,14 @@
 #undef CILK_SCOPE
 #undef CILK_SPAWN
 #undef CILK_SYNC
+#undef CILK_FOR
 #undef CILK_FOR_GRAIN
 
 #define SPAWNS CARACAL_SCOPE
 #define CILK_SCOPE CARACAL_SCOPE
 #define CILK_SPAWN CARACAL_SPAWN
 #define CILK_SYNC CARACAL_SYNC
+#define CILK_FOR(loop, begin, end, ...) CILK_FOR_GRAIN(loop, begin, end, 0, __VA_ARGS__)
 #define CILK_FOR_GRAIN(loop, begin, end, grain, ...)                                               \
     caracal::parallel_for(begin, end, [&](int index) { loop(index, __VA_ARGS__); }, grain)
 

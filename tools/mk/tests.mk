@@ -81,10 +81,10 @@ chaos-libs:
 	    CARGO_TARGET_DIR=$(CARGO_TARGET_DIR)/chaos CARGO_PROFILE_RELEASE_DEBUG_ASSERTIONS=true \
 	    $(if $(BRIEF),$(LESS_OPTIMISED))
 
-soak: libs chaos-libs
+soak: cli chaos-libs
 	$(RUN_CASES) soak/ --steals $(SOAK_STEALS) $(SOAK_SEED:%=--seed %)
 
-test-soak: libs chaos-libs
+test-soak: cli chaos-libs
 	$(RUN_CASES) soak/
 
 # `make test-headers` tests include/, c-examples/ and the bitcode. HEADER_GCC, HEADER_GXX, HEADER_CLANG16 and

@@ -10,6 +10,7 @@
 #undef CILK_TASK
 #undef CILK_SPAWNING_TASK
 #undef CILK_LOOP
+#undef CILK_FOR
 #undef CILK_FOR_GRAIN
 #undef CILK_REGISTER
 #undef CILK_UNREGISTER
@@ -25,6 +26,7 @@
 #define CILK_TASK(name, ...) static __attribute__((unused)) void name(CILK_PARAMS(__VA_ARGS__))
 #define CILK_SPAWNING_TASK CILK_TASK
 #define CILK_LOOP(name, index, ...) CILK_TASK(name, (int64_t, index), __VA_ARGS__)
+#define CILK_FOR(loop, begin, end, ...) CILK_FOR_GRAIN(loop, begin, end, 0, __VA_ARGS__)
 #define CILK_FOR_GRAIN(loop, begin, end, grain, ...)                                               \
     for (int64_t index = ((void)grain, begin); index < end; index++)                               \
     loop(index, __VA_ARGS__)

@@ -25,7 +25,9 @@ use crate::soak;
 pub fn all(releases: &[String], soak: soak::Options) -> Vec<Check> {
     let mut checks = vec![Check::new("soak/random_programs", move || {
         let chaos = support::needed(support::build_dir().join("chaos/lib"), "chaos-libs");
-        soak::run(&soak, &support::target().runtime, &chaos).unwrap_or_else(|e| panic!("{e:#}"));
+        let own = support::needed(support::build_dir().join("bin/caracal-cc"), "cli");
+        soak::run(&soak, &support::target().runtime, &chaos, &own)
+            .unwrap_or_else(|e| panic!("{e:#}"));
     })];
     checks.extend(released::checks(releases));
     let lists = [

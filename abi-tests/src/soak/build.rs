@@ -1,6 +1,6 @@
-//! Builds `abi-tests/soak/`: lowered by hand as each release would, and with the headers.
+//! Builds `abi-tests/soak/`: lowered by hand as each release would, with the headers, and by `caracal c++`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::thread;
 
 use anyhow::Result;
@@ -12,37 +12,40 @@ enum Kind {
     Lowered(Release),
     /// With the headers, by this compiler.
     Headers(&'static str),
+    /// With the keywords, by `caracal c++` on this clang.
+    Keywords(&'static str),
 }
 
 /// One build of `abi-tests/soak/`.
 pub struct Built {
     pub name: String,
-    pub has_headers: bool,
+    pub is_recompiled: bool,
     pub path: PathBuf,
 }
 
 /// How many builds a turn has.
-pub const BUILDS: usize = 5;
+pub const BUILDS: usize = 6;
 
 /// Four turns in a row take each kind of build through every optimisation level.
-pub fn build_each_kind(runtime: &Runtime, turn: u64) -> Result<Vec<Built>> {
-    let clang = ["clang16", "clang19"][(turn / 4 % 2) as usize];
+pub fn build_each_kind(runtime: &Runtime, own: &Path, turn: u64) -> Result<Vec<Built>> {
+    let (clang, keywords) = [("clang16", "cc19"), ("clang19", "cc16")][(turn / 4 % 2) as usize];
     let kinds: [(Kind, u64); BUILDS] = [
         (Kind::Lowered(Release::V21), 0),
         (Kind::Lowered(Release::V30), 2),
         (Kind::Headers("gcc"), 1),
         (Kind::Headers(clang), 3),
         (Kind::Lowered(Release::V20), 1),
+        (Kind::Keywords(keywords), 0),
     ];
     thread::scope(|scope| {
         let builds = kinds.map(|(kind, lead)| {
-            scope.spawn(move || build(runtime, kind, ((turn + lead) % 4) as u8))
+            scope.spawn(move || build(runtime, own, kind, ((turn + lead) % 4) as u8))
         });
         builds.into_iter().map(|build| build.join().expect("a build does not panic")).collect()
     })
 }
 
-fn build(runtime: &Runtime, kind: Kind, opt_level: u8) -> Result<Built> {
+fn build(runtime: &Runtime, own: &Path, kind: Kind, opt_level: u8) -> Result<Built> {
     let folder = suite_dir().join("soak");
     let (name, toolchain, objects) = match kind {
         Kind::Lowered(release) => {
@@ -62,12 +65,26 @@ fn build(runtime: &Runtime, kind: Kind, opt_level: u8) -> Result<Built> {
                 vec![compile("main.cpp", "-std=gnu++17")?, compile("c_versions.c", "-std=gnu17")?];
             (compiler.into(), Toolchain::new(Release::V30, &Steps::Frozen, None)?, objects)
         }
+        Kind::Keywords(compiler) => {
+            let stock = Stock { own, ..Stock::native(Compiler::parse(compiler)?) };
+            let level = format!("-O{opt_level}");
+            let flags = [
+                &level,
+                "-std=gnu++17",
+                "-fPIE",
+                "-D_GNU_SOURCE",
+                "-DCILK_RELEASE=30",
+                "-DCILK_REAL_KEYWORDS",
+            ];
+            let object = stock.compile(&folder.join("main.cpp"), &flags.map(String::from))?;
+            (compiler.into(), Toolchain::new(Release::V30, &Steps::Frozen, None)?, vec![object])
+        }
     };
     let mut link = Link::new(objects, runtime);
     link.stdlib = Some(Stdlib::Gnu);
     Ok(Built {
         name: format!("{name:8} -O{opt_level}"),
-        has_headers: matches!(kind, Kind::Headers(_)),
+        is_recompiled: !matches!(kind, Kind::Lowered(_)),
         path: toolchain.link(&link)?,
     })
 }

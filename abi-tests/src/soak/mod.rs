@@ -34,8 +34,8 @@ pub struct Options {
     seed: Option<u32>,
 }
 
-/// `chaos` is a build with the `chaos` feature.
-pub fn run(options: &Options, runtime: &Runtime, chaos: &Path) -> Result<()> {
+/// `chaos` is a build with the `chaos` feature, and `own` is `caracal-cc`.
+pub fn run(options: &Options, runtime: &Runtime, chaos: &Path, own: &Path) -> Result<()> {
     let show = |line: String| options.steals.inspect(|_| println!("{line}"));
     let usual = options.steals.map_or(1, |_| RandomState::new().hash_one(()) as u32);
     let (seed, steals) =
@@ -50,16 +50,16 @@ pub fn run(options: &Options, runtime: &Runtime, chaos: &Path) -> Result<()> {
     let mut total = Tally::default();
     let (mut pass, mut trial_seed) = (0, seed * 1000 * SEEDS_PER_TRIAL);
     while total.steals < steals {
-        for (b, built) in build_each_kind(runtime, seed + pass)?.iter().enumerate() {
+        for (b, built) in build_each_kind(runtime, own, seed + pass)?.iter().enumerate() {
             for (l, (runtime, is_chaos)) in libraries.iter().enumerate() {
                 for (w, (workers, weight)) in WORKER_COUNTS.into_iter().enumerate() {
-                    // Half of the header trials are eager. Over eight passes, each level meets both.
+                    // Half of the recompiled trials are eager. Over eight passes, each level meets both.
                     let turn = (b + l + w) as u64 + pass + pass / 4;
                     let trial = Trial {
                         built,
                         runtime,
                         is_chaos: *is_chaos,
-                        is_eager: built.has_headers && turn.is_multiple_of(2),
+                        is_eager: built.is_recompiled && turn.is_multiple_of(2),
                         workers,
                         seed: trial_seed,
                         steals: share * LIBRARY_WEIGHTS[l] * weight,

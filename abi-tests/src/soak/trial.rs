@@ -111,7 +111,7 @@ impl Trial<'_> {
 impl fmt::Display for Trial<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let library = if self.is_chaos { "chaos" } else { "normal" };
-        let spawns = if self.built.has_headers && !self.is_eager { "hidden" } else { "eager" };
+        let spawns = if self.built.is_recompiled && !self.is_eager { "hidden" } else { "eager" };
         let (build, workers) = (&self.built.name, self.workers);
         write!(f, "{build} {spawns:6} {library:6} {workers:3} workers")
     }
