@@ -1,6 +1,10 @@
 /* Times the loops of idioms.h, in the form that one of BENCH_KEYWORDS, BENCH_TBB, BENCH_PARLAY and _OPENMP
  * chooses, or else serially. Each takes a SIZE, which is about the numbers that it reads. An item is a loop. */
+#include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "harness.h"
 
@@ -146,3 +150,16 @@ IDIOM(grid)
 IDIOM(paths)
 IDIOM(sparse)
 IDIOM(triangle)
+
+/* The flat stencil, while another process keeps a processor busy. */
+WORKLOAD(crowded) {
+    pid_t other = fork();
+    CHECK(other >= 0);
+    if (other == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        for (;;)
+            __asm__ volatile("");
+    }
+    time_loop(flat_contending, flat_serially);
+    CHECK(kill(other, SIGKILL) == 0 && waitpid(other, NULL, 0) == other);
+}

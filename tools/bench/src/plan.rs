@@ -164,9 +164,12 @@ impl Plan {
         }
         for workload in idioms() {
             self.add(Loops, (workload, 1), [Keywords, Serial], Time, Ratio(0.95));
-            for peer in [Serial, Tbb, OpenMp, Gomp, Parlay] {
+            for peer in [Serial, Tbb, OpenMp, Gomp, Rayon, Parlay] {
                 self.add(Loops, (workload, 2), [Keywords, peer], Time, Ratio(0.97));
             }
+        }
+        for workload in crowded() {
+            self.add(Loops, (workload, 2), [Keywords, Serial], Time, Ratio(0.95));
         }
         for (workload, finest) in FINEST {
             for workers in [2, 16, 64] {

@@ -134,6 +134,17 @@ pub fn idioms() -> impl Iterator<Item = Workload> {
     })
 }
 
+pub fn crowded() -> [Workload; 4] {
+    [14, 16, 18, 22].map(|power| Workload {
+        name: format!("crowded-{power}").leak(),
+        title: format!("A flat stencil of 2^{power}, beside a busy process").leak(),
+        item: "loop",
+        command: format!("crowded {}", 1 << power).leak(),
+        tiny: "crowded 70001",
+        timing: LONGER,
+    })
+}
+
 /// The loops of `programs/lambdas.cpp`, each in parallel and as an ordinary loop.
 pub fn lambdas() -> impl Iterator<Item = [Workload; 2]> {
     let all = [

@@ -1,6 +1,7 @@
 //! The kernels of `programs/compared.h` on rayon and on chili, with the command line and the report
 //! of `programs/harness.h`: `rust-peers rayon|chili SECONDS WORKLOAD SIZE`.
 
+mod idioms;
 mod kernels;
 
 use std::error::Error;
@@ -68,7 +69,17 @@ fn run<P: Peer>(scope: &mut P::Scope<'_>, budget: Duration, workload: &str, n: u
                 (to.last() == Some(&passes.wrapping_mul(n))).into()
             })
         }
-        _ => Err(format!("there is no workload called {workload}").into()),
+        _ => {
+            let [mut data, mut expected] = [(); 2].map(|()| idioms::Data::new(n as usize));
+            let answer = idioms::serially(workload, &mut expected)
+                .ok_or_else(|| format!("there is no workload called {workload}"))?;
+            let is_right =
+                idioms::in_parallel(workload, &mut data) == Some(answer) && data == expected;
+            repeat(budget, loops, 1, || {
+                (0..loops).for_each(|_| _ = black_box(idioms::in_parallel(workload, &mut data)));
+                is_right.into()
+            })
+        }
     }
 }
 
