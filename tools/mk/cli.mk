@@ -1,10 +1,11 @@
 # `make cli` builds $(BUILD)/bin/caracal.
 
 CLI := $(BUILD)/bin/caracal
+CLI_LINKS := $(addprefix $(CLI)-,cc c++ clang-scan-deps llvm-ar llvm-ranlib)
 
 .PHONY: cli
 all: cli
-cli: libs $(CLI) $(CLI)-cc $(CLI)-c++ $(LIB)/caracal-preload.so $(LIB)/include $(LIB)/toolchain
+cli: libs $(CLI) $(CLI_LINKS) $(LIB)/caracal-preload.so $(LIB)/include $(LIB)/toolchain
 
 $(CARGO_TARGET_DIR)/tools/caracal: FORCE
 	$(CARGO) build --profile tools --package caracal-tools
@@ -13,7 +14,7 @@ $(CARGO_TARGET_DIR)/tools/caracal: FORCE
 $(CLI): $(CARGO_TARGET_DIR)/$(if $(BRIEF),debug,tools)/caracal FORCE
 	@install -CD $< $@
 
-$(CLI)-cc $(CLI)-c++: | $(CLI)
+$(CLI_LINKS): | $(CLI)
 	ln -sf caracal $@
 
 # `caracal cc` finds the headers beside the library, as they are in an install.

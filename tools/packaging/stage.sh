@@ -14,7 +14,7 @@ fill() {
 rm -rf "$stage"
 mkdir -p "$private"
 install -D "$build/bin/caracal" "$stage/bin/caracal"
-cp -P "$build/bin/caracal-cc" "$build/bin/caracal-c++" "$stage/bin"
+cp -P "$build"/bin/caracal-* "$stage/bin"
 install tools/packaging/install.sh "$stage"
 cp -RP "$build"/lib/libopencilk* "$build/lib/caracal-preload.so" include "$private"
 [ ! -d "$build/lib/aarch64-linux-gnu" ] || cp -RH "$build/lib/aarch64-linux-gnu" "$private"

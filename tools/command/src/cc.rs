@@ -20,6 +20,8 @@ pub fn main() -> Option<Result<u8>> {
     let own_path = arguments.next()?;
     let own_name = Path::new(&own_path).file_name().unwrap_or_default().to_string_lossy();
     let name = own_name.trim_end_matches(|c: char| c.is_ascii_digit() || "-.".contains(c));
+    // CMake looks for the tools of `caracal-cc` under the same prefix.
+    let name = name.strip_prefix("caracal-").unwrap_or(name);
     if OTHER_TOOLS.contains(&name) || name.starts_with("llvm-") && !name.contains("clang") {
         return Some(
             Runtime::ours()

@@ -127,6 +127,7 @@ fn under_cmake() {
         .says("Detecting CXX compiler ABI info - done");
     sh.run("cmake --build cmake").never_says("warning");
     sh.works("cmake/thrower");
+    sh.works("cmake/main");
 }
 
 fn under_autoconf() {

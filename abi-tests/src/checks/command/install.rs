@@ -104,7 +104,8 @@ fn an_install_and_a_tarball_outlive_their_clone() {
         .map(|file| file.split(' ').next().unwrap());
     assert_eq!(
         Vec::from_iter(loose).join(" "),
-        "./bin/caracal ./bin/caracal-c++ ./bin/caracal-cc ./lib/pkgconfig/caracal.pc \
+        "./bin/caracal ./bin/caracal-c++ ./bin/caracal-cc ./bin/caracal-clang-scan-deps \
+         ./bin/caracal-llvm-ar ./bin/caracal-llvm-ranlib ./lib/pkgconfig/caracal.pc \
          ./share/man/man1/caracal-c++.1 ./share/man/man1/caracal-cc.1 \
          ./share/man/man1/caracal-inspect.1 ./share/man/man1/caracal-run.1 \
          ./share/man/man1/caracal-scale.1 ./share/man/man1/caracal-toolchain.1 \

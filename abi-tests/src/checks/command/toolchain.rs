@@ -63,7 +63,7 @@ fn the_manual_takes_a_project_through_each_build_system() {
     sh.run(format!("{path}{cmake}"))
         .says("Detecting CXX compiler ABI info - done")
         .never_says("warning");
-    sh.works("build/thrower");
+    sh.works("build/main");
     sh.run(format!("{path}{meson}"));
     sh.works("builddir/main");
     sh.run(format!("{path}{editor}")).says("All checks completed, 0 errors");

@@ -96,7 +96,7 @@ impl<'a> Session<'a> {
             plan = self.plan(runtime.as_deref())?;
         }
         // It is only asked something, or has nothing to work on. Let it answer for itself.
-        if plan.jobs.is_empty() || self.arguments.has(&["-###"]) {
+        if plan.jobs.is_empty() || self.arguments.has(&["-###", "-fdriver-only"]) {
             let words = self.for_clang(runtime.as_deref())?;
             return job::check(self.clang.command().args(words).status()?).map(|()| vec![]);
         }
