@@ -9,7 +9,8 @@ ABI_TESTS = $(RUN_CASES) $(ABI_TESTS_FLAGS)
 # `make test` sets BRIEF. It then builds each case once, and runs only a sample again by bitcode and under emulation. One job
 # more than there are processors uses the time that cases spend waiting.
 SAMPLE := --release 3.0 spawn/basics steal/ exception/who_throws reducer/order
-BRIEF_CASES = --one-build --steals 20000 --seed 1 --except :all_cases,:its_tutorial,install/package --jobs $$(($$(nproc) + 1))
+SLOWEST := :all_cases,:its_tutorial,install/package,:the_manual_takes,:a_sanitized_build,:the_temporary_folder
+BRIEF_CASES = --one-build --steals 20000 --seed 1 --except $(SLOWEST) --jobs $$(($$(nproc) + 1))
 
 .PHONY: test-cases quick test-conformance test-language test-newest-clang test-cli test-install test-bitcode \
     test-suite-itself test-layers test-library test-models test-released test-soak soak chaos-libs test-headers
