@@ -3,6 +3,7 @@
 use super::job::Job;
 use super::options;
 use super::session::Session;
+use super::streams::print;
 use crate::source::lexer::Language;
 use anyhow::{Context, Result};
 use serde_json::json;
@@ -44,7 +45,7 @@ pub fn write_entries(session: &Session, jobs: &[Job]) -> Result<()> {
     let text = String::from_iter(jobs.iter().filter_map(entry));
     match text.is_empty() {
         true => Ok(()),
-        false if path == "-" => super::print(text.as_bytes()),
+        false if path == "-" => print(text.as_bytes()),
         false => fs::write(path, text).with_context(|| format!("cannot write {}", path.display())),
     }
 }

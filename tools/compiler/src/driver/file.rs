@@ -1,8 +1,8 @@
 //! One source file, and the ways to run clang on it.
 
 use super::job::{self, Job};
-use super::preamble::{self, Preamble};
 use super::session::Session;
+use super::streams::print;
 use crate::libclang::Precompiled;
 use crate::source::lexer::Language;
 use anyhow::{Context, Result};
@@ -26,10 +26,21 @@ pub struct File<'a> {
     pub preamble: OnceLock<Option<Preamble>>,
 }
 
+/// What preamble.rs makes.
+pub struct Preamble {
+    pub precompiled: Precompiled,
+    pub cilk_headers: Vec<u8>,
+}
+
+/// The header has the predefined macros, for the serial program, and clang checks that the job agrees.
+pub fn loading(job: Job, precompiled: &Precompiled) -> Job {
+    job.without(&["-undef"]).with(&["-include-pch".as_ref(), &*precompiled.header])
+}
+
 /// Passes on what a run wrote.
 pub fn show(made: Output) -> Result<()> {
     io::stderr().write_all(&made.stderr)?;
-    super::print(&made.stdout)?;
+    print(&made.stdout)?;
     job::check(made.status)
 }
 
@@ -64,7 +75,7 @@ impl File<'_> {
         match precompiled.and_then(|it| Some((it, it.take_from(text)?.0))) {
             Some((precompiled, rest)) => {
                 self.keep("preamble.i", &precompiled.parts.concat())?;
-                self.session.standby.run(&preamble::loading(job, precompiled), &rest, 1)
+                self.session.standby.run(&loading(job, precompiled), &rest, 1)
             }
             None => self.session.standby.run(&job, text, 1),
         }

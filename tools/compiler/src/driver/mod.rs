@@ -24,6 +24,7 @@ mod session;
 mod stages;
 mod standby;
 mod steps;
+mod streams;
 mod tool;
 mod toolchain;
 mod unsupported;
@@ -36,10 +37,10 @@ use job::{Failed, Job};
 use session::Session;
 use std::cell::Cell;
 use std::ffi::OsString;
-use std::fmt::Display;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::{fs, thread};
+use streams::{print, say};
 
 pub use toolchain::run_tool;
 
@@ -70,16 +71,6 @@ pub fn main(language: Language, arguments: Vec<OsString>, folder: &Path) -> Resu
     }
 }
 
-/// Unlike `eprintln`, it does not panic if nothing reads the message.
-fn say(message: impl Display) {
-    _ = writeln!(io::stderr(), "{message}");
-}
-
-fn print(text: &[u8]) -> Result<()> {
-    let written = io::stdout().write_all(text).and_then(|()| io::stdout().flush());
-    written.context("cannot write to the standard output")
-}
-
 fn run(language: Language, arguments: Vec<OsString>, folder: &Path) -> Result<()> {
     let arguments = Arguments::parse(language, arguments)?;
     if arguments.has(&["--help", "-help"]) {
@@ -90,7 +81,9 @@ fn run(language: Language, arguments: Vec<OsString>, folder: &Path) -> Result<()
     let has_passed = Cell::new(false);
     compile_and_link(&session, &|| {
         if !has_passed.replace(true) {
-            clang.once("passed", || self_test::run(&clang, folder).map(|()| String::new()))?;
+            let build = |session: &Session| compile_and_link(session, &|| Ok(()));
+            clang
+                .once("passed", || self_test::run(&clang, folder, build).map(|()| String::new()))?;
         }
         Ok(())
     })

@@ -50,7 +50,7 @@ const TABLE: &[(Role, Form, &str)] = &[
     (Ignored, Joined, "--opencilk-resource-dir= --opencilk-abi-bitcode= \
         -Wcilk -Wno-cilk -Wsource-uses-cilk -Wno-source-uses-cilk \
         -mllvm=-csi- -mllvm=-cilksan- -mllvm=-opencilk- -mllvm=-use-opencilk- -mllvm=-debug-abi-calls \
-        -mllvm=-stripmine- -mllvm=-tapir- -mllvm=-enable-tapir-"),
+        -mllvm=-use-external-abi- -mllvm=-stripmine- -mllvm=-tapir- -mllvm=-enable-tapir-"),
 
     (Action, Flag, "-emit-obj -S -emit-llvm -emit-llvm-bc -emit-llvm-only -emit-codegen-only -emit-pch \
         -fsyntax-only -emit-module-interface -emit-reduced-module-interface -emit-header-unit"),

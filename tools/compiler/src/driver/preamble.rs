@@ -4,7 +4,7 @@
 //! most of it is often the preamble. The precompiled header lasts only as long as the command. It
 //! is no more than a short cut: a parse that fails with it, or warns, is done again without it.
 
-use super::file::File;
+use super::file::{File, Preamble, loading};
 use super::job::Job;
 use crate::libclang::Precompiled;
 use crate::source::lexer::{self, Source};
@@ -30,11 +30,6 @@ const OBSTACLES: [&str; 6] = [
 
 /// The predefined macros whose names a program may undefine, and use for something else.
 const UNRESERVED: [&str; 2] = ["linux", "unix"];
-
-pub struct Preamble {
-    pub precompiled: Precompiled,
-    cilk_headers: Vec<u8>,
-}
 
 #[derive(Default)]
 struct Split {
@@ -104,11 +99,6 @@ fn leading_includes<'a>(text: &'a [u8], source: &Source) -> Option<&'a [u8]> {
         |i| ["define", "undef", "if", "el", "endif"].iter().any(|it| after(i, it).is_some());
     let end = directives[last].bytes.as_ptr_range().end.addr() - text.as_ptr().addr();
     (last + 1..directives.len()).all(adds_nothing).then(|| &text[..end])
-}
-
-/// The header has the predefined macros, for the serial program, and clang checks that the job agrees.
-pub fn loading(job: Job, precompiled: &Precompiled) -> Job {
-    job.without(&["-undef"]).with(&["-include-pch".as_ref(), &*precompiled.header])
 }
 
 impl File<'_> {

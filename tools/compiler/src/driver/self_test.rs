@@ -3,7 +3,7 @@
 use super::arguments::Arguments;
 use super::clang::{Clang, REMEDY};
 use super::session::Session;
-use super::{cache, compile_and_link, scratch};
+use super::{cache, scratch};
 use crate::source::lexer::Language;
 use anyhow::{Context, Result, anyhow};
 use std::io::{self, ErrorKind};
@@ -14,7 +14,8 @@ use std::{env, fs};
 /// More than the self-test writes, in bytes.
 const ROOM: usize = 1 << 20;
 
-pub fn run(clang: &Clang, folder: &Path) -> Result<()> {
+/// `build` runs a session's jobs.
+pub fn run(clang: &Clang, folder: &Path, build: fn(&Session) -> Result<()>) -> Result<()> {
     let scratch = scratch::new()?;
     let [source, program] = ["self_test.c", "self_test"].map(|it| scratch.path().join(it));
     let mut words = Vec::from(["-O2", "-w", "-fexceptions", "-o"].map(Into::into));
@@ -25,7 +26,7 @@ pub fn run(clang: &Clang, folder: &Path) -> Result<()> {
     let blame = |cause| anyhow!("{} fails the self-test ({cause}); {REMEDY}", clang.path.display());
 
     let written = fs::write(&source, include_str!("../../self_test.c")).map_err(Into::into);
-    if let Err(cause) = written.and_then(|()| compile_and_link(&session, &|| Ok(()))) {
+    if let Err(cause) = written.and_then(|()| build(&session)) {
         session.write("room", vec![1; ROOM])?;
         return Err(blame(format!("{cause:#}")));
     }

@@ -11,7 +11,8 @@ use super::front_end::elision;
 use super::job::{self, Job};
 use super::options::Role;
 use super::session::Session;
-use super::{array_notation, say, steps};
+use super::streams::{print, say};
+use super::{array_notation, steps};
 use crate::ir;
 use crate::source::control::Rewritten;
 use crate::source::grainsize;
@@ -139,7 +140,7 @@ impl File<'_> {
             Some(path) => {
                 fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))?
             }
-            None => super::print(&text)?,
+            None => print(&text)?,
         }
         job::check(made.status)
     }
