@@ -44,6 +44,17 @@ pub fn count(module: &mut Module, tasks: &[usize]) {
     let tasks = tasks.iter().map(|&it| &module.functions[it]);
     let counts =
         HashMap::<_, _>::from_iter(tasks.map(|it| (it.name.clone(), costs.light_count(it))));
+    // A call for each turn of the outer loop would show, and would hide what the two loops share.
+    let is_nested = |name: &str| name.matches(".cilk_for.").count() > 1;
+    for (body, _) in counts.iter().filter(|it| *it.1 > 0 && is_nested(it.0)) {
+        let is_optimised = |&it: &usize| {
+            !module.has_attribute(it, "optnone") && !module.has_attribute(it, "optsize")
+        };
+        let piece = body.rsplit_once(".body").and_then(|it| module.find(&[it.0, it.1].concat()));
+        if let Some(piece) = piece.filter(is_optimised) {
+            module.change_attributes(piece, &["alwaysinline"], &["noinline"]);
+        }
+    }
     for function in
         module.functions.iter_mut().filter(|it| !counts.is_empty() && it.mentions(COUNT))
     {
