@@ -274,7 +274,7 @@ SCENARIO(a_reducer_that_is_only_read_may_be_a_constant) {
     CHECK_EQ(tally->odd, N);
 }
 
-static void add_to_hidden(long value) { hidden += value; }
+NOINLINE void add_to_hidden(long value) { hidden += value; }
 NOINLINE void add_by_steal(counter *sum) {
     FORCE_STEAL;
     *sum += 100;
@@ -306,6 +306,44 @@ SCENARIO(calls_and_spawns_use_the_same_reducer) {
             nested += 10;
     });
     CHECK(called == 600 && beside == 200 && spawned == 600 && nested == 2 * N * 101);
+}
+
+static counter helped;
+struct wide {
+    long first, second, third;
+};
+
+static long help(counter *sum, long value) {
+    long twice[2] = {value, value};
+    if (value % 10 == 9)
+        return 0;
+    for (int k = 0; k < 2; k++)
+        *sum += twice[k];
+    return ++helped;
+}
+static long help_twice(counter *sum, long value) { return help(sum, value) && help(sum, 1); }
+static void help_either(counter *sum, counter *other, long i) {
+    if (i >= 30)
+        sum = other;
+    ++*sum;
+}
+static void help_with_copy(struct wide own) { helped += ++own.third; }
+static void help_down(long depth);
+static void help_again(long depth) { helped++, depth ? help_down(depth - 1) : (void)0; }
+static void help_down(long depth) { help_again(depth), helped++; }
+
+//@ scenario: a_helper_is_part_of_the_body
+SCENARIO(a_helper_is_part_of_the_body) {
+    counter sum = 0, early = 0, late = 0;
+    IN_BOTH_STRANDS(IN_ORDER { seen[i] = help_twice(__builtin_addressof(sum), i), sum += 1000; });
+    CHECK(sum == 2 * (2 * 4410 + 180 + 1000 * N) && helped == 360 && seen[8] == 1 && seen[9] == 0);
+    IN_BOTH_STRANDS(IN_ORDER help_either(__builtin_addressof(early), __builtin_addressof(late), i););
+    CHECK(early == 60 && late == 140);
+
+    const struct wide wide = {0, 0, 1};
+    helped = 0;
+    IN_BOTH_STRANDS(IN_ORDER { help_with_copy(wide), help_down(4); });
+    CHECK_EQ(helped, 2 * N * 12);
 }
 
 NOINLINE void count_above(struct tally *tally, struct tally **indirect, long limit) {

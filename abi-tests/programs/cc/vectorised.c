@@ -27,6 +27,12 @@ LOOP(bytes, char, counter, r += a[i])
 LOOP(count, int, counter, if (is_odd(a[i])) r++)
 LOOP(maximum, int, largest, if (a[i] > r) r = a[i])
 
+static void count_if_odd(counter *odd, int number) {
+    if (is_odd(number))
+        ++*odd;
+}
+LOOP(helper, int, counter, count_if_odd(__builtin_addressof(r), a[i]))
+
 int rows(int **a, long n) {
     counter odd = 0;
     cilk_for (long i = 0; i < n; i++)
@@ -84,6 +90,22 @@ int copy(int *to, const int *from, long n) {
     return copied;
 }
 
+void grid(int *to, const int *from, long side) {
+    cilk_for (long y = 0; y < side; y++)
+        cilk_for (long x = 0; x < side; x++)
+            to[y * side + x] = from[y * side + x] >> 2;
+}
+
 #ifdef __cplusplus
+int lambda(int *to, const int *from, long n) {
+    counter odd = 0;
+    auto copy = [&](long i) {
+        if (is_odd(to[i] = from[i]))
+            odd++;
+    };
+    cilk_for (long i = 0; i < n; i++)
+        copy(i);
+    return odd;
+}
 }
 #endif

@@ -14,11 +14,12 @@ fn each_loop_with_a_reducer_is_vectorised() {
     for (clang, options) in [("16", "-O2 -xc++"), ("19", "-O3")] {
         let module =
             cc_shell(clang).run(format!("caracal cc {options} -S -emit-llvm -o - vectorised.c"));
-        for name in
-            ["sum", "bytes", "count", "maximum", "several", "rows", "global", "member", "copy"]
-        {
+        let names = "sum bytes count maximum helper several rows global member copy";
+        for name in names.split(' ').chain(options.contains("c++").then_some("lambda")) {
             function(&module, &format!(r"@{name}\.cilk_for\.")).says("vector.body");
         }
+        // A light inner loop is part of the outer one's piece.
+        function(&module, r"@grid\.cilk_for\.\d+\(").says("vector.body");
     }
 }
 

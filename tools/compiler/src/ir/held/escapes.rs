@@ -8,7 +8,7 @@
 //! does not synchronise, since another thread's write would then race with the body's first use.
 
 use super::uses::{Reducer, lookup};
-use super::values::{Program, access, has_name, operand};
+use super::values::{Program, access, has_name, operand, parent};
 use super::writes::{Effects, is_block_copy};
 use crate::ir::instruction::{Instruction, split};
 use crate::ir::lookups::{OPENCILK, VIEW};
@@ -59,15 +59,13 @@ pub fn is_private(
         && users.all(|it| !effects.callees.contains(&it) && walk.follow(it, key) == Some(false))
 }
 
-/// The function that has the variable which a task knows as `name`. A task's name extends its parent's.
+/// The function that has the variable which a task knows as `name`.
 fn owner(program: &Program, task: usize, name: &str) -> Option<usize> {
     if program.values(task).is_alloca(name) {
         return Some(task);
     }
     program.values(task).parameter(name)?;
-    let (parent, rest) = program.module.functions[task].name.rsplit_once(".cilk_")?;
-    let quote = if rest.ends_with('"') { "\"" } else { "" };
-    owner(program, program.module.find(&format!("{parent}{quote}"))?, name)
+    owner(program, parent(program.module, task)?, name)
 }
 
 struct Walk<'p, 'm> {

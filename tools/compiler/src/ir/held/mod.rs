@@ -7,7 +7,10 @@
 //! The leftmost view is the reducer itself, at which any pointer may point. [`plan::Place`] has the cases.
 
 mod bodies;
+mod closures;
 mod escapes;
+mod forwarding;
+mod helpers;
 mod neutral;
 mod plan;
 mod runner;
@@ -18,6 +21,7 @@ mod writes;
 use super::lookups;
 use super::module::Module;
 use anyhow::Result;
+use helpers::Helpers;
 use plan::{Callbacks, plan};
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
@@ -36,6 +40,9 @@ pub fn hold_views(
     if !lookups::are_any(module) {
         return Ok(());
     }
+    let bodies = (0..module.functions.len()).filter(|it| !spawners.contains(it));
+    let bodies = Vec::from_iter(bodies.filter(|&it| is_optimised_loop(module, it)));
+    inline_helpers(module, spawners, &bodies);
     let plans = {
         let program = Program::new(module);
         let callbacks = LazyCell::new(|| Callbacks {
@@ -43,14 +50,31 @@ pub fn hold_views(
             are_arithmetic: neutral::are_arithmetic(&program),
         });
         let mut writes = Writes::new(&program);
-        let bodies = (0..module.functions.len()).filter(|it| !spawners.contains(it));
-        let plans = bodies.filter(|&it| is_optimised_loop(module, it)).filter_map(|body| {
+        let plans = bodies.into_iter().filter_map(|body| {
             let reducers = Some(uses::reducers(&program, body)).filter(|it| !it.is_empty())?;
             Some((body, plan(&program, &mut writes, &callbacks, has_exceptions, body, reducers)))
         });
         Vec::from_iter(plans.filter(|it| !it.1.is_empty()))
     };
     plans.iter().try_for_each(|(body, held)| runner::define(module, *body, held))
+}
+
+fn inline_helpers(module: &mut Module, spawners: &BTreeSet<usize>, bodies: &[usize]) {
+    let program = Program::new(module);
+    let mut helpers = Helpers::new(&program, spawners);
+    let grown = bodies.iter().filter_map(|&it| Some((it, helpers.inline(it, LARGEST_BODY)?)));
+    let grown = Vec::from_iter(grown);
+    let nodes = helpers.nodes;
+    nodes.into_iter().for_each(|it| _ = module.add_node(it));
+    let changed = Vec::from_iter(grown.iter().map(|it| it.0));
+    for (body, mut function) in grown {
+        forwarding::forward_addresses(&mut function);
+        module.functions[body] = function;
+    }
+    // A body may be the parent of another, so all must be in place.
+    for body in changed {
+        closures::open(module, body);
+    }
 }
 
 /// A sanitizer must see each access that the program makes, and no other. Labels cannot be copied.

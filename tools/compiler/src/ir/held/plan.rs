@@ -6,7 +6,7 @@ use super::values::{Program, access};
 use super::writes::Writes;
 use crate::ir::function::{Function, Position};
 use crate::ir::instruction::split;
-use crate::ir::module::{Module, global_name};
+use crate::ir::module::global_name;
 use std::collections::HashSet;
 
 /// A larger view would not fit in registers.
@@ -81,7 +81,7 @@ pub fn plan(
         // A copy goes back only at the end, which an exception or a reader would not wait for.
         let is_watched = !stays_inside && (has_exceptions || !is_local);
         let gains_by_more_stores = |it: &Vec<_>| {
-            !it.is_empty() && !is_sure(function, it) && is_writable(program.module, &reducer, it)
+            !it.is_empty() && !is_sure(function, it) && is_writable(program, body, &reducer, it)
         };
         let place = if is_small && !is_watched {
             Place::Copy
@@ -130,11 +130,19 @@ fn stores(program: &Program, body: usize, reducer: &Reducer) -> Option<Vec<Posit
 }
 
 /// Whether a view that has been looked up cannot be in read-only memory, as part of a constant.
-fn is_writable(module: &Module, reducer: &Reducer, stores: &[Position]) -> bool {
+fn is_writable(program: &Program, body: usize, reducer: &Reducer, stores: &[Position]) -> bool {
+    let module = program.module;
+    // In C++ a reducer is a class with a destructor, which is never put there.
+    let is_object = |&lookup: &Position| {
+        let call = module.functions[body].at(lookup).call();
+        let name = call.map_or("", |it| it.callee.trim_start_matches(['@', '_', 'Z', 'N', 'K']));
+        name.starts_with("9__caracal8reducers")
+    };
     let is_its_variable = |line: &String| {
         global_name(line) == Some(&reducer.key.name) && split(line, b' ').contains(&"global")
     };
     reducer.lookups.iter().all(|lookup| stores.iter().any(|it| it.0 == lookup.0))
+        || reducer.lookups.iter().any(is_object)
         || module.globals.iter().any(is_its_variable)
 }
 

@@ -12,11 +12,11 @@ const MOST_WRAPPERS: usize = 6;
 
 /// The key, the size, the identity function and the reduce function, if `call` does nothing but look
 /// a view up.
-pub fn lookup<'m>(
+pub fn lookup<'i, 'm: 'i>(
     program: &Program<'m>,
-    call: &'m Instruction,
+    call: &'i Instruction,
     depth: usize,
-) -> Option<[&'m str; 4]> {
+) -> Option<[&'i str; 4]> {
     let call = Some(call).filter(|it| it.opcode() == "call" && depth < MOST_WRAPPERS)?.call()?;
     let arguments = Vec::from_iter(call.arguments.iter().map(|it| operand(it)));
     if matches!(call.callee, VIEW | OPENCILK) {

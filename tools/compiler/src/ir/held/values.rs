@@ -39,7 +39,7 @@ pub struct Values<'f> {
 }
 
 impl<'f> Values<'f> {
-    fn new(function: &'f Function) -> Self {
+    pub fn new(function: &'f Function) -> Self {
         let (mut definitions, mut uses) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         for (_, it) in function.instructions().filter(|it| !is_marker(it.1)) {
             definitions.extend(it.result().map(|name| (name, it)));
@@ -116,6 +116,13 @@ impl<'f> Values<'f> {
         });
         bases.take(self.definitions.len() + 1).last().unwrap_or(address)
     }
+}
+
+/// The function that a task was written in, whose name its own extends.
+pub fn parent(module: &Module, task: usize) -> Option<usize> {
+    let (parent, rest) = module.functions[task].name.rsplit_once(".cilk_")?;
+    let quote = if rest.ends_with('"') { "\"" } else { "" };
+    module.find(&format!("{parent}{quote}"))
 }
 
 pub fn is_marker(instruction: &Instruction) -> bool {
