@@ -1,6 +1,7 @@
 //! The nodes of clang's syntax tree and their types, each of which leads to the other.
 
-use super::{Unit, api};
+use super::api;
+use super::unit::Unit;
 use std::ffi::c_int;
 use std::ops::Range;
 
@@ -11,6 +12,15 @@ macro_rules! ask {
         // an invalid value.
         unsafe { ($of.unit.api.$function)($of.raw $(, $argument)*) }
     }};
+}
+
+impl Unit<'_> {
+    /// What is at file scope, and each function that was instantiated.
+    pub fn declarations(&self) -> Vec<Cursor<'_>> {
+        // SAFETY: the handle is valid until the drop.
+        let raw = unsafe { (self.api.getTranslationUnitCursor)(self.handle) };
+        Cursor { unit: self, raw }.children()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]

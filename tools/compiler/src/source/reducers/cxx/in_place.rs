@@ -2,43 +2,16 @@
 //! be unable to move. Nor can it tell `=`, braces and parentheses apart. So such an initializer goes
 //! into a lambda, where it builds the leftmost view as it would a variable.
 
+use super::initializers::{Initializer, Initializers, Plan};
 use super::types;
 use super::uses::{Edit, Wrap};
 use super::walk::Walk;
 use crate::libclang::{Cursor, Kind, Type, TypeKind};
 use crate::source::syntax;
-use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 const MOVED: &str = "building a reducer from this is not supported here; give it the constructor's \
                      arguments in parentheses, or a variable to move from";
-
-#[derive(Clone, Copy, Default)]
-struct Plan {
-    /// The constructor might change the initializer's meaning.
-    is_wanted: bool,
-    /// It is likely to, so the program is refused if there can be no lambda.
-    is_needed: bool,
-    /// A lambda would change its meaning.
-    is_fixed: bool,
-}
-
-struct Initializer {
-    place: Range<usize>,
-    wrap: Wrap,
-    has_braces: bool,
-    plan: Plan,
-}
-
-#[derive(Default)]
-pub struct Initializers {
-    /// By the place of the first value.
-    found: BTreeMap<(usize, usize), Initializer>,
-    /// Each expression in an instantiation of the user's, with that instantiation.
-    values: Vec<(Range<usize>, usize)>,
-    /// For those of them that start a reducer's initializer, what could go into a lambda.
-    places: HashMap<(Range<usize>, usize), Range<usize>>,
-}
 
 impl<'u> Walk<'u> {
     pub fn note_value(&mut self, node: Cursor<'u>) {

@@ -8,6 +8,7 @@
 mod declarations;
 mod fates;
 mod in_place;
+mod initializers;
 mod prelude;
 mod repairs;
 mod types;

@@ -1,6 +1,6 @@
 //! Visits every expression, in instantiations too, and finds what takes each that is a reducer.
 
-use super::in_place::Initializers;
+use super::initializers::Initializers;
 use super::types::{self, Types};
 use super::uses::{Edit, Fate, Uses, Wrap};
 use crate::libclang::{Cursor, Kind, TypeKind};
