@@ -1,4 +1,4 @@
-# The runtime and its three companions, shared and static, under OpenCilk's names.
+# The runtime and its three companions, shared and static, under OpenCilk's names, and the race detector.
 
 # For a cross build, set RUST_TARGET, and CROSS to the prefix of that target's gcc and binutils.
 RUST_TARGET ?=
@@ -14,10 +14,16 @@ LIBRARY_FILES := $(foreach suffix,.so.1 .so .a,$(LIBRARIES:%=$(LIB)/%$(suffix)))
 COMPANION_CFLAGS := -O2 -fPIC -fexceptions -Wall -Wextra -Werror -Iinclude
 
 .PHONY: libs
-libs: $(LIBRARY_FILES)
+libs: $(LIBRARY_FILES) $(LIB)/libcaracal-cilksan.so
 
 $(RUST_OUT)/libopencilk.so: FORCE
 	$(CARGO) build --release $(CARGO_FLAGS) $(RUST_TARGET:%=--target %) $(FEATURES:%=--features %)
+
+$(RUST_OUT)/libcaracal_cilksan.so: FORCE
+	$(CARGO) build --release -p caracal-detector $(CARGO_FLAGS) $(RUST_TARGET:%=--target %)
+
+$(LIB)/libcaracal-cilksan.so: $(RUST_OUT)/libcaracal_cilksan.so | $(LIB)
+	install $< $@
 
 $(LIB) $(BUILD)/obj:
 	mkdir -p $@

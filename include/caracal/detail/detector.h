@@ -81,6 +81,9 @@ struct caracal_race_callee {
  * the call could race, unless a checked file defines it or the detector has a model of it. */
 CARACAL_HOOK void caracal_race_call(struct caracal_race_callee *callee);
 
+/* The same for a call through a pointer. */
+CARACAL_HOOK void caracal_race_call_through(const void *function);
+
 /* Before an access that cannot be checked. If it could race, the summary names `what` and the line.
  * `what` is a constant noun phrase, such as "inline assembly". */
 CARACAL_HOOK void caracal_race_unchecked(const char *what);

@@ -1,0 +1,227 @@
+//! Random traces, each judged both by the checker and by comparing every pair of accesses.
+//!
+//! The oracle knows nothing of task numbers. Each strand has the set of the strands that precede it.
+
+use super::Checker;
+use super::history::Access;
+use super::lock_set::{Hold, LockSet, Mode};
+use super::order::Origin;
+use super::shadow::{GRAIN, PAGE, Record};
+use fastrand::Rng;
+use std::ops::Range;
+
+const MOST_STRANDS: usize = 120;
+
+struct Past {
+    bytes: Range<usize>,
+    is_write: bool,
+    holds: Vec<Hold>,
+    strand: usize,
+    /// The children that it ran in, from the outermost on.
+    children: Vec<Origin>,
+    /// Bytes that have since become a new object.
+    forgotten: Vec<Range<usize>>,
+}
+
+struct Trace<'a> {
+    random: Rng,
+    checker: &'a mut Checker,
+    /// Accesses start here, and often straddle the end of a page.
+    memory: Range<usize>,
+    lock_chance: f32,
+    write_chance: f32,
+    may_renumber: bool,
+    /// An access's site is its index here.
+    past: Vec<Past>,
+    strands: usize,
+    /// A bit for the running strand, which is the latest, and for each that precedes it.
+    preceding: u128,
+    children: Vec<Origin>,
+    has_race: bool,
+}
+
+fn are_apart(a: &[Hold], b: &[Hold]) -> bool {
+    let clash =
+        |a: &Hold, b: &Hold| a.lock == b.lock && (a.mode, b.mode) != (Mode::Shared, Mode::Shared);
+    a.iter().any(|a| b.iter().any(|b| clash(a, b)))
+}
+
+impl Trace<'_> {
+    fn begin_strand(&mut self, preceding: u128) {
+        self.preceding = preceding | 1 << self.strands;
+        self.strands += 1;
+    }
+
+    fn some_bytes(&mut self) -> Range<usize> {
+        let size = [1, 1, 2, 3, 4, 4, 4, 8, 8, 16, 21][self.random.usize(..11)];
+        let start = self.random.usize(self.memory.clone());
+        let start = if self.random.u8(..4) == 0 {
+            start
+        } else {
+            start / size.min(GRAIN) * size.min(GRAIN)
+        };
+        start..start + size
+    }
+
+    fn access(&mut self) {
+        let is_free = self.random.u32(..400) == 0;
+        let bytes = if is_free { PAGE - 8..2 * PAGE + 8 } else { self.some_bytes() };
+        let is_write = is_free || self.random.f32() < self.write_chance;
+        let mut holds = Vec::new();
+        for lock in 0..3 {
+            if self.random.f32() < self.lock_chance {
+                holds.push(Hold {
+                    lock,
+                    mode: if self.random.u8(..4) == 0 { Mode::Shared } else { Mode::Exclusive },
+                });
+            }
+        }
+        let site = self.past.len() as u32;
+        let record = Record::new(self.checker.order.current, site);
+        let access = Access { record, is_write, locks: LockSet::of(holds.iter().copied()) };
+        if is_free {
+            self.checker.free(bytes.clone(), &access, true);
+        } else if !(holds.is_empty() && self.is_done_quickly(&bytes, is_write, site)) {
+            self.checker.access(bytes.clone(), &access, true);
+        }
+        let (strand, children) = (self.strands - 1, self.children.clone());
+        let new = Past { bytes, is_write, holds, strand, children, forgotten: Vec::new() };
+        self.judge(&new);
+        self.past.push(new);
+    }
+
+    fn is_done_quickly(&mut self, bytes: &Range<usize>, is_write: bool, site: u32) -> bool {
+        match (bytes.len() % GRAIN, is_write) {
+            (0, true) => {
+                self.checker.access_quickly::<true>(bytes.start, bytes.len() / GRAIN, || Some(site))
+            }
+            (0, false) => {
+                self.checker
+                    .access_quickly::<false>(bytes.start, bytes.len() / GRAIN, || Some(site))
+            }
+            _ => {
+                !is_write
+                    && bytes.start % GRAIN + bytes.len() <= GRAIN
+                    && self.checker.is_needless_read(bytes.start)
+            }
+        }
+    }
+
+    fn races_at(&self, old: &Past, new: &Past, address: usize) -> bool {
+        (old.is_write || new.is_write)
+            && self.preceding & 1 << old.strand == 0
+            && !are_apart(&old.holds, &new.holds)
+            && old.bytes.contains(&address)
+            && new.bytes.contains(&address)
+            && !old.forgotten.iter().any(|bytes| bytes.contains(&address))
+    }
+
+    /// Each conflict must be a race, and the trace's first race must give a conflict.
+    fn judge(&mut self, new: &Past) {
+        let conflicts = std::mem::take(&mut self.checker.histories.conflicts);
+        let near = || (self.memory.start - 24..self.memory.end + 24).chain([PAGE + PAGE / 2]);
+        let is_racing = self.past.iter().any(|old| {
+            old.bytes.start < new.bytes.end
+                && new.bytes.start < old.bytes.end
+                && near().any(|at| self.races_at(old, new, at))
+        });
+        assert!(self.has_race || is_racing != conflicts.is_empty(), "the verdicts differ");
+        self.has_race |= is_racing;
+        for conflict in conflicts {
+            let old = &self.past[conflict.record.site() as usize];
+            assert!(self.races_at(old, new, conflict.address), "{conflict:?} is no race");
+            let common = old.children.iter().zip(&new.children).take_while(|(a, b)| a == b).count();
+            let explained =
+                self.checker.order.explain(conflict.record.task()).expect("a scope is open");
+            if !self.may_renumber {
+                assert_eq!(explained.0, old.children[common]);
+            }
+        }
+    }
+
+    fn scope(&mut self, depth: usize) {
+        let (site, is_loop) = (self.strands as u32 * 8, self.random.bool());
+        let mut ends = 0;
+        for index in 0..self.random.u32(1..5) {
+            if self.strands + 2 * depth + 4 > MOST_STRANDS {
+                break;
+            }
+            if ends == 0 {
+                self.checker.order.open_scope();
+            }
+            let iteration = is_loop.then_some(7 - 3 * i64::from(index));
+            let origin = Origin { site: if is_loop { site } else { site + index }, iteration };
+            let parent = self.preceding;
+            self.checker.order.spawn(origin);
+            self.children.push(origin);
+            self.begin_strand(parent);
+            self.body(depth + 1);
+            self.children.pop();
+            self.checker.order.end_child();
+            ends |= self.preceding;
+            self.begin_strand(parent);
+            if !is_loop {
+                self.body(depth + 1);
+            }
+        }
+        if ends != 0 {
+            self.checker.order.sync();
+            self.begin_strand(self.preceding | ends);
+        }
+    }
+
+    fn body(&mut self, depth: usize) {
+        for _ in 0..self.random.u8(..4) {
+            match self.random.u8(..20) {
+                0..5 if depth < 4 => self.scope(depth),
+                5 if self.may_renumber => self.checker.renumber(),
+                6 => self.checker.order.take_number(),
+                7 => {
+                    let bytes = self.some_bytes();
+                    self.past.iter_mut().for_each(|old| old.forgotten.push(bytes.clone()));
+                    self.checker.forget(bytes);
+                }
+                _ => self.access(),
+            }
+        }
+    }
+}
+
+/// Gives whether the trace has a race.
+fn run(seed: u64, checker: &mut Checker) -> bool {
+    let mut random = Rng::with_seed(seed);
+    let width = 4 << random.u8(..7);
+    let mut trace = Trace {
+        memory: PAGE - width..PAGE + width,
+        lock_chance: [0.0, 0.3, 0.9][random.usize(..3)],
+        write_chance: [0.05, 0.2, 0.6][random.usize(..3)],
+        may_renumber: random.u8(..16) == 0,
+        random,
+        checker,
+        past: Vec::new(),
+        strands: 1,
+        preceding: 1,
+        children: Vec::new(),
+        has_race: false,
+    };
+    trace.scope(0);
+    trace.body(0);
+    trace.has_race
+}
+
+/// Set `TRACES` for a longer run.
+#[test]
+fn the_checker_agrees_with_the_oracle() {
+    let traces =
+        std::env::var("TRACES").map_or(1500, |count| count.parse().expect("TRACES is a number"));
+    let mut checker = Checker::new();
+    let racy = (0..traces)
+        .filter(|&seed| {
+            // A failure then shows its seed last.
+            println!("seed {seed}");
+            checker.forget(0..3 * PAGE);
+            run(seed, &mut checker)
+        })
+        .count() as u64;
+    assert!((traces / 4..traces * 3 / 4).contains(&racy), "{racy} had races");
+}

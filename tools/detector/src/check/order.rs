@@ -1,0 +1,197 @@
+//! Which earlier tasks are parallel with the one that is running.
+//!
+//! Tasks are numbered as they start, and a continuation keeps its task's number. So a child and its
+//! descendants have an interval of numbers. That interval becomes parallel when the child returns,
+//! and is in series again at the sync. One bit for each number says which it is now.
+
+use crate::calls::Site;
+use std::ops::Range;
+
+pub type Task = u32;
+
+/// The task of an empty record, which is never parallel.
+pub const NO_TASK: Task = 0;
+/// Always parallel, so that a quick check gives up on a cell that holds it.
+pub const MARKER: Task = 1;
+const ROOT: Task = 2;
+
+/// Beyond this many runs, which take 8 MB, a report does not say which iteration came first.
+const MOST_RUNS: usize = 1 << 18;
+
+/// Where a child came from.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Origin {
+    pub site: Site,
+    pub iteration: Option<i64>,
+}
+
+/// Children of one scope that came from one site. A loop's each took `stride` numbers.
+struct Run {
+    first: Task,
+    origin: Origin,
+    stride: u32,
+    step: i32,
+}
+
+struct Scope {
+    first: Task,
+    /// The number at which the parent goes on.
+    parent: Task,
+    child: Option<(Task, Origin)>,
+    first_run: usize,
+}
+
+pub struct Order {
+    pub current: Task,
+    next: Task,
+    /// Has a bit for each number below `next`.
+    parallel: Vec<u64>,
+    scopes: Vec<Scope>,
+    runs: Vec<Run>,
+}
+
+impl Order {
+    pub fn new() -> Order {
+        let parallel = vec![1 << MARKER];
+        Order { current: ROOT, next: ROOT + 1, parallel, scopes: Vec::new(), runs: Vec::new() }
+    }
+
+    #[inline(always)]
+    pub fn is_parallel(&self, task: Task) -> bool {
+        debug_assert!(task < self.next);
+        // SAFETY: every number comes from `take_number` or `renumber`, which make room for it.
+        unsafe { self.parallel.get_unchecked(task as usize / 64) >> (task % 64) & 1 != 0 }
+    }
+
+    /// The number of open scopes. With none, what runs now comes before all that is yet to run.
+    pub fn depth(&self) -> usize {
+        self.scopes.len()
+    }
+
+    pub fn numbers_used(&self) -> u32 {
+        self.next
+    }
+
+    /// Numbers of the running task's own, or of descendants that it has waited for.
+    pub fn own_numbers(&self) -> Range<Task> {
+        match self.scopes.last().and_then(|scope| scope.child) {
+            Some((child, _)) => child..self.next,
+            None => self.current..self.current + 1,
+        }
+    }
+
+    /// Also tells a task's later accesses from its earlier ones.
+    pub fn take_number(&mut self) {
+        self.current = self.next;
+        self.next += 1;
+        if self.current as usize / 64 == self.parallel.len() {
+            self.parallel.push(0);
+        }
+    }
+
+    pub fn open_scope(&mut self) {
+        let (first, parent, first_run) = (self.next, self.current, self.runs.len());
+        self.scopes.push(Scope { first, parent, child: None, first_run });
+    }
+
+    pub fn has_running_child(&self) -> bool {
+        self.scopes.last().is_some_and(|scope| scope.child.is_some())
+    }
+
+    /// Starts a child of the innermost scope.
+    #[inline]
+    pub fn spawn(&mut self, origin: Origin) {
+        let (parent, child) = (self.current, self.next);
+        self.take_number();
+        let scope = self.scopes.last_mut().expect("a spawn has a scope");
+        (scope.parent, scope.child) = (parent, Some((child, origin)));
+        let is_full = self.runs.len() >= MOST_RUNS;
+        let origin = Origin { iteration: origin.iteration.filter(|_| !is_full), ..origin };
+        if !self.runs[scope.first_run..].last_mut().is_some_and(|run| run.extend(child, origin)) {
+            self.runs.push(Run { first: child, origin, stride: 0, step: 0 });
+        }
+    }
+
+    #[inline]
+    pub fn end_child(&mut self) {
+        let scope = self.scopes.last_mut().expect("a child has a scope");
+        let (child, _) = scope.child.take().expect("a child is running");
+        self.current = scope.parent;
+        self.mark_from(child, u64::MAX);
+    }
+
+    /// Ends the innermost scope, whose children have all returned.
+    #[inline]
+    pub fn sync(&mut self) {
+        let scope = self.scopes.pop().expect("a sync has a scope");
+        self.runs.truncate(scope.first_run);
+        self.mark_from(scope.first, 0);
+    }
+
+    /// Gives each number from `first` on the bit that fills `bits`.
+    #[inline]
+    fn mark_from(&mut self, first: Task, bits: u64) {
+        let last = self.next - 1;
+        let mut mask = u64::MAX << (first % 64);
+        for word in &mut self.parallel[first as usize / 64..last as usize / 64] {
+            *word = *word & !mask | bits & mask;
+            mask = u64::MAX;
+        }
+        mask &= u64::MAX >> (63 - last % 64);
+        let word = &mut self.parallel[last as usize / 64];
+        *word = *word & !mask | bits & mask;
+    }
+
+    /// For a parallel task: the child that it ran in, and the child of the same scope that is running.
+    pub fn explain(&self, task: Task) -> Option<(Origin, Option<Origin>)> {
+        let scope = self.scopes.iter().rfind(|scope| scope.first <= task)?;
+        let run = self.runs[scope.first_run..].iter().rfind(|run| run.first <= task)?;
+        let count = (task - run.first).checked_div(run.stride).unwrap_or(0);
+        let offset = i64::from(count) * i64::from(run.step);
+        let iteration = run.origin.iteration.map(|first| first.wrapping_add(offset));
+        Some((Origin { iteration, ..run.origin }, scope.child.map(|child| child.1)))
+    }
+
+    /// Starts the numbers afresh, and gives the map from old to new.
+    ///
+    /// Only whole segments between the starts of scopes and running children ever change their bits.
+    /// So each needs two numbers: one for its tasks that are in series now, and one for the others.
+    pub fn renumber(&mut self) -> impl Fn(Task) -> Task + use<> {
+        let mut starts = vec![ROOT];
+        for scope in &self.scopes {
+            starts.push(scope.first);
+            starts.extend(scope.child.map(|child| child.0));
+        }
+        starts.dedup();
+        let next = ROOT + 2 * starts.len() as Task;
+        let series = move |task| ROOT + 2 * (starts.partition_point(|&s| s <= task) as Task - 1);
+        let old = std::mem::replace(self, Order::new());
+        self.parallel = vec![0xAAAA_AAAA_AAAA_AAAA; next.div_ceil(64) as usize];
+        self.parallel[(next as usize - 1) / 64] &= u64::MAX >> (63 - (next - 1) % 64);
+        (self.current, self.next) = (series(old.current), next);
+        for scope in &old.scopes {
+            let (first, first_run) = (series(scope.first), self.runs.len());
+            let origin = Origin { iteration: None, ..old.runs[scope.first_run].origin };
+            self.runs.push(Run { first, origin, stride: 0, step: 0 });
+            let child = scope.child.map(|(child, origin)| (series(child), origin));
+            self.scopes.push(Scope { first, parent: series(scope.parent), child, first_run });
+        }
+        move |task| if task < ROOT { task } else { series(task) + old.is_parallel(task) as Task }
+    }
+}
+
+impl Run {
+    /// Whether the run describes this child too.
+    #[inline]
+    fn extend(&mut self, child: Task, origin: Origin) -> bool {
+        let (Some(first), Some(index)) = (self.origin.iteration, origin.iteration) else {
+            return self.origin == origin;
+        };
+        let (tasks, distance) = (child - self.first, index.wrapping_sub(first));
+        if self.stride == 0 {
+            let Ok(step) = i32::try_from(distance) else { return false };
+            (self.stride, self.step) = (tasks, step);
+        }
+        i128::from(distance) * i128::from(self.stride) == i128::from(tasks) * i128::from(self.step)
+    }
+}

@@ -1,0 +1,144 @@
+//! Blocks on the heap. A new one has no history, and a free is a write.
+//!
+//! If the block were used again at once, a later access to the old one would not be seen to race with
+//! that free. So it waits in a quarantine until nothing is parallel, unless no other task can know of it.
+
+use crate::calls::Site;
+use crate::check::shadow::PAGE;
+use crate::report::{self, Gap};
+use crate::shared::shared;
+use crate::thread::Thread;
+use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
+use std::ffi::c_void;
+use std::ops::Range;
+
+/// With its shadow, this takes about 10 MB.
+const MOST_QUARANTINED: usize = 3 << 19;
+/// A large block keeps only its ends in memory, but the kernel still has to promise the rest.
+const MOST_QUARANTINED_SPAN: usize = 1 << 30;
+/// What the allocator and the tables take for each block.
+const OVERHEAD: usize = 32;
+
+unsafe extern "C" {
+    pub safe fn __libc_memalign(alignment: usize, size: usize) -> usize;
+    pub fn __libc_free(block: *mut c_void);
+}
+
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub size: usize,
+    pub allocated: Site,
+    pub freed: Option<Site>,
+    /// The allocating thread's clock.
+    birth: u64,
+}
+
+pub type Blocks = FxHashMap<usize, Block>;
+
+#[derive(Default)]
+pub struct Quarantine {
+    blocks: VecDeque<Range<usize>>,
+    memory: usize,
+    span: usize,
+    has_overflowed: bool,
+}
+
+/// The pages that lie wholly within the bytes.
+fn whole_pages(bytes: &Range<usize>) -> Range<usize> {
+    bytes.start.next_multiple_of(PAGE)..bytes.end / PAGE * PAGE
+}
+
+fn memory_of(bytes: &Range<usize>) -> usize {
+    bytes.len() - whole_pages(bytes).len() + OVERHEAD
+}
+
+/// # Safety
+/// The address is that of a live block.
+pub unsafe fn usable(address: usize) -> Range<usize> {
+    // SAFETY: as the caller promises.
+    address..address + unsafe { libc::malloc_usable_size(address as *mut c_void) }
+}
+
+impl Thread {
+    pub fn allocated(&mut self, address: usize, size: usize, pc: usize) {
+        if self.is_in_region() {
+            self.forget(address..address + size.next_multiple_of(8));
+        }
+        let outer = self.allocating_call.take();
+        let pc =
+            if self.is_checked_code(pc) { pc } else { outer.unwrap_or(self.calls.top().function) };
+        let block = Block { size, allocated: self.calls.site(pc), freed: None, birth: self.clock };
+        shared().blocks.insert(address, block);
+    }
+
+    /// # Safety
+    /// The address is that of a live block, which the program gives up.
+    pub unsafe fn free(&mut self, address: usize, pc: usize) {
+        // SAFETY: as the caller promises.
+        let bytes = unsafe { usable(address) };
+        if !self.is_checking() {
+            return self.release(bytes);
+        }
+        let pc = if self.is_checked_code(pc) { pc } else { self.calls.top().function };
+        let site = self.calls.site(pc);
+        let birth = match shared().blocks.get_mut(&address) {
+            // It is in the quarantine, so this free at least races with the other one.
+            Some(Block { freed: Some(_), .. }) => None,
+            Some(block) => {
+                block.freed = Some(site);
+                Some(block.birth)
+            }
+            None => Some(0),
+        };
+        let is_private =
+            birth.is_some_and(|birth| (self.private_since..=self.clock).contains(&birth));
+        self.check_free(bytes.clone(), site, !is_private);
+        if is_private {
+            self.release(bytes);
+        } else if birth.is_some() {
+            self.quarantine(bytes);
+        }
+    }
+
+    fn quarantine(&mut self, bytes: Range<usize>) {
+        let unused = whole_pages(&bytes);
+        if !unused.is_empty() {
+            // SAFETY: the program has given these bytes up.
+            unsafe {
+                libc::madvise(unused.start as *mut c_void, unused.len(), libc::MADV_DONTNEED)
+            };
+        }
+        self.heap.memory += memory_of(&bytes);
+        self.heap.span += bytes.len();
+        self.heap.blocks.push_back(bytes);
+        while self.heap.memory > MOST_QUARANTINED
+            || self.heap.span > MOST_QUARANTINED_SPAN && self.heap.blocks.len() > 1
+        {
+            if !std::mem::replace(&mut self.heap.has_overflowed, true) {
+                report::gap(Gap::Quarantine, None);
+            }
+            self.release_oldest();
+        }
+    }
+
+    fn release_oldest(&mut self) -> Option<()> {
+        let bytes = self.heap.blocks.pop_front()?;
+        self.heap.memory -= memory_of(&bytes);
+        self.heap.span -= bytes.len();
+        self.release(bytes);
+        Some(())
+    }
+
+    pub fn empty_quarantine(&mut self) {
+        while self.release_oldest().is_some() {}
+    }
+
+    fn release(&mut self, bytes: Range<usize>) {
+        // With nothing parallel, old records do no harm, but a large block's take room.
+        self.forget(if self.is_in_region() { bytes.clone() } else { whole_pages(&bytes) });
+        shared().blocks.remove(&bytes.start);
+        // SAFETY: the program has given the block up.
+        unsafe { __libc_free(bytes.start as *mut c_void) };
+    }
+}

@@ -1,0 +1,159 @@
+//! ThreadSanitizer's hooks for calls and plain accesses. Nearly all of a run's time is spent here.
+
+use crate::arch::{self, QUICK, THREAD};
+use crate::check::shadow::GRAIN;
+use crate::thread::{self, Thread};
+
+#[unsafe(no_mangle)]
+extern "C" fn __tsan_init() {}
+
+hook_with_frame!(__tsan_func_entry, 1, enter);
+
+extern "C" fn enter(call: usize, function: usize, stack_pointer: usize, frame_pointer: usize) {
+    #[cold]
+    #[inline(never)]
+    extern "C" fn slowly(call: usize, function: usize, stack_pointer: usize, frame_pointer: usize) {
+        thread::with_started(|thread| {
+            thread.calls.grow();
+            thread.calls.enter(call, function, stack_pointer, frame_pointer);
+        });
+    }
+    // SAFETY: nothing else is called meanwhile.
+    match unsafe { thread::peek::<THREAD>() } {
+        Some(thread) if !thread.calls.is_full() => {
+            thread.calls.enter(call, function, stack_pointer, frame_pointer)
+        }
+        _ => slowly(call, function, stack_pointer, frame_pointer),
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __tsan_func_exit() {
+    // SAFETY: nothing else is called meanwhile.
+    if let Some(thread) = unsafe { thread::peek::<THREAD>() } {
+        thread.calls.leave();
+    }
+}
+
+#[inline(always)]
+fn is_done_quickly<const IS_WRITE: bool>(
+    thread: &mut Thread,
+    address: usize,
+    size: usize,
+    pc: usize,
+) -> bool {
+    if size < GRAIN {
+        return !IS_WRITE
+            && address % GRAIN + size <= GRAIN
+            && thread.checker.is_needless_read(address);
+    }
+    let Thread { checker, calls, stack_low, .. } = thread;
+    checker.access_quickly::<IS_WRITE>(address, size / GRAIN, || {
+        if address < *stack_low && address >= arch::stack_pointer() {
+            *stack_low = address;
+        }
+        calls.site_quickly(pc)
+    })
+}
+
+extern "C" fn access<const SIZE: usize, const IS_WRITE: bool>(address: usize, pc: usize) {
+    // SAFETY: nothing else is called meanwhile.
+    let Some(thread) = (unsafe { thread::peek::<QUICK>() }) else {
+        return range::<IS_WRITE>(address, SIZE, pc);
+    };
+    if !is_done_quickly::<IS_WRITE>(thread, address, SIZE, pc) {
+        access_again::<SIZE, IS_WRITE>(address, pc);
+    }
+}
+
+/// Mostly, all that was lacking was the site of a function's first access.
+#[inline(never)]
+extern "C" fn access_again<const SIZE: usize, const IS_WRITE: bool>(address: usize, pc: usize) {
+    // SAFETY: nothing else is called meanwhile.
+    let is_done = unsafe { thread::peek::<QUICK>() }.is_some_and(|thread| {
+        SIZE >= GRAIN
+            && thread.calls.find_window(pc)
+            && is_done_quickly::<IS_WRITE>(thread, address, SIZE, pc)
+    });
+    if !is_done {
+        check(address, SIZE, pc, IS_WRITE);
+    }
+}
+
+#[inline(always)]
+extern "C" fn range<const IS_WRITE: bool>(address: usize, size: usize, pc: usize) {
+    // SAFETY: nothing else is called meanwhile.
+    if unsafe { thread::peek::<THREAD>() }.is_some_and(|thread| thread.is_in_region()) {
+        check(address, size, pc, IS_WRITE);
+    }
+}
+
+#[inline(never)]
+extern "C" fn check(address: usize, size: usize, pc: usize, is_write: bool) {
+    thread::with(|thread| thread.access(address, size, is_write, pc));
+}
+
+macro_rules! accesses {
+    ($($size:literal: $($read:ident)*, $($write:ident)*;)*) => {$(
+        $(hook!($read, 1, access::<$size, false>);)*
+        $(hook!($write, 1, access::<$size, true>);)*
+    )*};
+}
+
+accesses! {
+    1: __tsan_read1 __tsan_volatile_read1, __tsan_write1 __tsan_volatile_write1 __tsan_read_write1;
+    2: __tsan_read2 __tsan_volatile_read2 __tsan_unaligned_read2 __tsan_unaligned_volatile_read2,
+       __tsan_write2 __tsan_volatile_write2 __tsan_unaligned_write2 __tsan_unaligned_volatile_write2
+       __tsan_read_write2 __tsan_unaligned_read_write2;
+    4: __tsan_read4 __tsan_volatile_read4 __tsan_unaligned_read4 __tsan_unaligned_volatile_read4,
+       __tsan_write4 __tsan_volatile_write4 __tsan_unaligned_write4 __tsan_unaligned_volatile_write4
+       __tsan_read_write4 __tsan_unaligned_read_write4;
+    8: __tsan_read8 __tsan_volatile_read8 __tsan_unaligned_read8 __tsan_unaligned_volatile_read8 __tsan_vptr_read,
+       __tsan_write8 __tsan_volatile_write8 __tsan_unaligned_write8 __tsan_unaligned_volatile_write8
+       __tsan_read_write8 __tsan_unaligned_read_write8;
+    16: __tsan_read16 __tsan_volatile_read16 __tsan_unaligned_read16 __tsan_unaligned_volatile_read16,
+       __tsan_write16 __tsan_volatile_write16 __tsan_unaligned_write16 __tsan_unaligned_volatile_write16
+       __tsan_read_write16 __tsan_unaligned_read_write16;
+}
+
+/// A wide vector or a small copy is as quick as a word.
+extern "C" fn sized<const IS_WRITE: bool>(address: usize, size: usize, pc: usize) {
+    match size {
+        8 => access::<8, IS_WRITE>(address, pc),
+        16 => access::<16, IS_WRITE>(address, pc),
+        32 => access::<32, IS_WRITE>(address, pc),
+        _ => range::<IS_WRITE>(address, size, pc),
+    }
+}
+
+hook!(__tsan_read_range, 2, sized::<false>);
+hook!(__tsan_write_range, 2, sized::<true>);
+hook!(caracal_race_read, 2, sized::<false>);
+hook!(caracal_race_write, 2, sized::<true>);
+hook!(__tsan_vptr_update, 2, update_vptr);
+
+extern "C" fn update_vptr(address: usize, _: usize, pc: usize) {
+    access::<8, true>(address, pc);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn caracal_race_forget(address: usize, size: usize) {
+    thread::with(|thread| thread.is_in_region().then(|| thread.forget(address..address + size)));
+}
+
+hook!(__tsan_memcpy, 3, copy);
+hook!(__tsan_memmove, 3, copy);
+hook!(__tsan_memset, 3, fill);
+
+unsafe extern "C" fn copy(to: usize, from: usize, size: usize, pc: usize) -> usize {
+    sized::<false>(from, size, pc);
+    sized::<true>(to, size, pc);
+    // SAFETY: the program asked for this.
+    thread::unwatched(|| unsafe { libc::memmove(to as *mut _, from as *const _, size) }).addr()
+}
+
+unsafe extern "C" fn fill(to: usize, byte: i32, size: usize, pc: usize) -> usize {
+    sized::<true>(to, size, pc);
+    // SAFETY: the program asked for this.
+    thread::unwatched(|| unsafe { libc::memset(to as *mut _, byte, size) }).addr()
+}

@@ -1,0 +1,69 @@
+//! Locks, once-only initialisers, and the ways out of a process that run no handlers.
+
+use super::{Function, Visit, after, around, before};
+use crate::arch::{self, IS_BUSY};
+use crate::check::lock_set::Mode;
+use crate::process;
+use crate::thread::Initialiser;
+use std::ffi::c_int;
+
+/// C's `thrd_success` is 0 too.
+fn locked(v: &mut Visit, mode: Mode) {
+    if [0, libc::EOWNERDEAD].contains(&v.status()) {
+        v.thread.locks.acquire(v[0], mode, v.call.caller);
+    }
+}
+
+fn begin_initialiser(v: &mut Visit, stack_pointer: Option<usize>) {
+    v.call.kept = v.thread.initialisers.len();
+    v.thread.initialisers.push(Initialiser { depth: v.thread.calls.depth(), stack_pointer });
+}
+
+models! { Always:
+    "pthread_mutex_lock" "pthread_mutex_trylock" "pthread_mutex_timedlock" "pthread_mutex_clocklock"
+    "pthread_rwlock_wrlock" "pthread_rwlock_trywrlock" "pthread_rwlock_timedwrlock" "pthread_rwlock_clockwrlock"
+    "pthread_spin_lock" "pthread_spin_trylock" "mtx_lock" "mtx_trylock" "mtx_timedlock"
+        => after(|v| locked(v, Mode::Exclusive));
+    "pthread_rwlock_rdlock" "pthread_rwlock_tryrdlock" "pthread_rwlock_timedrdlock" "pthread_rwlock_clockrdlock"
+        => after(|v| locked(v, Mode::Shared));
+    "pthread_mutex_unlock" "pthread_rwlock_unlock" "pthread_spin_unlock" "mtx_unlock"
+        => before(|v| _ = v.thread.locks.release(v[0]));
+    "pthread_mutex_init" "pthread_rwlock_init" "pthread_spin_init" "mtx_init"
+    "pthread_mutex_destroy" "pthread_rwlock_destroy" "pthread_spin_destroy" "mtx_destroy"
+        => before(|v| v.thread.locks.forget(v[0]..v[0] + 1));
+
+    "pthread_once" "call_once" => around(
+        |v| begin_initialiser(v, Some(std::ptr::from_ref(v.call).addr())),
+        |v| v.thread.initialisers.truncate(v.call.kept),
+    );
+    "__cxa_guard_acquire" => after(|v| if v.status() != 0 { begin_initialiser(v, None) });
+    "__cxa_guard_release" "__cxa_guard_abort" => before(|v| {
+        let own = v.thread.initialisers.iter().rposition(|once| once.stack_pointer.is_none());
+        v.thread.initialisers.truncate(own.unwrap_or(usize::MAX));
+    });
+}
+
+/// A signal's handler may call these while the detector is at work.
+fn leave(function: &Function, status: c_int) -> ! {
+    let is_racy = arch::word::<IS_BUSY>() == 0 && process::has_races();
+    // SAFETY: the C library's function has this type.
+    let function: extern "C" fn(c_int) -> ! = unsafe { std::mem::transmute(function.address()) };
+    function(if is_racy { process::finish(status) } else { status })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn _exit(status: c_int) -> ! {
+    static EXIT: Function = Function::named("_exit\0");
+    leave(&EXIT, status)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn _Exit(status: c_int) -> ! {
+    _exit(status)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn quick_exit(status: c_int) -> ! {
+    static EXIT: Function = Function::named("quick_exit\0");
+    leave(&EXIT, status)
+}

@@ -1,0 +1,125 @@
+//! The start and the end of a checked process.
+
+use crate::loaded;
+use crate::report::{self, Gap, Log};
+use crate::shared::{Shared, shared};
+use crate::thread::{self, unwatched};
+use std::cell::RefCell;
+use std::ffi::{CStr, c_int, c_void};
+use std::ptr;
+use std::sync::MutexGuard;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// The status of a run that had a race and would otherwise succeed. It is ThreadSanitizer's too.
+const RACY: c_int = 66;
+
+unsafe extern "C" {
+    fn on_exit(function: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+}
+
+static PROCESS: AtomicU32 = AtomicU32::new(0);
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static START: extern "C" fn() = start;
+
+/// The first definition in the process.
+pub fn lookup<T>(symbol: &CStr) -> *mut T {
+    // SAFETY: the name is a string.
+    unsafe { libc::dlsym(libc::RTLD_DEFAULT, symbol.as_ptr()).cast() }
+}
+
+extern "C" fn start() {
+    unwatched(|| {
+        PROCESS.store(std::process::id(), Relaxed);
+        report::log().begin();
+        // SAFETY: each has the type that its library gives it.
+        unsafe {
+            // Otherwise the C++ library counts references with plain accesses.
+            if let Some(is_single) = lookup::<u8>(c"__libc_single_threaded").as_mut() {
+                *is_single = 0;
+            }
+            // Cilk code that is not checked may call code that is, which must stay on its thread.
+            type SetWorkers = Option<unsafe extern "C" fn(u32)>;
+            if let Some(set) = std::mem::transmute::<*mut (), SetWorkers>(lookup(
+                c"__cilkrts_internal_set_nworkers",
+            )) {
+                set(1);
+            }
+            libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(in_child));
+            on_exit(at_exit, ptr::null_mut());
+        }
+        refuse_unless_first();
+    });
+}
+
+/// The models work only if this library comes before the C library.
+fn refuse_unless_first() {
+    let objects = loaded::objects();
+    let position = |address| objects.iter().position(|object| object.span.contains(&address));
+    if position(loaded::own_code()) > position(lookup::<()>(c"gnu_get_libc_version").addr()) {
+        let own =
+            loaded::object_at(loaded::own_code()).map(|object| object.path).unwrap_or_default();
+        report::fatal(&format!(
+            "a library was built with -fsanitize=cilk, but the program was not linked with it; \
+             link it so, or run it with LD_PRELOAD={}",
+            own.display()
+        ));
+    }
+}
+
+type Guards = (MutexGuard<'static, Log>, MutexGuard<'static, Shared>);
+
+thread_local! {
+    static HELD_FOR_FORK: RefCell<std::mem::ManuallyDrop<Option<Guards>>> =
+        const { RefCell::new(std::mem::ManuallyDrop::new(None)) };
+}
+
+// These are registered before the program's, so no other handler runs between them.
+extern "C" fn before_fork() {
+    unwatched(|| HELD_FOR_FORK.with_borrow_mut(|held| **held = Some((report::log(), shared()))));
+}
+
+extern "C" fn after_fork() {
+    HELD_FOR_FORK.with_borrow_mut(|held| **held = None);
+}
+
+extern "C" fn in_child() {
+    after_fork();
+    PROCESS.store(std::process::id(), Relaxed);
+    unwatched(|| report::log().begin_child());
+}
+
+/// The child of a `vfork` shares this memory, but not the races.
+pub fn has_races() -> bool {
+    PROCESS.load(Relaxed) == std::process::id() && unwatched(|| report::log().has_races())
+}
+
+/// Prints the summary, and gives the status to end with.
+pub fn finish(status: c_int) -> c_int {
+    thread::with(thread::Thread::finish);
+    unwatched(|| {
+        // SAFETY: the runtime's flag is a byte.
+        if unsafe { lookup::<u8>(c"__cilkrts_use_extension").as_ref() }
+            .is_some_and(|flag| *flag != 0)
+        {
+            report::gap(Gap::Pedigrees, None);
+        }
+        let mut log = report::log();
+        log.summarise();
+        if status & 0xff == 0 && log.has_races() { RACY } else { status }
+    })
+}
+
+/// This was registered before the program started, so it runs after its handlers and destructors.
+extern "C" fn at_exit(status: c_int, _: *mut c_void) {
+    // SAFETY: the C library would flush the streams and end the process next. It allows a handler to
+    // call `exit`, and then goes on with the handlers that are left.
+    unsafe {
+        libc::fflush(ptr::null_mut());
+        let own = finish(status);
+        if own != status {
+            libc::exit(own);
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! The ways in which a race could have gone unreported. The summary names each that the run met.
+
+use super::source::demangled;
+use crate::check::history::LONGEST_LIST;
+use std::fmt::{self, Display};
+
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Gap {
+    NoInstrumentation,
+    Unchecked(String),
+    /// With the function's symbol.
+    Call(String),
+    Quarantine,
+    ManyLocks,
+    ThreadLocal,
+    Initialiser,
+    SpinLock,
+    LastOwner,
+    Pedigrees,
+}
+
+impl Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Gap::Unchecked(what) => return write!(f, "Not checked: {what}"),
+            Gap::Call(symbol) => {
+                let name = demangled(symbol);
+                return write!(f, "`{name}` was given memory, but is neither checked nor modelled");
+            }
+            Gap::ManyLocks => {
+                return write!(f, "A variable was used under more than {LONGEST_LIST} sets of locks, and the rest were dropped");
+            }
+            Gap::NoInstrumentation => "Code that spawns was compiled with no checks, so its accesses were not seen",
+            Gap::Quarantine => "Freed memory had to be used again before the sync, so a later use of it may have been missed",
+            Gap::ThreadLocal => "Parallel strands used one thread-local variable, which is not counted as a race",
+            Gap::Initialiser => "Parallel code that comes after a once-only initialiser is trusted to wait for it",
+            Gap::SpinLock => "An atomic variable was taken for a spin lock, which is trusted to wait while it is held",
+            Gap::LastOwner => "A free was taken for that of a reference count's last owner",
+            Gap::Pedigrees => "Pedigrees, and so the numbers drawn from them, differ from those of an ordinary run",
+        })
+    }
+}

@@ -1,0 +1,150 @@
+//! The words of one report.
+
+use super::source::{self, Place};
+use super::{Kind, Log, Race};
+use crate::calls::Site;
+use crate::heap::Block;
+use crate::settings::SETTINGS;
+use crate::shared::shared;
+use crate::thread::Thread;
+use std::fmt::Write;
+use std::ops::Range;
+
+const MOST_CALLERS: usize = 6;
+
+fn bold(text: &str, color: &str) -> String {
+    if SETTINGS.has_color { format!("\x1b[1{color}m{text}\x1b[0m") } else { text.to_owned() }
+}
+
+/// The position, and then the line itself.
+fn quote(place: Option<&Place>) -> String {
+    let Some(place) = place else { return "an unknown place\n".into() };
+    let line = place.quoted().zip(place.line).map(|(text, line)| format!("{line:>9} | {text}\n"));
+    format!(
+        "{}, in {}\n{}",
+        bold(&place.position(), ""),
+        short(&place.function),
+        line.unwrap_or_default()
+    )
+}
+
+/// Without a template's arguments.
+fn short(function: &str) -> String {
+    let (name, operator) = function.split_at(function.rfind("operator").unwrap_or(function.len()));
+    let mut depth = 0;
+    let is_outside = |c: &char| {
+        depth += i32::from(*c == '<') - i32::from(*c == '>');
+        depth == 0 && *c != '>'
+    };
+    name.chars().filter(is_outside).collect::<String>() + operator
+}
+
+fn quote_site(log: &mut Log, site: Site) -> String {
+    quote(source::own(&log.places(site)).first())
+}
+
+fn part_of(address: usize, bytes: &Range<usize>) -> String {
+    if bytes.len() <= 8 {
+        String::new()
+    } else {
+        format!(", at byte {} of {}", address - bytes.start, bytes.len())
+    }
+}
+
+fn block_at(address: usize) -> Option<(usize, Block)> {
+    let shared = shared();
+    let has_it = |(start, block): &(&usize, &Block)| {
+        (**start..**start + block.size.max(1)).contains(&address)
+    };
+    shared.blocks.iter().find(has_it).map(|(start, block)| (*start, *block))
+}
+
+fn memory(log: &mut Log, address: usize, thread: &Thread) -> String {
+    if let Some((name, bytes)) = log.sources.global(address) {
+        return format!("the variable `{name}`{}\n", part_of(address, &bytes));
+    }
+    if let Some((start, block)) = block_at(address) {
+        let part = part_of(address, &(start..start + block.size));
+        return format!("a heap block{part}, allocated at {}", quote_site(log, block.allocated));
+    }
+    let frame = thread.calls.frames().iter().find(|frame| frame.stack_pointer <= address);
+    match frame.filter(|_| thread.stack.contains(&address)) {
+        Some(frame) => {
+            let function = log.sources.places(&[frame.function]).pop();
+            let owner =
+                function.map(|place| format!(" of {}", short(&place.function))).unwrap_or_default();
+            let locals = log.sources.locals(frame, address);
+            let mut names: Vec<String> =
+                locals.iter().map(|(name, _)| format!("`{name}`")).collect();
+            names.dedup();
+            match locals.first() {
+                Some((_, bytes)) => format!(
+                    "the local variable {}{owner}{}\n",
+                    names.join(" or "),
+                    part_of(address, bytes)
+                ),
+                None => format!("a local variable{owner}\n"),
+            }
+        }
+        None if thread.views.has_view_at(address)
+            || thread.retired.iter().any(|view| view.bytes().contains(&address)) =>
+        {
+            "a reducer's view, which is good only until its strand's next spawn or sync\n".into()
+        }
+        None => "not a variable or a heap block that the detector knows\n".into(),
+    }
+}
+
+fn cause(log: &mut Log, race: &Race) -> String {
+    let Some(first) = race.earlier.child else { return String::new() };
+    let origin = quote_site(log, first.site);
+    match (first.iteration, race.later.child.map(|second| (second.iteration, second.site))) {
+        (Some(first), Some((Some(second), _))) => {
+            format!("They are in iterations {first} and {second} of the loop at {origin}")
+        }
+        (None, Some((Some(second), _))) => format!(
+            "They are in an earlier iteration and iteration {second} of the loop at {origin}"
+        ),
+        (_, Some((_, site))) => {
+            let other = quote_site(log, site);
+            if other == origin {
+                return format!(
+                    "They are in two children, with no sync between, of the spawn at {origin}"
+                );
+            }
+            format!(
+                "The first is in the child of the spawn at {origin}  No sync comes before the second's spawn at {other}"
+            )
+        }
+        (_, None) => format!(
+            "The first is in the child of the spawn at {origin}  The second comes after that spawn, and before its sync.\n"
+        ),
+    }
+}
+
+pub fn describe(log: &mut Log, race: &Race, stacks: &[Vec<Place>; 2], thread: &Thread) -> String {
+    let heading = bold(&format!("Race detected on location {:x}", race.address), ";31");
+    let mut text = format!("{heading}\n  The memory is {}", memory(log, race.address, thread));
+    let freed = block_at(race.address).and_then(|(_, block)| block.freed);
+    for (side, stack) in [race.earlier, race.later].iter().zip(stacks) {
+        let kind = match side.kind {
+            Kind::Read => "Read",
+            Kind::Write if freed != Some(side.site) => "Write",
+            _ => "Free",
+        };
+        let own = source::own(stack);
+        let library = stack[..stack.len() - own.len()].last();
+        let through =
+            library.map(|place| format!(" by {}", short(&place.function))).unwrap_or_default();
+        _ = write!(text, "* {}{through} at {}", bold(kind, ""), quote(own.first()));
+        for caller in source::callers(own).iter().take(MOST_CALLERS) {
+            _ = writeln!(
+                text,
+                "    called from {}, in {}",
+                caller.position(),
+                short(&caller.function)
+            );
+        }
+    }
+    format!("{text}  {}\n", cause(log, race))
+}

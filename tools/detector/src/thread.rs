@@ -1,0 +1,402 @@
+//! One thread's checking. Each thread has its own tasks and shadow, so races between threads are not
+//! looked for.
+//!
+//! Hooks find it through thread-local words. `THREAD` is null while the detector is at work, so that
+//! its own calls of `malloc` and `memcpy`, and a signal's handler, pass through. `QUICK` is null too
+//! unless accesses are being checked with no lock held.
+
+use crate::arch::{self, IS_BUSY, QUICK, THREAD};
+use crate::calls::{Calls, Site};
+use crate::check::Checker;
+use crate::check::history::{Access, Conflict};
+use crate::check::lock_set::LockSet;
+use crate::check::order::Origin;
+use crate::check::shadow::Record;
+use crate::heap::Quarantine;
+use crate::loaded;
+use crate::locks::Locks;
+use crate::owners::Owners;
+use crate::report::{self, Gap, Race, Reporter};
+use crate::views::{View, Views};
+use std::collections::VecDeque;
+use std::ffi::c_void;
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// A call that runs an initialiser for whichever strand comes first.
+pub struct Initialiser {
+    pub depth: usize,
+    /// If the call is to a library, it may be unwound without a word. It is over once no checked frame
+    /// is below this.
+    pub stack_pointer: Option<usize>,
+}
+
+pub struct Thread {
+    pub checker: Checker,
+    pub calls: Calls,
+    /// No address on the stack below this has a record.
+    pub stack_low: usize,
+    pub stack: Range<usize>,
+    pub locks: Locks,
+    pub views: Views,
+    /// Merged views that are not yet freed.
+    pub retired: VecDeque<View>,
+    pub heap: Quarantine,
+    pub owners: Owners,
+    pub reporter: Reporter,
+    /// For each running child, where its parent's locks start.
+    parents: Vec<usize>,
+    /// Counts spawns, and writes that may pass a pointer on without a race. No two threads share a value.
+    pub clock: u64,
+    /// Only the running task can know of a block that was allocated since then.
+    pub private_since: u64,
+    pub disabled: u32,
+    pub initialisers: Vec<Initialiser>,
+    /// Where checked code called a library's function that is about to call `malloc`.
+    pub allocating_call: Option<usize>,
+    checked_objects: Vec<Range<usize>>,
+    pub spawns: u64,
+}
+
+/// Runs `work` with the detector marked as busy. Gives nothing if it is already, or the thread has
+/// never run checked code.
+#[inline(always)]
+pub fn with<R>(work: impl FnOnce(&mut Thread) -> R) -> Option<R> {
+    let address = arch::word::<THREAD>();
+    // SAFETY: the word is null for as long as this reference lives.
+    let thread = unsafe { (address as *mut Thread).as_mut() }?;
+    arch::set_word::<QUICK>(0);
+    arch::set_word::<IS_BUSY>(1);
+    arch::set_word::<THREAD>(0);
+    let result = work(thread);
+    let is_quick =
+        thread.is_checking() && thread.locks.set.is_empty() && thread.initialisers.is_empty();
+    arch::set_word::<THREAD>(address);
+    arch::set_word::<IS_BUSY>(0);
+    arch::set_word::<QUICK>(if is_quick { address } else { 0 });
+    Some(result)
+}
+
+/// The same for a hook of checked code, which may be the thread's first.
+#[inline(always)]
+pub fn with_started<R>(work: impl FnOnce(&mut Thread) -> R) -> Option<R> {
+    if arch::word::<THREAD>() == 0 {
+        start();
+    }
+    with(work)
+}
+
+/// Runs `work` as the detector's own, on any thread.
+pub fn unwatched<R>(work: impl FnOnce() -> R) -> R {
+    let words = (arch::word::<QUICK>(), arch::word::<IS_BUSY>(), arch::word::<THREAD>());
+    arch::set_word::<QUICK>(0);
+    arch::set_word::<IS_BUSY>(1);
+    arch::set_word::<THREAD>(0);
+    let result = work();
+    arch::set_word::<THREAD>(words.2);
+    arch::set_word::<IS_BUSY>(words.1);
+    arch::set_word::<QUICK>(words.0);
+    result
+}
+
+/// # Safety
+/// The reference must be gone before the caller calls anything that could reach a hook.
+#[inline(always)]
+pub unsafe fn peek<'a, const WORD: usize>() -> Option<&'a mut Thread> {
+    // SAFETY: a word that is not null points to this thread's state, which `with` has not lent out.
+    unsafe { (arch::word::<WORD>() as *mut Thread).as_mut() }
+}
+
+#[cold]
+fn start() {
+    unsafe extern "C" fn end(thread: *mut c_void) {
+        arch::set_word::<QUICK>(0);
+        arch::set_word::<THREAD>(0);
+        // SAFETY: the key holds the box that was made below, and no word points to it any more.
+        unwatched(|| unsafe { Box::from_raw(thread.cast::<Thread>()) }.finish());
+    }
+    static KEY: OnceLock<libc::pthread_key_t> = OnceLock::new();
+    if arch::word::<IS_BUSY>() == 0 {
+        arch::set_word::<THREAD>(unwatched(|| {
+            let thread = Box::into_raw(Box::new(Thread::new()));
+            // SAFETY: `end` takes such a box.
+            unsafe {
+                let key = KEY.get_or_init(|| {
+                    let mut key = libc::pthread_key_t::MAX;
+                    libc::pthread_key_create(&mut key, Some(end));
+                    key
+                });
+                libc::pthread_setspecific(*key, thread.cast());
+            }
+            thread.expose_provenance()
+        }));
+    }
+}
+
+impl Thread {
+    fn new() -> Thread {
+        static CLOCKS: AtomicU64 = AtomicU64::new(1 << 44);
+        Thread {
+            checker: Checker::new(),
+            calls: Calls::new(),
+            stack_low: usize::MAX,
+            stack: 0..0,
+            locks: Locks::default(),
+            views: Views::new(),
+            retired: VecDeque::new(),
+            heap: Quarantine::default(),
+            owners: Owners::default(),
+            reporter: Reporter::default(),
+            parents: Vec::new(),
+            clock: CLOCKS.fetch_add(1 << 44, Relaxed),
+            private_since: 0,
+            disabled: 0,
+            initialisers: Vec::new(),
+            allocating_call: None,
+            checked_objects: Vec::new(),
+            spawns: 0,
+        }
+    }
+
+    /// For the end of the thread, or of the process.
+    pub fn finish(&mut self) {
+        self.end_region();
+        self.retire_views(0);
+        report::count_spawns(std::mem::take(&mut self.spawns));
+    }
+
+    /// Outside a region, an access comes before all that is yet to run, and after all that has run.
+    #[inline(always)]
+    pub fn is_in_region(&self) -> bool {
+        self.checker.order.depth() > 0
+    }
+
+    #[inline(always)]
+    pub fn is_checking(&self) -> bool {
+        self.is_in_region() && self.disabled == 0
+    }
+
+    /// Whether the address is in the executable or library of the running checked function, or of an earlier one.
+    pub fn is_checked_code(&mut self, pc: usize) -> bool {
+        let has = |objects: &[Range<usize>], pc| objects.iter().any(|span| span.contains(&pc));
+        let function = self.calls.top().function;
+        has(&self.checked_objects, pc)
+            || function != 0 && !has(&self.checked_objects, function) && {
+                self.checked_objects
+                    .push(loaded::object_at(function).map_or(function..function + 1, |o| o.span));
+                has(&self.checked_objects, pc)
+            }
+    }
+
+    // ---- Tasks ----
+
+    /// Gives the new depth.
+    #[inline]
+    pub fn open_scope(&mut self, stack: usize) -> usize {
+        if !self.is_in_region() {
+            self.begin_region(stack);
+        }
+        self.checker.order.open_scope();
+        self.views.open_scope();
+        self.checker.order.depth()
+    }
+
+    fn begin_region(&mut self, stack: usize) {
+        if self.stack.is_empty() {
+            self.stack = loaded::own_stack();
+        }
+        if self.stack.contains(&stack) {
+            self.calls.unwind_to(stack);
+        }
+        if self.calls.depth() == 0 {
+            report::gap(Gap::NoInstrumentation, None);
+        }
+        self.stack_low = usize::MAX;
+    }
+
+    #[inline]
+    pub fn spawn(&mut self, pc: usize, iteration: Option<i64>) {
+        self.owners.end_disposals(&mut self.reporter.due);
+        let site = self.calls.site(pc);
+        self.checker.order.spawn(Origin { site, iteration });
+        self.parents.push(self.locks.begin_child());
+        self.spawns += 1;
+        self.publish();
+        self.renumber_if_due();
+    }
+
+    #[inline]
+    pub fn renumber_if_due(&mut self) {
+        if self.checker.is_due_to_renumber() {
+            self.owners.give_up();
+            self.checker.renumber();
+        }
+    }
+
+    /// Another task may come to know of any block so far.
+    #[inline]
+    pub fn publish(&mut self) {
+        self.clock += 1;
+        self.private_since = self.clock;
+    }
+
+    /// The stack below `stack` is dead.
+    #[inline]
+    pub fn end_child(&mut self, stack: usize) {
+        let parent = self.parents.pop().expect("a child is running");
+        self.owners.end_disposals(&mut self.reporter.due);
+        self.locks.end_child(parent, &mut self.reporter.due);
+        self.report_due();
+        self.publish();
+        self.checker.order.end_child();
+        self.views.end_strand();
+        if self.stack_low < stack {
+            // A signal's handler may have run on another stack.
+            let end = if self.stack.contains(&stack) { self.stack.start } else { 0 };
+            self.forget(self.stack_low.max(end)..stack);
+            self.stack_low = stack;
+        }
+    }
+
+    /// Ends the innermost scope, whose children have returned.
+    #[inline]
+    pub fn sync(&mut self) {
+        self.checker.order.sync();
+        self.views.sync();
+        if !self.is_in_region() {
+            self.end_region();
+        }
+    }
+
+    fn end_region(&mut self) {
+        self.owners.end_disposals(&mut self.reporter.due);
+        self.owners.end_region();
+        self.checker.watches_left_out = false;
+        self.locks.end_region(&mut self.reporter.due);
+        self.report_due();
+        self.empty_quarantine();
+    }
+
+    /// Frees all but the latest merged views. A pointer to one of those is still seen to race.
+    pub fn retire_views(&mut self, kept: usize) {
+        while self.retired.len() > kept
+            && let Some(view) = self.retired.pop_front()
+        {
+            self.forget(view.bytes());
+            // SAFETY: the detector allocated the view, and has merged it.
+            unsafe { crate::heap::__libc_free(view.address as *mut c_void) };
+        }
+    }
+
+    // ---- Memory ----
+
+    #[inline]
+    pub fn forget(&mut self, bytes: Range<usize>) {
+        if !bytes.is_empty() {
+            self.locks.forget(bytes.clone());
+            self.checker.forget(bytes);
+        }
+    }
+
+    /// An access by the running task, which holds its locks and no more.
+    #[inline]
+    pub fn access(&mut self, address: usize, size: usize, is_write: bool, pc: usize) {
+        if self.is_checking() {
+            let locks = self.locks.set.clone();
+            self.access_holding(address..address.saturating_add(size), is_write, locks, pc);
+        }
+    }
+
+    pub fn access_holding(
+        &mut self,
+        bytes: Range<usize>,
+        is_write: bool,
+        locks: LockSet,
+        pc: usize,
+    ) {
+        let stack_pointer = arch::stack_pointer();
+        if (stack_pointer..self.stack_low).contains(&bytes.start) {
+            self.stack_low = bytes.start;
+        }
+        let is_kept = self.initialisers.is_empty() || !self.is_initialising(&bytes, is_write, pc);
+        if is_write && !(is_kept && locks.is_empty()) {
+            self.publish();
+        }
+        let access = Access {
+            record: Record::new(self.checker.order.current, self.calls.site(pc)),
+            is_write,
+            locks,
+        };
+        self.checker.access(bytes.clone(), &access, is_kept);
+        self.settle(bytes, &access, false);
+    }
+
+    pub fn check_free(&mut self, bytes: Range<usize>, site: Site, is_kept: bool) {
+        let (record, locks) =
+            (Record::new(self.checker.order.current, site), self.locks.set.clone());
+        let access = Access { record, is_write: true, locks };
+        self.checker.free(bytes.clone(), &access, is_kept);
+        self.settle(bytes.clone(), &access, true);
+        if let Some(race) = self.owners.free(bytes, &mut self.reporter.due) {
+            self.note_once(Gap::LastOwner, race.later.site);
+        }
+        self.report_due();
+    }
+
+    /// What an initialiser does is checked against earlier accesses, but later ones may rightly see it.
+    #[cold]
+    fn is_initialising(&mut self, bytes: &Range<usize>, is_write: bool, pc: usize) -> bool {
+        let frames = self.calls.frames();
+        self.initialisers.retain(|once| match once.stack_pointer {
+            Some(above) => frames.get(once.depth).is_some_and(|frame| frame.stack_pointer < above),
+            None => frames.len() >= once.depth,
+        });
+        if is_write && !self.initialisers.is_empty() && !self.stack.contains(&bytes.start) {
+            let site = self.calls.site(pc);
+            self.note_once(Gap::Initialiser, site);
+        }
+        !self.initialisers.is_empty()
+    }
+
+    /// Takes what a check has found.
+    #[inline]
+    fn settle(&mut self, bytes: Range<usize>, access: &Access, is_free: bool) {
+        let histories = &mut self.checker.histories;
+        if std::mem::take(&mut histories.has_left_out) && self.checker.watches_left_out {
+            self.owners.leave_out(bytes.clone(), access);
+            self.checker.watches_left_out = self.owners.is_watching();
+        }
+        if !histories.conflicts.is_empty() || histories.is_incomplete {
+            self.judge(bytes, access, is_free);
+        }
+    }
+
+    #[cold]
+    fn judge(&mut self, bytes: Range<usize>, access: &Access, is_free: bool) {
+        let mut conflicts = std::mem::take(&mut self.checker.histories.conflicts);
+        if std::mem::take(&mut self.checker.histories.is_incomplete) {
+            self.note_once(Gap::ManyLocks, access.record.site());
+        }
+        if conflicts.iter().any(|conflict| self.owners.may_excuse(conflict)) {
+            conflicts.extend(self.owners.uncovered(bytes, &self.checker.order));
+        }
+        for conflict in conflicts.drain(..) {
+            self.judge_one(&conflict, access, is_free);
+        }
+        self.checker.histories.conflicts = conflicts;
+    }
+
+    fn judge_one(&mut self, conflict: &Conflict, access: &Access, is_free: bool) {
+        let order = &self.checker.order;
+        let race = || Race::new(conflict, access, is_free, order);
+        if let Some(excused) = conflict.unless.and_then(|lock| self.locks.excused_by(lock)) {
+            excused.get_or_insert_with(|| Box::new(race()));
+        } else if self.owners.may_excuse(conflict) {
+            self.owners.excuse(race());
+        } else if self.is_news(conflict.address, conflict.record.site(), access.record.site()) {
+            let race = Race::new(conflict, access, is_free, &self.checker.order);
+            self.report(&race);
+        }
+    }
+}
