@@ -13,7 +13,7 @@ SECTIONS {
         *(.text.*serde* .text.*zmij* .text.*6object* .text.*5tools5trace* .text.*btree* .text.*flt2dec*)
         *(.text.*caracal_common5names* .text.*4core5slice4sort* .text.*3fmt5float*)
         *(.text.*9work_span* .text.caracal_rt_measure_* .text.*dec2flt*)
-        *(.text.*5sched5races* .text.caracal_rt_check_* .text.*hashbrown* .text.*4core4hash* .text.*9panicking*)
+        *(.text.*5sched9sanitizer* .text.*hashbrown* .text.*4core4hash* .text.*9panicking*)
         *(.text.*5tools5stats* .text.*5fault*handle*)
     }
 } INSERT AFTER .bss;

@@ -132,6 +132,10 @@ pub struct Expected {
 }
 
 impl Expected {
+    pub fn has_fragments(&self) -> bool {
+        !self.fragments.is_empty()
+    }
+
     pub fn check(&self, stream: &str, actual: &str, expand: impl Fn(&str) -> String) -> Result<()> {
         let exact = self.fragments.is_empty() || !self.lines.is_empty();
         ensure!(!exact || actual == self.lines, "{stream} is not {:?}", self.lines);

@@ -17,8 +17,20 @@ use crate::{Runtime, Unit, cache};
 
 /// `cc16` and `cc19` are `caracal cc` on those clangs.
 const COMPILERS: [&str; 5] = ["gcc", "clang16", "clang19", "cc16", "cc19"];
-const OPTIONS: [&str; 11] =
-    ["", "O0", "O1", "O2", "O3", "Os", "tuned", "debug", "tsan", "opencilk21", "opencilk30"];
+const OPTIONS: [&str; 12] = [
+    "",
+    "O0",
+    "O1",
+    "O2",
+    "O3",
+    "Os",
+    "tuned",
+    "debug",
+    "tsan",
+    "cilksan",
+    "opencilk21",
+    "opencilk30",
+];
 
 /// Each compiler meets every level and option in C.
 const FOR_C: &str = "gcc-O0 gcc-O1 gcc-O2 gcc-O3 gcc-Os gcc-tuned gcc-tsan \
@@ -30,6 +42,9 @@ const FOR_CXX: &str = "gcc-O0 gcc-O2 gcc-O3 gcc-Os \
 const FOR_KEYWORDS: &str = "cc16-O0 cc16-O3 cc16-debug cc16-opencilk21 \
     cc19-O1 cc19-O2 cc19-Os cc19-opencilk30";
 
+/// The flags of tools/packaging/caracal-cilksan.pc.in, less its folders.
+const CHECKED: &str = "-g -D__cilksan__ -Wp,-fsanitize=thread,-U_FORTIFY_SOURCE -fno-builtin";
+
 /// A compiler, perhaps with a set of options: `gcc`, `clang16-O3`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Compiler {
@@ -40,6 +55,10 @@ pub struct Compiler {
 impl Compiler {
     fn is_own(self) -> bool {
         self.name.starts_with("cc")
+    }
+
+    pub fn has_thread_sanitizer(self) -> bool {
+        self.options == "tsan"
     }
 
     pub fn parse(word: &str) -> Result<Self> {
@@ -81,6 +100,7 @@ impl Compiler {
             "tuned" => ["-O2", x86(if is_gcc { "-mtune=intel" } else { "-march=native" }), ""],
             "debug" => ["-O2 -g", "-fsanitize=undefined -fsanitize-trap=undefined", ""],
             "tsan" => ["-O1 -g", x86("-fsanitize=thread"), ""],
+            "cilksan" => ["-O2", CHECKED, ""],
             "opencilk21" => ["-O2 -fcaracal-steps=opencilk-2.1", "", ""],
             "opencilk30" => ["-O2 -fcaracal-steps=opencilk-3.0", "", ""],
             _ => [""; 3],
@@ -150,6 +170,13 @@ impl Stock<'_> {
             let mut folder = OsString::from("-fcaracal-runtime=");
             folder.push(runtime.library().with_file_name(""));
             command.arg(folder);
+        }
+        if self.compiler.options == "cilksan" {
+            let folder = runtime.library().with_file_name("");
+            command
+                .arg(folder.join("libcaracal-cilksan.so"))
+                .args(["-Xlinker", "-rpath", "-Xlinker"])
+                .arg(folder);
         }
         command.arg(runtime.library()).args(["-lm", "-pthread"]);
         let folder = cache::entry((identity(&command)?, runtime.interface()), |folder| {

@@ -26,6 +26,8 @@
 #define CARACAL_FRAME_RECORDS_EXCEPTIONS 0x100u
 /* Recompiled: the frame's strands are a loop's iterations. */
 #define CARACAL_FRAME_LOOP 0x1000u
+/* Recompiled: the frame tells ThreadSanitizer of each push, by a release on its own address. */
+#define CARACAL_FRAME_SANITIZED 0x8000u
 
 /* OpenCilk's compiler sizes its frames by the first type of this name that it meets, which must
  * be the one in its bitcode file. So no type here has that name. */

@@ -43,6 +43,11 @@
 #include "detail/params.h"
 #include "detail/stub_check.h"
 #include "detail/view.h"
+#ifndef __cilk
+#include "detail/arrays.h"
+#include "detail/loop.h"
+#endif
+#include "detail/checked_steps.h"
 
 /* A task's body takes a leading dummy, so that its own parameters may be none. */
 #define CARACAL_TASK_BODY(...)                                                                     \
@@ -75,9 +80,6 @@
     } while (0)
 
 #else
-
-#include "detail/arrays.h"
-#include "detail/loop.h"
 
 struct caracal_scope_frame {
     struct caracal_frame frame;
@@ -122,7 +124,7 @@ void caracal_own(void);
         struct caracal_scope_frame * caracal_in, int caracal_dummy CARACAL_PARAMS(__VA_ARGS__)) {  \
         struct caracal_frame *const caracal_parent = &caracal_in->frame;                           \
         CARACAL_MEASURE(spawn, caracal_parent);                                                    \
-        if (CARACAL_EXPOSES(caracal_parent) && caracal_is_stack_pointer(&caracal_in->base)) {      \
+        if (caracal_should_expose() && caracal_is_stack_pointer(&caracal_in->base)) {              \
             struct CARACAL_PART(_caracal_pack, __VA_ARGS__)                                        \
                 caracal_pack = {0 CARACAL_NAMES(__VA_ARGS__)};                                     \
             caracal_rt_save_and_call(caracal_parent, &caracal_pack,                                \
@@ -162,7 +164,7 @@ CARACAL_TASK(caracal_split, (const struct caracal_loop *, loop), (uint64_t, begi
             break;
 #endif
         while (end - begin > loop->grain) {
-            uint64_t middle = begin + CARACAL_LOWER_PART(end - begin, loop->grain);
+            uint64_t middle = begin + (end - begin) / 2;
             CARACAL_SPAWN(caracal_split, loop, begin, middle);
             begin = middle;
         }
@@ -174,6 +176,9 @@ CARACAL_TASK(caracal_split, (const struct caracal_loop *, loop), (uint64_t, begi
 static __attribute__((noinline, unused)) void
 caracal_run_loop(void (*run)(const void *, uint64_t, uint64_t), const void *arguments, uint64_t begin,
                  uint64_t end, uint64_t given) {
+#ifdef CARACAL_CHECKS_RACES
+    (void)given, caracal_check_loop(run, arguments, begin, end);
+#else
     struct caracal_loop loop = {run, arguments, given, given};
     const uint64_t count = end - begin;
     if (!given) {
@@ -182,9 +187,9 @@ caracal_run_loop(void (*run)(const void *, uint64_t, uint64_t), const void *argu
         begin += caracal_run_if_short(run, arguments, begin, end);
 #endif
     }
-    loop.grain = CARACAL_CHECKED_GRAIN(loop.run, count, loop.grain);
     if (begin != end)
         caracal_split_caracal_body(0, &loop, begin, end);
+#endif
 }
 
 #ifdef __cilk

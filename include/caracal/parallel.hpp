@@ -98,7 +98,7 @@ void split(const void *pack, std::uint64_t begin, std::uint64_t end, std::uint64
         if (end - from > grain && caracal_share_loop(run_piece<Index, Body>, pack, from, end, given))
             return;
         while (end - from > grain) {
-            const std::uint64_t middle = from + CARACAL_LOWER_PART(end - from, grain);
+            const std::uint64_t middle = from + (end - from) / 2;
             CARACAL_SPAWN(detail::split<Index, Body>, pack, from, middle, given, grain);
             from = middle;
         }
@@ -109,14 +109,17 @@ void split(const void *pack, std::uint64_t begin, std::uint64_t end, std::uint64
 template <class Index, class Body> void run_loop(Index begin, Index end, const Body &body, std::uint64_t given) {
     const loop<Index, Body> whole{begin, body};
     const std::uint64_t count = detail::distance(begin, end);
+#ifdef CARACAL_CHECKS_RACES
+    (void)given, caracal_check_loop(run_piece<Index, Body>, &whole, 0, count);
+#else
     std::uint64_t grain = given, done = 0;
     if (!given) {
         grain = caracal_grain(count, CARACAL_LOOP_WORKERS(__cilkrts_get_nworkers()));
         done = caracal_run_if_short(run_piece<Index, Body>, &whole, 0, count);
     }
-    grain = CARACAL_CHECKED_GRAIN((&detail::split<Index, Body>), count, grain);
     if (done != count)
         detail::split<Index, Body>(&whole, done, count, given, grain);
+#endif
 }
 
 // Keeps a parameter out of template argument deduction.

@@ -37,6 +37,8 @@ pub const MOVED: u32 = 0x800;
 pub const LOOP: u32 = 0x1000;
 /// The frame is the library's own, and stands for a slice of a loop.
 pub const SLICE: u32 = 0x2000;
+/// This recompiled frame tells ThreadSanitizer of each push, by a release on its own address.
+pub const SANITIZED: u32 = 0x8000;
 
 /// `__cilkrts_stack_frame`: a local variable of every spawning function and spawn helper.
 #[repr(C)]

@@ -10,7 +10,6 @@ mod loading;
 mod loops;
 mod pedigrees;
 mod pinned;
-mod races;
 mod reducers;
 mod spawns;
 mod threads;

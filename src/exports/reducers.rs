@@ -7,7 +7,7 @@ use crate::log::Count;
 use crate::reducer::types::{self, Type};
 use crate::reducer::{self, Identity, Reduce, Shape, Views};
 use crate::report;
-use crate::sched::{Worker, entry, process, races};
+use crate::sched::{Worker, entry, process, sanitizer};
 use crate::sync::Relaxed;
 use core::ffi::c_uint;
 
@@ -88,7 +88,7 @@ unsafe extern "C" fn __cilkrts_reducer_lookup(
 
     let views = views();
     if views.is_leftmost() && WANTS_SIMULATED_STEALS.load(Relaxed) {
-        return warn_of_false_races(key);
+        return warn_of_false_sanitizer(key);
     }
     views.find(key).unwrap_or_else(|| miss(key, size, identity, reduce))
 }
@@ -114,11 +114,11 @@ extern "C" fn __cilkrts_internal_set_force_reduce(is_wanted: c_uint) {
 
 #[cold]
 #[inline(never)]
-extern "C" fn warn_of_false_races(key: usize) -> usize {
+extern "C" fn warn_of_false_sanitizer(key: usize) -> usize {
     if WANTS_SIMULATED_STEALS.swap(false, Relaxed) {
         report::line(format_args!(
             "parallel strands share a reducer's view unless one is stolen, so Cilksan may report \
-             false races on reducers; ignore those, or check on OpenCilk 2.0's own runtime"
+             false sanitizer on reducers; ignore those, or check on OpenCilk 2.0's own runtime"
         ));
     }
     key
@@ -191,6 +191,6 @@ extern "C" fn caracal_rt_close(key: usize) {
     let own = views().take(key);
     if own.is_none_or(|entry| entry.view != key) {
         let earlier = entry::search_earlier_views(worker(), move |views| views.take(key));
-        races::closing_early(worker(), || reducer::gather(key, own.into_iter().chain(earlier)));
+        sanitizer::closing_early(|| reducer::gather(key, own.into_iter().chain(earlier)));
     }
 }

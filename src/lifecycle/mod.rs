@@ -14,7 +14,7 @@ pub use survey::tests_entry_flag;
 use crate::abi::{WorkerBlock, objects};
 use crate::sched::region::external;
 use crate::sched::threads::{pool, registration};
-use crate::sched::{Worker, process, races};
+use crate::sched::{Worker, process};
 use crate::sync::{
     Acquire, Alone, AtomicBool, ForkLock, Relaxed, Release, keeping_errno, unnoticed,
 };
@@ -143,7 +143,7 @@ pub extern "C" fn shut_down() {
         pool::stop(|| true);
     }
     AT_EXIT.run_newest_first();
-    os::tsan::get().inspect(|&tsan| races::end_fibers(tsan, process::is_any_region_open));
+    os::tsan::get().filter(|_| !process::is_any_region_open()).inspect(|tsan| tsan.end_fibers());
     unnoticed(reports::at_exit);
 }
 
@@ -170,6 +170,11 @@ fn first_use() {
         survey::run_on_all();
     }
     apply_settings();
+    if os::tsan::get().is_some() {
+        report::line(format_args!(
+            "ThreadSanitizer finds only races between this run's threads; -fsanitize=cilk finds all"
+        ));
+    }
     std::panic::set_hook(Box::new(|panic| {
         report::line(format_args!("internal error; please report it with this message: {panic}"));
     }));

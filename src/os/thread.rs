@@ -1,8 +1,7 @@
 //! Threads: starting and joining ours, and learning about the program's.
 
-use super::signal::with_all_blocked;
 use crate::arch::weak_symbols;
-use crate::sync::{keeping_errno, unnoticed};
+use crate::sync::unnoticed;
 use core::ffi::{CStr, c_void};
 use core::mem::{MaybeUninit, transmute};
 use core::ops::Range;
@@ -60,11 +59,6 @@ impl Thread {
     }
 }
 
-pub fn own_handle() -> usize {
-    // SAFETY: it has no conditions.
-    unsafe { libc::pthread_self() as usize }
-}
-
 /// The kernel's number for the calling thread.
 pub fn own_id() -> u32 {
     nix::unistd::gettid().as_raw() as u32
@@ -92,24 +86,6 @@ weak_symbols! {
 pub fn is_single_threaded() -> bool {
     // SAFETY: it is a `char`, which is written only while there is one thread.
     unsafe { (single_threaded()[0] as *const u8).as_ref() }.is_some_and(|&it| it != 0)
-}
-
-/// Clears glibc's `__libc_single_threaded`, which only the start of a thread may do.
-pub fn stop_being_single_threaded() {
-    extern "C" fn nothing(argument: *mut c_void) -> *mut c_void {
-        argument
-    }
-
-    if !is_single_threaded() {
-        return;
-    }
-    let run = || {
-        // SAFETY: the thread uses nothing.
-        if let Some(thread) = unsafe { Thread::create(ptr::null(), nothing, ptr::null_mut()) } {
-            thread.join(std::thread::yield_now);
-        }
-    };
-    keeping_errno(|| with_all_blocked(run));
 }
 
 /// Names the calling thread for `top` and debuggers.

@@ -10,7 +10,7 @@ use super::strand::{end, number, steal};
 use super::threads::pool;
 use super::threads::search::search;
 use super::worker::{AfterSwitch, Scheduler, Worker};
-use super::{races, region};
+use super::{region, sanitizer};
 use crate::abi::Frame;
 use crate::abi::layout::EXCEPTION_PENDING;
 use crate::arch::{Context, Next};
@@ -111,29 +111,18 @@ pub fn search_earlier_views<R>(
     worker: Worker,
     look: impl Fn(Views) -> Option<R> + Copy,
 ) -> impl Iterator<Item = R> {
-    // A loop's home is still running one of its earlier iterations.
-    let mut is_still = true;
-    full_frame::with_homes(worker.fiber()).flat_map(move |it| {
-        let set_aside = if is_still { races::views_set_aside(it) } else { Vec::new() };
-        is_still = it.strand.home().is_some_and(|home| !home.is_loop);
-        let joined = core::iter::once_with(move || it.strand.with_earlier_views(look));
-        set_aside.into_iter().map(look).chain(joined).flatten()
-    })
+    full_frame::with_homes(worker.fiber()).filter_map(move |it| it.strand.with_earlier_views(look))
 }
 
 pub(super) fn end_strand(worker: Worker, ending: Ending, exception: Option<Exception>) -> Next {
-    if let Some(tsan) = tsan::get() {
-        // It merges views, and a reduce function must not push into a slot that was stolen.
-        worker.deque().close();
-        races::ending(tsan, worker, &ending);
-    }
+    tsan::get().inspect(|&tsan| sanitizer::ending(tsan, worker, ending.frame()));
     switch_to_scheduler(worker, AfterSwitch::Arrive(end::finish(worker, ending, exception)))
 }
 
 #[inline]
 pub(super) fn switch_to_scheduler(worker: Worker, after_switch: AfterSwitch) -> Next {
     if let (AfterSwitch::HandBack(to), Some(tsan)) = (&after_switch, tsan::get()) {
-        races::hand_back(tsan, worker, to);
+        sanitizer::handing_back(tsan, worker, to);
     }
     worker.pad_guard().pass(&SHARED.regions);
     worker.local().deferred_wake.cancel();

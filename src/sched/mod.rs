@@ -9,7 +9,7 @@
 //! | `threads` | The pool, the program's own threads, and what both do between strands |
 //! | `region` | How a region and a pinned call begin and end |
 //! | `strand` | How a strand begins with a steal, and ends at a join |
-//! | `races` | What ThreadSanitizer is told |
+//! | `sanitizer` | What ThreadSanitizer is told |
 //! | `shared` | All that the workers share |
 //! | `worker` | A worker, its parts and its handles |
 //! | `entry_flag` | The flag that unchanged binaries test as they enter a function |
@@ -28,8 +28,8 @@ mod policy;
 pub mod process;
 #[allow(unsafe_code)]
 mod protocol;
-pub mod races;
 pub mod region;
+pub mod sanitizer;
 mod shared;
 pub mod strand;
 pub mod threads;

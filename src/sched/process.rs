@@ -1,6 +1,5 @@
 //! The scheduler's part in the life of the process: start-up, `fork` and exit.
 
-use super::races;
 use super::shared::{REGISTRY, SHARED, Threads, group, numbers};
 use super::strand::number;
 use super::threads::{pool, registration};
@@ -120,7 +119,7 @@ pub fn reset_after_fork(alone: &Alone) {
     numbers::reset_after_fork(survivor.map(|worker| worker.tag()));
     survivor.inspect(|worker| worker.holding().thread.store(thread::own_id(), Relaxed));
     group::reset_after_fork();
-    races::reset_after_fork(alone);
+    crate::os::tsan::reset_after_fork(alone);
     SHARED.spares.reset_after_fork(alone);
 
     let is_in_region = survivor.is_some_and(|worker| worker.region().is_some());

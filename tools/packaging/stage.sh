@@ -22,6 +22,7 @@ tools/packaging/toolchain.sh "$private/toolchain" "$stage/bin/caracal"
 mkdir -p "$stage/share/man/man1"
 "$build/bin/caracal" manual-pages "$stage/share/man/man1"
 fill caracal.pc.in lib/pkgconfig
+fill caracal-cilksan.pc.in lib/pkgconfig
 fill CaracalConfig.cmake lib/cmake/Caracal
 fill CaracalConfigVersion.cmake.in lib/cmake/Caracal
 install -D -m 644 -t "$stage/share/doc/caracal" LICENSE docs/*.md

@@ -186,19 +186,11 @@ SCENARIO(the_rounding_mode_follows_a_stolen_continuation) {
     fesetround(FE_TONEAREST);
 }
 
-#ifdef CARACAL_CHECKS_RACES
-#include "process.h"
-#define NEEDS_THE_USUAL_HIDING SKIP("ThreadSanitizer has its own rule for hiding")
-#else
-#define NEEDS_THE_USUAL_HIDING
-#endif
-
 CARACAL_TASK(mark_deque, (void **, tail)) { *tail = caracal_this_worker()->tail; }
 
 //@ scenario: a_lone_worker_hides_its_spawns_unless_eager
 //@ workers: 1
 SCENARIO(a_lone_worker_hides_its_spawns_unless_eager) {
-    NEEDS_THE_USUAL_HIDING;
     void *parent_tail, *child_tail;
     CARACAL_SCOPE {
         parent_tail = caracal_this_worker()->tail;
@@ -229,7 +221,6 @@ CARACAL_TASK(walk_while_the_other_is_busy, (int *, step), (int *, exposed)) {
 //@ scenario: depth_alone_hides_nothing
 //@ workers: 2
 SCENARIO(depth_alone_hides_nothing) {
-    NEEDS_THE_USUAL_HIDING;
     int step = 0, exposed = 0;
     CARACAL_SCOPE {
         CARACAL_SPAWN(walk_while_the_other_is_busy, &step, &exposed);
@@ -242,7 +233,6 @@ SCENARIO(depth_alone_hides_nothing) {
 //@ scenario: scopes_and_spawns_in_a_loop_use_no_more_stack
 //@ workers: 1
 SCENARIO(scopes_and_spawns_in_a_loop_use_no_more_stack) {
-    NEEDS_THE_USUAL_HIDING;
     for (int round = 0; round < 2; round++) {
         void *tail;
         CARACAL_SCOPE {

@@ -4,6 +4,7 @@
 use std::path::Path;
 
 use caracal_abi_tests::{Release, Steps, Toolchain, Unit, quote, suite_dir};
+use regex_lite::Regex;
 
 use super::command::tutorial;
 use super::guard;
@@ -15,7 +16,7 @@ type Body = fn(&Shell);
 
 const BODIES: [(&str, Body); 6] = [
     ("all_cases", all_cases),
-    ("its_tutorial", |sh| tutorial::follow(sh.read("old/docs/tutorial.md").text())),
+    ("its_tutorial", its_tutorial),
     ("some_cases", some_cases),
     ("examples", examples),
     ("binaries_by_its_headers", binaries_by_its_headers),
@@ -51,6 +52,13 @@ fn cases(sh: &Shell, arguments: &str) {
     let runner =
         r#""$runner" --build "$build" --runtime "$lib" --cases "$PWD/old/abi-tests/cases""#;
     sh.run(format!("{runner} {arguments}")).find(r"^[1-9]\d* passed, 0 failed");
+}
+
+/// With the changelog's upgrade step for finding races, whose reports look different.
+fn its_tutorial(sh: &Shell) {
+    let page = sh.read("old/docs/tutorial.md").text().replace("=thread", "=cilk");
+    let report = Regex::new("(?s)WARNING: ThreadSanitizer.*?\nstatus").unwrap();
+    tutorial::follow(&report.replace(&page, "status"));
 }
 
 fn some_cases(sh: &Shell) {

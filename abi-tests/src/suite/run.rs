@@ -91,7 +91,13 @@ impl Run<'_> {
         case.stdout.check("stdout", &finished.stdout, expand)?;
         // The emulator reports a fatal signal on the program's own stream.
         let own = finished.stderr.split("qemu: uncaught target signal").next();
-        case.stderr.check("stderr", own.unwrap_or_default(), expand)
+        let own = own.unwrap_or_default();
+        // Every run under ThreadSanitizer starts with a line of advice.
+        let is_advised = self.variant.compiler.is_some_and(Compiler::has_thread_sanitizer);
+        let rest =
+            own.strip_prefix("caracal: ThreadSanitizer finds").and_then(|it| it.split_once('\n'));
+        let rest = rest.filter(|_| is_advised && !case.stderr.has_fragments());
+        case.stderr.check("stderr", rest.map_or(own, |it| it.1), expand)
     }
 
     fn expand(&self, word: &str, built: &Built) -> String {

@@ -68,7 +68,7 @@ CARACAL_INLINE void caracal_leave_scope(struct caracal_frame *frame, uintptr_t *
     CARACAL_MEASURE(sync, frame);
     if (CARACAL_UNLIKELY(frame->state & CARACAL_SHARED) &&
         CARACAL_UNLIKELY((frame->shared.flags & (CARACAL_FRAME_STOLEN | CARACAL_FRAME_LAST)) |
-                         (frame->state & (CARACAL_HAS_PEDIGREE | CARACAL_HAS_CHECKED_CHILD)))) {
+                         (frame->state & CARACAL_HAS_PEDIGREE))) {
         if (frame->shared.flags & CARACAL_FRAME_STOLEN)
             caracal_check_base(base);
         caracal_sync(frame);

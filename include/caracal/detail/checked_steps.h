@@ -1,40 +1,60 @@
-/* Private, and part of caracal/detail/steps.h: the steps under ThreadSanitizer. Each tells the library,
- * which runs a child as another thread than its parent in the sanitizer's eyes.
+/* Private: the headers' steps in code that is checked for races. It runs serially, and tells the detector
+ * of each spawn, iteration and sync. These macros take the place of what the scheduler needs.
  *
  * SPDX-License-Identifier: MIT */
+#if defined(CARACAL_CHECKS_RACES) && !defined(CARACAL_CHECKED_STEPS_H)
+#define CARACAL_CHECKED_STEPS_H
 
-CARACAL_FUNCTION bool caracal_rt_check_admits(struct caracal_shared_frame *, void *site);
-CARACAL_FUNCTION void caracal_rt_check_child(struct caracal_shared_frame *, void *site, void *inner);
-CARACAL_FUNCTION void caracal_rt_check_continuation(struct caracal_shared_frame *, bool has_thrown);
-CARACAL_FUNCTION void caracal_rt_check_sync(struct caracal_shared_frame *);
+#include "common.h"
+#include "detector.h"
 
-#define CARACAL_CHECKED_STEP static CARACAL_UNCHECKED __attribute__((noinline, nothrow, unused))
+/* Keeps the function from being inlined, so that its variables are below its caller's. */
+#define CARACAL_CALL_OPAQUELY(function) __asm__("" : "+r"(function))
 
-CARACAL_CHECKED_STEP bool caracal_checked_exposes(struct caracal_frame *frame) {
-    return caracal_rt_check_admits(&frame->shared, __builtin_return_address(0));
-}
-
-/* `site` is the helper's return address. `inner` is null if the helper itself makes this call, and
- * otherwise the return address of its callee that does. */
-CARACAL_CHECKED_STEP void caracal_checked_push(struct caracal_frame *parent, void *site, void *inner) {
-    parent->state |= CARACAL_HAS_CHECKED_CHILD;
-    caracal_rt_check_child(&parent->shared, site, inner);
-    caracal_push(parent);
-}
-
-CARACAL_CHECKED_STEP void caracal_checked_pop(struct caracal_frame *parent, void *exception) {
-    caracal_pop(parent, exception);
-    caracal_rt_check_continuation(&parent->shared, exception != NULL);
-}
-
-/* For a frame whose children have all finished. */
-CARACAL_INLINE void caracal_checked_join(struct caracal_frame *frame) {
-    if (frame->state & CARACAL_HAS_CHECKED_CHILD) {
-        frame->state &= ~CARACAL_HAS_CHECKED_CHILD;
-        caracal_rt_check_sync(&frame->shared);
+CARACAL_INLINE void caracal_check_loop(void (*piece)(const void *, uint64_t, uint64_t), const void *pack,
+                                       uint64_t from, uint64_t to) {
+    struct caracal_race_scope caracal_iterations __attribute__((cleanup(caracal_race_sync))) = {0};
+    CARACAL_CALL_OPAQUELY(piece);
+    for (; from != to; from++) {
+        caracal_race_iteration(&caracal_iterations, (int64_t)from);
+        piece(pack, from, from + 1);
     }
 }
 
-#define caracal_push(parent) caracal_checked_push(parent, __builtin_return_address(0), NULL)
-#define caracal_pop(parent, exception) caracal_checked_pop(parent, exception)
-#define caracal_await_children(frame) (caracal_await_children(frame), caracal_checked_join(frame))
+#ifdef CARACAL_PLAIN_CHECKS
+static __attribute__((constructor)) void caracal_admit_unchecked(void) {
+    caracal_race_never_checked("inline assembly, masked and gathering intrinsics, structures passed by value, and "
+                               "calls of other libraries, in files that `caracal cc` did not compile");
+#ifdef __clang__
+    caracal_race_never_checked("the elements and fields of local variables, vectors of over 16 bytes, long doubles "
+                               "and bit-fields, and a read before a narrower write, in files that clang compiled alone");
+#endif
+}
+#endif
+
+#ifdef CARACAL_ARRAYS_H
+
+/* A frame keeps its layout, which inline functions share with unchecked files. */
+CARACAL_INLINE struct caracal_race_scope *caracal_children_of(struct caracal_frame *frame) {
+    return (struct caracal_race_scope *)(void *)&frame->headroom;
+}
+
+CARACAL_INLINE void caracal_check_child(struct caracal_frame *parent, void *pack, caracal_callee *child) {
+    CARACAL_CALL_OPAQUELY(child);
+    child(parent, pack);
+    caracal_race_return(caracal_children_of(parent), NULL);
+}
+
+#undef CARACAL_ENTER
+#define CARACAL_ENTER(frame, base) ((void)((frame)->state = (frame)->headroom = 0))
+#define caracal_should_expose() true
+#define caracal_is_stack_pointer(base) true
+#define caracal_note_stack_pointer(base) ((void)0)
+#define caracal_rt_save_and_call(parent, pack, child, headroom) caracal_check_child(parent, pack, child)
+#define caracal_push(parent) caracal_race_spawn(caracal_children_of(parent))
+#define caracal_pop(parent, exception) ((void)0)
+#define caracal_sync_scope(frame, base) caracal_race_sync(caracal_children_of(frame))
+#define caracal_leave_scope caracal_sync_scope
+
+#endif
+#endif

@@ -19,6 +19,7 @@
 #include <utility>
 
 #include "arrays.h"
+#include "checked_steps.h"
 
 // Inlined at every optimisation level, into the function that owns the frame.
 #define CARACAL_IN_FRAME __attribute__((always_inline))
@@ -29,6 +30,13 @@
 #else
 #define CARACAL_TRY if (true)
 #define CARACAL_CATCH else
+#endif
+
+#ifdef CARACAL_CHECKS_RACES
+#define CARACAL_IGNORE_RACES(edge) __tsan_ignore_thread_##edge()
+extern "C" void __tsan_ignore_thread_begin(), __tsan_ignore_thread_end();
+#else
+#define CARACAL_IGNORE_RACES(edge) (void)0
 #endif
 
 extern "C" {
@@ -82,10 +90,11 @@ template <class T> CARACAL_IN_FRAME constexpr void refuse_reference_captures() {
 class first_failure {
   public:
     // Call it from a handler. Of two at one position, the first offered is the earlier.
-    __attribute__((noinline, cold)) void offer(std::uint64_t position) noexcept {
+    CARACAL_CHECKED_NAME __attribute__((noinline, cold)) void offer(std::uint64_t position) noexcept {
         std::exception_ptr offered = std::current_exception();
         if (!offered)
             std::terminate(); // not C++'s: a thread's cancellation, say
+        CARACAL_IGNORE_RACES(begin);
         while (locked_.exchange(true, std::memory_order_acquire))
             sched_yield();
         if (!exception_ || position < position_) {
@@ -93,6 +102,7 @@ class first_failure {
             std::swap(exception_, offered);
         }
         locked_.store(false, std::memory_order_release);
+        CARACAL_IGNORE_RACES(end);
     }
 
     // Only for a synced scope.
@@ -204,7 +214,7 @@ class open_scope {
 
     template <class Call> CARACAL_IN_FRAME void start(Call &&call) {
         CARACAL_MEASURE(spawn, &frame_);
-        if (CARACAL_EXPOSES(&frame_) && caracal_is_stack_pointer(&base_)) {
+        if (caracal_should_expose() && caracal_is_stack_pointer(&base_)) {
             // A second copy, so that the hidden path can keep the first in registers.
             Call exposed(std::move(call));
             caracal_rt_save_and_call(&frame_, &exposed, child<Call>, caracal_headroom());

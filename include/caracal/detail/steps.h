@@ -276,8 +276,8 @@ CARACAL_INLINE void caracal_await_children(struct caracal_frame *frame) {
         caracal_rt_save_and_call(frame, NULL, caracal_call_sync, 0);
 }
 
-#ifdef CARACAL_CHECKS_RACES
-#include "checked_steps.h"
+#ifdef CARACAL_THREAD_SANITIZER
+#include "sanitized_steps.h"
 #endif
 
 /* Out of line, because OpenCilk's compiler would take assembly in a sync for a call that throws. */

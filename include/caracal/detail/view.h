@@ -180,7 +180,13 @@ template <void (*Identity)(void *), size_t Size> static __attribute__((noinline)
 #define caracal_tried_view(trial, ...) caracal_view(__VA_ARGS__)
 #endif
 
-#ifdef __cilksan__
+#ifdef CARACAL_CHECKS_RACES
+#include "detector.h"
+#define __cilkrts_reducer_register_64 caracal_race_register
+#define caracal_view caracal_race_view
+#define caracal_rt_close caracal_race_close
+#define caracal_unregister caracal_race_close
+#elif defined(__cilksan__)
 #include "cilksan_views.h"
 #endif
 

@@ -16,6 +16,7 @@ pub mod external;
 pub(super) mod pinned_call;
 use super::memory::full_frame::Interrupted;
 use super::protocol::deque::SLOT;
+use super::sanitizer;
 use super::shared::SHARED;
 use super::strand::{end, number};
 use super::worker::caller::{Exit, Root};
@@ -25,7 +26,6 @@ use crate::abi::{Frame, parent};
 use crate::arch::{self, Context, FloatMode, Jump, Next};
 use crate::exception::State;
 use crate::log::Activity;
-use crate::os::tsan;
 use crate::reducer::Views;
 use crate::stack::{self, Stack};
 use crate::sync::{Relaxed, orphan, unlikely};
@@ -65,7 +65,7 @@ fn open_on_larger_stack(caller: Worker, root: Root, state: State) -> Next {
     larger.header.forget_frames();
     larger.strand.begin_region();
     larger.note_use();
-    tsan::get().inspect(|tsan| tsan.forget_stack(larger.stack.bounds(), larger.stack.bounds().end));
+    sanitizer::change_stack(&native.stack, &larger.stack);
     caller.attach(larger, larger.first_slot());
     open(caller, root, state);
     let to = Context { sp: larger.first_sp(), ..saved };
@@ -203,6 +203,7 @@ pub fn come_back(caller: Worker, from: &Stack) -> Next {
             Jump { to, float: exit.float, argument: root.frame.address() }
         }
     };
+    sanitizer::change_stack(from, &native.stack);
     caller.jump(from, &native.stack, jump)
 }
 

@@ -16,7 +16,7 @@ use crate::os::tsan;
 use crate::reducer::Views;
 use crate::sched::memory::full_frame::Fiber;
 use crate::sched::memory::marks::{SuspendedCall, slot_of};
-use crate::sched::races;
+use crate::sched::sanitizer;
 use crate::sched::worker::caller::Region;
 use crate::sched::worker::{AfterSwitch, Worker};
 use crate::sync::Relaxed;
@@ -76,7 +76,7 @@ impl Pin {
 
 /// For a worker whose latch was set. `None` if that was for the end of its region.
 pub fn take_back(worker: Worker) -> Next {
-    tsan::get().inspect(|&tsan| races::take_back(tsan, worker));
+    tsan::get().inspect(|&tsan| sanitizer::taking_back(tsan, worker));
     let SuspendedCall { fiber, to, float, views, state, extension, function } =
         worker.own_region().suspended_call.take()?;
     let slot = slot_of(worker.local().pinned_by.get());
@@ -87,5 +87,6 @@ pub fn take_back(worker: Worker) -> Next {
     worker.attach(fiber, slot);
     worker.block().return_to_caller();
     worker.deque().open(slot);
+    sanitizer::change_stack(worker.scheduler_stack(), &fiber.stack);
     worker.jump(worker.scheduler_stack(), &fiber.stack, Jump { to, float, argument: 0 })
 }

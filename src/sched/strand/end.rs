@@ -12,7 +12,7 @@ use crate::os::tsan;
 use crate::reducer::Views;
 use crate::sched::memory::full_frame::{Ending, Finished, Home, Interrupted, Outcome, Resumption};
 use crate::sched::memory::lineage::are_frames_pinned;
-use crate::sched::races;
+use crate::sched::sanitizer;
 use crate::sched::worker::Worker;
 use crate::sync::Relaxed;
 use core::mem::offset_of;
@@ -102,7 +102,7 @@ fn resume(worker: Worker, resumption: Resumption) -> Next {
             Jump { to: Context { sp, ..frame.context() }, float, argument: frame.address() }
         }
     };
-    tsan::get().inspect(|&tsan| races::resumed(tsan, worker, frame, &fiber.stack, sp));
+    tsan::get().inspect(|&tsan| sanitizer::resumed(tsan, worker, frame));
     worker.jump(worker.scheduler_stack(), &fiber.stack, jump)
 }
 

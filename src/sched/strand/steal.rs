@@ -11,7 +11,7 @@ use crate::reducer::Views;
 use crate::sched::memory::full_frame::{Fiber, Won};
 use crate::sched::memory::marks::NO_MARK;
 use crate::sched::policy::victims::{FEW, Place};
-use crate::sched::races;
+use crate::sched::sanitizer;
 use crate::sched::shared::{REGISTRY, group};
 use crate::sched::worker::{Peer, Worker};
 use crate::sync::Relaxed;
@@ -161,6 +161,6 @@ fn start(thief: Worker, victim: Peer, won: Won, state: AtSpawn, fiber: Owned<Fib
     let float = frame.float_mode().unwrap_or_else(|| region.root().float);
     let jump =
         Jump { to: Context { sp: fiber.first_sp(), ..saved }, float, argument: frame.address() };
-    tsan::get().inspect(|&tsan| races::stolen(tsan, thief, frame, &fiber.stack));
+    tsan::get().inspect(|&tsan| sanitizer::stolen(tsan, thief, frame));
     thief.jump(thief.scheduler_stack(), &fiber.stack, jump)
 }

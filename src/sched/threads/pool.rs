@@ -5,7 +5,6 @@ use crate::arch::Next;
 use crate::log::Activity;
 use crate::os::{affinity, signal, thread, tsan};
 use crate::sched::policy::idle::Event;
-use crate::sched::races;
 use crate::sched::region;
 use crate::sched::shared::{REGISTRY, SHARED, Threads, group};
 use crate::sched::worker::{Running, ThreadStart, Worker};
@@ -156,7 +155,7 @@ struct PoolThread;
 
 impl ThreadStart for PoolThread {
     fn run(worker: Worker) -> Next {
-        tsan::get().inspect(|&tsan| races::thread_started(tsan, worker));
+        tsan::get().inspect(|tsan| tsan.begin_ignoring());
         watch_exit(true);
         affinity::apply();
         thread::set_name(format_args!("caracal-{}", worker.number()));

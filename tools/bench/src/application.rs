@@ -67,7 +67,10 @@ impl Builder<'_> {
     /// The command that builds the setup's program, and that program's path.
     pub fn build(&self, setup: &Setup) -> Result<(Command, PathBuf)> {
         let line = Line::parse(setup.workload.command)?;
-        let is_cilk = matches!(setup.contender, Contender::Keywords | Contender::Reference);
+        let is_cilk = matches!(
+            setup.contender,
+            Contender::Keywords | Contender::Checked | Contender::Reference
+        );
         let mut command = Command::new(match (is_cilk, line.is_cxx) {
             (true, true) => self.compiler.with_file_name("caracal-c++"),
             (true, false) => self.compiler.into(),
@@ -81,6 +84,9 @@ impl Builder<'_> {
         let folder = |runtime: &Runtime| runtime.library().with_file_name("").display().to_string();
         match setup.contender {
             Contender::Keywords => command.arg(format!("-fcaracal-runtime={}", folder(self.ours))),
+            Contender::Checked => command
+                .arg("-fsanitize=cilk")
+                .arg(format!("-fcaracal-runtime={}", folder(self.ours))),
             Contender::Reference => command
                 .arg(format!("-fcaracal-steps=opencilk-{}", self.release))
                 .arg(format!("-fcaracal-runtime={}", folder(self.reference))),

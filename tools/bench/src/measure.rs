@@ -9,7 +9,7 @@ use caracal_timing::{Progress, interleave, run};
 use serde_json::Value;
 
 use crate::programs::Programs;
-use crate::row::{Outcome, Row, Sample, Setup, Timing};
+use crate::row::{Contender, Outcome, Row, Sample, Setup, Timing};
 
 const TIME_OUT: Duration = Duration::from_secs(120);
 /// A process that lives for a millisecond is cheap to repeat, and needs it.
@@ -86,7 +86,8 @@ impl Group {
             _ => effort.rounds,
         };
         let samples = interleave(commands.len(), rounds, progress, |which| {
-            sample(&mut commands[which], timing).with_context(|| shell_line(&commands[which]))
+            sample(&mut commands[which], self.setups[which])
+                .with_context(|| shell_line(&commands[which]))
         })?;
         let of = |setup| {
             let index = self.setups.iter().position(|&other| other == setup);
@@ -108,8 +109,13 @@ pub fn shell_line(command: &Command) -> String {
     words.join(" ")
 }
 
-fn sample(command: &mut Command, timing: Timing) -> Result<Sample> {
-    let run = run(command, TIME_OUT)?.succeeded()?;
+fn sample(command: &mut Command, setup: Setup) -> Result<Sample> {
+    /// Some applications race on purpose.
+    const HAS_RACED: Option<i32> = Some(66);
+
+    let (run, timing) = (run(command, TIME_OUT)?, setup.workload.timing);
+    let is_excused = setup.contender == Contender::Checked && run.status.code() == HAS_RACED;
+    let run = if is_excused { run } else { run.succeeded()? };
     let whole = Sample {
         mean: run.wall.as_secs_f64(),
         median: run.wall.as_secs_f64(),

@@ -56,6 +56,14 @@ impl Plan {
         if workload.command.contains(crate::application::PARLAY) {
             self.add(OwnScheduler, (workload, 2), [Keywords, Own], Time, Target::None);
         }
+        self.add(CheckedTime, (workload, 1), [Checked, Keywords], Time, Target::None);
+        self.add(
+            CheckedMemory,
+            (workload, 1),
+            [Checked, Keywords],
+            Memory,
+            Target::Bytes(6.0, 20e6),
+        );
         let build = Workload { timing: Timing::Compiling, ..workload };
         self.add(Compiling, (build, 1), [Keywords, Serial], Time, Target::None);
     }

@@ -65,7 +65,7 @@ impl Programs {
                 }
                 self.resources.join(format!("opencilk-{}", self.release))
             }
-            Contender::Keywords => self.compiler.clone(),
+            Contender::Keywords | Contender::Checked => self.compiler.clone(),
             other => self.peer(other)?,
         };
         (!needed.exists()).then(|| needed.display().to_string())
@@ -99,7 +99,7 @@ impl Programs {
             Own => command.env("PARLAY_NUM_THREADS", setup.workers.to_string()),
             HeaderEager | BitcodeEager => command.envs(ours).env("CARACAL_SPAWN", "eager"),
             Rayon | Chili => command.arg(setup.contender.name()),
-            Serial | Tbb | OpenMp | Gomp | Parlay => &mut command,
+            Checked | Serial | Tbb | OpenMp | Gomp | Parlay => &mut command,
         };
         Ok(command)
     }

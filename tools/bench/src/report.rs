@@ -73,21 +73,22 @@ impl Report {
         let row = |outcome: &Outcome| {
             let (row, ratio) = (outcome.row, outcome.ratio());
             json!({
-                "name": row.name(),
-                "title": row.ours.workload.title,
-                "per": row.ours.workload.item,
-                "workers": row.ours.workers,
-                "metric": row.metric.name(),
-                "ratio": ratio.map(|r| json!({"median": r.median, "low": r.low, "high": r.high})),
-                "target": match row.target {
-                    Target::None => Value::Null,
-                    Target::Ratio(least) => json!({"least_ratio": least}),
-                    Target::Seconds(most) => json!({"most_seconds": most}),
-                },
-                "met": outcome.verdict().map(|verdict| verdict == Verdict::Met),
-                "ours": side(row.ours, &outcome.ours),
-                "baseline": side(row.baseline, &outcome.baseline),
-            })
+                           "name": row.name(),
+                           "title": row.ours.workload.title,
+                           "per": row.ours.workload.item,
+                           "workers": row.ours.workers,
+                           "metric": row.metric.name(),
+                           "ratio": ratio.map(|r| json!({"median": r.median, "low": r.low, "high": r.high})),
+                           "target": match row.target {
+                               Target::None => Value::Null,
+                               Target::Ratio(least) => json!({"least_ratio": least}),
+                               Target::Seconds(most) => json!({"most_seconds": most}),
+            Target::Bytes(times, more) => json!({"most_times": times, "more_bytes": more}),
+                           },
+                           "met": outcome.verdict().map(|verdict| verdict == Verdict::Met),
+                           "ours": side(row.ours, &outcome.ours),
+                           "baseline": side(row.baseline, &outcome.baseline),
+                       })
         };
         json!({
             "method": self.method,
@@ -173,6 +174,7 @@ fn cells(outcome: &Outcome) -> [String; COLUMNS.len()] {
             Target::None => String::new(),
             Target::Ratio(least) => format!("≥ {}", digits(least)),
             Target::Seconds(most) => format!("≤ {}", time(most)),
+            Target::Bytes(times, more) => format!("≤ {times}× + {} MB", more / 1e6),
         },
         String::from(outcome.verdict().map_or("", |verdict| match verdict {
             Verdict::Met => "yes",

@@ -28,6 +28,8 @@ pub enum Contender {
     BitcodeEager,
     /// Compiled from keywords by `caracal cc`.
     Keywords,
+    /// The same, with `-fsanitize=cilk`.
+    Checked,
     /// An application on the scheduler that it brings with it.
     Own,
     Serial,
@@ -58,6 +60,7 @@ impl Contender {
             Self::Bitcode => "bitcode",
             Self::BitcodeEager => "bitcode-eager",
             Self::Keywords => "cc",
+            Self::Checked => "checked",
             Self::Own => "own",
             Self::Serial => "serial",
             Self::Tbb => "tbb",
@@ -153,6 +156,8 @@ pub enum Target {
     Ratio(f64),
     /// Our own figure is at most this many seconds.
     Seconds(f64),
+    /// Our memory is at most this many times the baseline's, and this many bytes more.
+    Bytes(f64, f64),
 }
 
 /// A table of the report.
@@ -162,6 +167,8 @@ pub enum Section {
     Elision,
     OwnScheduler,
     Compiling,
+    CheckedTime,
+    CheckedMemory,
     Kernels,
     Overheads,
     Stretches,
@@ -182,6 +189,7 @@ impl Section {
             Self::Elision => Some(1.0 / 1.05),
             Self::OwnScheduler | Self::Kernels => Some(1.0),
             Self::Compiling => Some(1.0 / 1.5),
+            Self::CheckedTime => Some(1.0 / 8.0),
             _ => None,
         }
     }
@@ -197,6 +205,8 @@ impl Section {
             Self::Compiling => {
                 ("compiling", "Compiling applications, against clang on their elision")
             }
+            Self::CheckedTime => ("races", "Applications checked for races, against a plain run"),
+            Self::CheckedMemory => ("races-memory", "The memory of those runs"),
             Self::Overheads => ("overheads", "Unchanged binaries: the runtime's own costs"),
             Self::Stretches => {
                 ("stretches", "Unchanged binaries: two tasks after a serial stretch")
@@ -270,6 +280,12 @@ impl Outcome {
             }
             Target::Seconds(most) => {
                 let ours = self.row.metric.summary(&self.ours);
+                (ours.median <= most, ours.low <= most)
+            }
+            Target::Bytes(times, more) => {
+                let [baseline, ours] =
+                    [&self.baseline, &self.ours].map(|it| self.row.metric.summary(it));
+                let most = times * baseline.median + more;
                 (ours.median <= most, ours.low <= most)
             }
         };

@@ -49,9 +49,7 @@ unsigned long __caracal_step_trip_count(unsigned long distance, long step, int d
                                         int is_inclusive, const char *file, unsigned line)
     __attribute__((nothrow));
 unsigned long __caracal_step_grain(unsigned long count, long given) __attribute__((nothrow));
-unsigned long __caracal_step_checked_grain(void *piece, unsigned long count, unsigned long grain)
-    __attribute__((nothrow));
-unsigned long __caracal_step_lower_part(unsigned long count, unsigned long grain) __attribute__((nothrow));
+int __caracal_step_check_loop(__caracal_piece_function *, void *pack, unsigned long count);
 int __caracal_step_needs_no_split(unsigned long count) __attribute__((nothrow));
 int __caracal_step_may_coarsen(void) __attribute__((nothrow));
 unsigned long __caracal_step_run_if_short(__caracal_piece_function *, void *pack, unsigned long count);
@@ -112,7 +110,7 @@ __caracal_split(const struct __caracal_loop *loop, unsigned long start, unsigned
     if (end - start > loop->grain && __caracal_step_share(loop->piece, loop->pack, start, end, loop->given))
         return;
     while (end - start > loop->grain) {
-        unsigned long middle = start + __caracal_step_lower_part(end - start, loop->grain);
+        unsigned long middle = start + (end - start) / 2;
         _Cilk_spawn __caracal_split(loop, start, middle);
         start = middle;
     }
@@ -134,14 +132,14 @@ __caracal_share_loop(__caracal_piece_function *piece, void *pack, unsigned long 
     loop.piece = piece;
     loop.pack = pack;
     loop.given = given;
-    loop.grain = __caracal_step_checked_grain((void *)piece, count, __caracal_step_grain(count, given));
+    loop.grain = __caracal_step_grain(count, given);
     __caracal_split(&loop, done, count);
 }
 
 static __inline__ __attribute__((always_inline, nodebug)) void
 __caracal_run_loop(__caracal_piece_function *piece, void *pack, unsigned long count, long grain,
                    unsigned long light_count) {
-    if (count == 0)
+    if (count == 0 || __caracal_step_check_loop(piece, pack, count))
         return;
     if (grain <= 0 && count <= light_count && __caracal_step_may_coarsen())
         piece(pack, 0, count);

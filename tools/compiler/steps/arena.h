@@ -4,6 +4,10 @@
  * go on using an array whose block has ended. So no bytes are used again while a child runs, and a chunk
  * lasts until the arena and the children that were spawned in its time have all done with it. */
 
+#ifndef FORGET
+#define FORGET(start, end) (void)0
+#endif
+
 struct chunk {
     struct chunk *previous;
     char *end;
@@ -64,6 +68,7 @@ STEP struct chunk *__caracal_step_hold_arrays(struct arena *arena) {
 static __attribute__((noinline, nothrow)) void let_go(struct chunk *chunk) {
     while (chunk && __atomic_sub_fetch(&chunk->holders, 1, __ATOMIC_ACQ_REL) == 0) {
         struct chunk *previous = chunk->previous;
+        FORGET(chunk, chunk->end);
         free(chunk);
         chunk = previous;
     }

@@ -65,6 +65,10 @@ void __caracal_step_pop_unwinding(struct helper *helper, void *exception) {
     __cilk_helper_epilogue_exn(&helper->own CILK_SINCE_30(helper->parent), exception CILK_SINCE_30(false));
 }
 
+int __caracal_step_check_loop(piece_function *piece, void *pack, size_t count) {
+    return (void)piece, (void)pack, (void)count, false;
+}
+
 void __caracal_step_begin_loop(struct frame *frame, void *piece) { (void)frame, (void)piece; }
 
 int __caracal_step_needs_no_split(size_t count) { return (void)count, false; }
@@ -80,10 +84,6 @@ size_t __caracal_step_run_if_short(piece_function *piece, void *pack, size_t cou
 int __caracal_step_share(piece_function *piece, void *pack, size_t from, size_t to, long given) {
     return (void)piece, (void)pack, (void)from, (void)to, (void)given, false;
 }
-
-size_t __caracal_step_lower_part(size_t count, size_t grain) { return (void)grain, count / 2; }
-
-size_t __caracal_step_checked_grain(void *piece, size_t count, size_t grain) { return (void)piece, (void)count, grain; }
 
 size_t __caracal_step_grain(size_t count, long given) {
     return given > 0 ? (size_t)given : __cilkrts_cilk_for_grainsize_64(count);

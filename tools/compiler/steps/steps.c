@@ -16,14 +16,9 @@ struct frame {
 struct helper {
     struct caracal_frame *parent;
     bool has_pushed;
-#ifdef CARACAL_CHECKS_RACES
-    void *site, *frame_pointer;
-#endif
 };
 
 CARACAL_INLINE bool is_synced(struct frame *frame) {
-    if (frame->own.state & CARACAL_HAS_CHECKED_CHILD)
-        return false;
     return !(frame->own.state & CARACAL_SHARED) || !(frame->own.shared.flags & CARACAL_FRAME_UNSYNCHED);
 }
 
@@ -40,10 +35,11 @@ __asm__(".intel_syntax noprefix");
 #endif
 
 /* One copy in a file, and not one for each spawn, which would double the time to compile it. */
-#ifdef CARACAL_CHECKS_RACES
-#define ONCE __attribute__((always_inline, nothrow))
-#else
+#ifndef CARACAL_THREAD_SANITIZER
 #define ONCE __attribute__((noinline, nothrow))
+#else
+/* The helper itself must make the pop. */
+#define ONCE __attribute__((always_inline, nothrow))
 #endif
 
 CARACAL_INLINE void be_in_region(struct frame *frame) {
@@ -66,10 +62,6 @@ void __caracal_step_pin(void *dynamic) { __asm__ volatile("" : : "r"(dynamic)); 
 bool __caracal_step_begin_spawn(struct frame *frame) {
 #ifdef CARACAL_SERIAL_STEPS
     return false;
-#endif
-#ifdef CARACAL_CHECKS_RACES
-    be_in_region(frame);
-    return CARACAL_EXPOSES(&frame->own);
 #endif
 #ifdef CARACAL_CILKSCALE
     /* Only the child of an exposed spawn knows its parent. Its statement names the site. */
@@ -105,9 +97,6 @@ void __caracal_step_end_scope(struct frame *frame) {
 void __caracal_step_enter_pad(struct frame *frame, int selector) {
     (void)frame, (void)selector;
     CARACAL_MEASURE(sync, frame);
-#ifdef CARACAL_CHECKS_RACES
-    caracal_checked_join(&frame->own);
-#endif
 }
 
 /* The source has synced, unless it returned from an expression that the rewriter did not read. */
@@ -120,30 +109,18 @@ void __caracal_step_leave(struct frame *frame, bool may_throw) {
 
 void __caracal_step_enter_helper(struct helper *helper, struct frame *parent) {
     *helper = (struct helper){.parent = &parent->own};
-#ifdef CARACAL_CHECKS_RACES
-    helper->site = __builtin_return_address(0);
-    helper->frame_pointer = __builtin_frame_address(0);
-#endif
 }
 
-#ifndef CARACAL_CHECKS_RACES
 /* The call's arguments are in registers. */
 static ONCE __attribute__((preserve_most)) void push_unless_hidden(struct helper *helper) {
     helper->has_pushed = CARACAL_IS_MEASURING || caracal_decide_to_expose();
     if (helper->has_pushed)
         caracal_push(helper->parent);
 }
-#endif
 
 void __caracal_step_push(struct helper *helper) {
     if (helper) {
-#ifdef CARACAL_CHECKS_RACES
-        helper->has_pushed = true;
-        bool is_inlined = helper->frame_pointer == __builtin_frame_address(0);
-        caracal_checked_push(helper->parent, helper->site, is_inlined ? NULL : __builtin_return_address(0));
-#else
         push_unless_hidden(helper);
-#endif
         CARACAL_MEASURE(spawn, helper->parent);
     }
 }
@@ -157,6 +134,10 @@ static ONCE void pop_if_pushed(struct helper *helper, void *exception) {
 void __caracal_step_pop_unwinding(struct helper *helper, void *exception) { pop_if_pushed(helper, exception); }
 
 void __caracal_step_pop(struct helper *helper) { pop_if_pushed(helper, NULL); }
+
+int __caracal_step_check_loop(piece_function *piece, void *pack, size_t count) {
+    return (void)piece, (void)pack, (void)count, false;
+}
 
 /* Even a loop of one piece runs in a region, where its thread has a worker number. */
 void __caracal_step_begin_loop(struct frame *frame, void *piece) {
@@ -172,9 +153,6 @@ int __caracal_step_needs_no_split(size_t count) {
 }
 
 int __caracal_step_may_coarsen(void) {
-#ifdef CARACAL_CHECKS_RACES
-    return false;
-#endif
     return !CARACAL_IS_MEASURING && !__cilkrts_use_extension;
 }
 
@@ -184,12 +162,6 @@ size_t __caracal_step_run_if_short(piece_function *piece, void *pack, size_t cou
 
 int __caracal_step_share(piece_function *piece, void *pack, size_t from, size_t to, long given) {
     return caracal_share_loop(piece, pack, from, to, given > 0 ? (size_t)given : 0);
-}
-
-size_t __caracal_step_lower_part(size_t count, size_t grain) { return CARACAL_LOWER_PART(count, grain); }
-
-size_t __caracal_step_checked_grain(void *piece, size_t count, size_t grain) {
-    return (void)piece, (void)count, CARACAL_CHECKED_GRAIN(piece, count, grain);
 }
 
 size_t __caracal_step_grain(size_t count, long given) {

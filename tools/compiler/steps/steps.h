@@ -1,5 +1,5 @@
 /* The steps that code from `caracal cc` calls, and those of them that are the same on every runtime.
- * steps.c and opencilk_steps.c have the rest, and define first:
+ * steps.c, opencilk_steps.c and checked_steps.c have the rest, and define first:
  *
  *   struct frame    one for each call of a function that spawns
  *   struct helper   one for each exposed spawn, on the child's stack
@@ -38,6 +38,10 @@ STEP void __caracal_step_pop_unwinding(struct helper *, void *exception);
 
 /* ---- Loops ---- */
 
+typedef void piece_function(const void *pack, size_t from, size_t to);
+
+/* Runs the loop for the race detector. False, with nothing done, in any other build. */
+THROWING_STEP int __caracal_step_check_loop(piece_function *, void *pack, size_t count);
 STEP void __caracal_step_begin_loop(struct frame *, void *piece);
 STEP int __caracal_step_needs_no_split(size_t count);
 /* Whether nothing would notice a short, light loop that makes no spawn. */
@@ -45,12 +49,8 @@ STEP int __caracal_step_may_coarsen(void);
 /* `given` is the pragma's, or 0. */
 STEP size_t __caracal_step_grain(size_t count, long given);
 /* caracal/detail/loop.h says what these two do. */
-typedef void piece_function(const void *pack, size_t from, size_t to);
 THROWING_STEP size_t __caracal_step_run_if_short(piece_function *, void *pack, size_t count);
 THROWING_STEP int __caracal_step_share(piece_function *, void *pack, size_t from, size_t to, long given);
-/* These two give `grain` and half of `count`, except under ThreadSanitizer. */
-STEP size_t __caracal_step_checked_grain(void *piece, size_t count, size_t grain);
-STEP size_t __caracal_step_lower_part(size_t count, size_t grain);
 
 static __attribute__((cold, noinline, noreturn, nothrow)) void fail(const char *file, unsigned line) {
     dprintf(2, "caracal: %s:%u: this cilk_for never reaches its bound; change its step's sign\n", file, line);

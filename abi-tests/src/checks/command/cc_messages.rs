@@ -48,7 +48,12 @@ fn mistakes_in_the_command_are_named() {
     sh.ends(1, "caracal cc absent.c").says("no such file or directory: 'absent.c'");
     sh.ends(1, "caracal cc -o nothing").says("no input files");
     sh.ends(1, "caracal cc -fno-such-thing main.c").says("unknown argument: '-fno-such-thing'");
-    sh.ends(2, "caracal cc -fsanitize=cilk main.c").says("caracal: -fsanitize=cilk needs");
+    for other in ["-fsanitize=address", "-static", "-fcilktool=cilkscale"] {
+        let name = other.trim_end_matches("=cilkscale");
+        sh.ends(2, format!("caracal cc -fsanitize=cilk {other} main.c"))
+            .says("cannot go with")
+            .says(name);
+    }
     sh.ends(2, r#"caracal cc -fsanitize=thread -resource-dir "$PWD/resources" plain.c"#)
         .says("install its libclang-rt package");
 }

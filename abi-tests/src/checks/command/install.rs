@@ -77,6 +77,8 @@ fn use_copy(place: &std::path::Path) {
     sh.run(r#"cp "$root"/c-examples/{fib.c,example.h} ."#);
     sh.run(r#"sh -c "cc fib.c $(pkg-config --cflags --libs caracal) -o fib""#);
     sh.run(r#"sh -c "cc -static fib.c $(pkg-config --cflags --libs --static caracal) -o static""#);
+    sh.run(r#"sh -c "cc fib.c $(pkg-config --cflags --libs caracal-cilksan) -o checked""#);
+    sh.run("./checked 10").says("detected 0 distinct races").says("correct in");
     sh.run(r#"cmake -S . -B cmake -DCMAKE_PREFIX_PATH="$place"; cmake --build cmake"#);
     let version = sh.run("pkg-config --modversion caracal");
     for program in ["fib", "static", "cmake/fib-caracal", "cmake/fib-static", "cmake/fib-pedigrees"]
@@ -105,7 +107,8 @@ fn an_install_and_a_tarball_outlive_their_clone() {
     assert_eq!(
         Vec::from_iter(loose).join(" "),
         "./bin/caracal ./bin/caracal-c++ ./bin/caracal-cc ./bin/caracal-clang-scan-deps \
-         ./bin/caracal-llvm-ar ./bin/caracal-llvm-ranlib ./lib/pkgconfig/caracal.pc \
+         ./bin/caracal-llvm-ar ./bin/caracal-llvm-ranlib \
+         ./lib/pkgconfig/caracal-cilksan.pc ./lib/pkgconfig/caracal.pc \
          ./share/man/man1/caracal-c++.1 ./share/man/man1/caracal-cc.1 \
          ./share/man/man1/caracal-inspect.1 ./share/man/man1/caracal-run.1 \
          ./share/man/man1/caracal-scale.1 ./share/man/man1/caracal-toolchain.1 \

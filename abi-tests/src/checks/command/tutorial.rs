@@ -54,7 +54,6 @@ fn every_command_prints_what_the_page_shows() {
 }
 
 pub fn follow(page: &str) {
-    // This is the clang whose sanitizers .ci/packages installs.
     let sh = Shell::new().export("CARACAL_CLANG", "clang-16");
     let mut commands = 0;
     for block in page.split("\n```").skip(1).step_by(2) {

@@ -1,6 +1,7 @@
 //! Takes OpenCilk's options and ours out of a command line, and adds what they stand for.
 
 use super::options::{self, Role};
+use super::races;
 use super::response;
 use super::tool::Tool;
 use crate::source::lexer::Language;
@@ -17,6 +18,8 @@ pub enum Steps {
     OpenCilk(u8),
     /// Caracal's, with every spawn hidden and no loop split.
     Serial,
+    /// The race detector's.
+    Checked,
 }
 
 pub struct Arguments {
@@ -86,11 +89,6 @@ impl Arguments {
                 name @ ("-fcsi" | "-fcsi=") => {
                     bail!("{name}{text} needs OpenCilk's compiler; leave it out")
                 }
-                "-fsanitize=" if text.split(',').any(|it| it == "cilk") => {
-                    bail!(
-                        "-fsanitize=cilk needs OpenCilk's compiler; find races with -fsanitize=thread"
-                    )
-                }
                 _ if option.role == Role::Ignored => {}
                 _ => own.words.extend_from_slice(option.words),
             }
@@ -103,6 +101,14 @@ impl Arguments {
             "" | "opencilk" | "cheetah" | "cilk" | "cilkplus" => {}
             "serial" => own.steps = Steps::Serial,
             _ => own.other_tapir_target = Some(tapir_target),
+        }
+        if races::take(&mut own.words)? {
+            ensure!(
+                own.steps == Steps::Caracal && own.tool.is_none() && !own.has_static_runtime,
+                "-fsanitize=cilk cannot go with -fcaracal-steps, -ftapir=serial, -fcilktool or \
+                 -static-libopencilk; leave that option out"
+            );
+            own.steps = Steps::Checked;
         }
         Ok(own)
     }
@@ -142,6 +148,10 @@ impl Arguments {
         let counts = self.has(&["-fcoverage-mapping", "--coverage", "-coverage", "-fprofile-arcs"]);
         defaults.extend(counts.then(|| "-fprofile-update=atomic".into()));
         all.extend(quietly(defaults));
+        let is_checked = self.steps == Steps::Checked;
+        if is_checked {
+            all.extend(quietly(races::first_options(own_folder, runtime)));
+        }
         all.extend(self.words.iter().cloned());
         // It would take our next word for its value, where clang should refuse it.
         if options::read(&self.words).any(|it| it.lacks_value) {
@@ -149,6 +159,7 @@ impl Arguments {
         }
         added.extend(["-isystem".into(), own_folder.join("include").into()]);
         added.extend(self.tool.into_iter().flat_map(Tool::for_clang).map(OsString::from));
+        added.extend(is_checked.then(|| races::LAST_OPTION.into()));
         added.extend(runtime.into_iter().flat_map(|it| self.libraries(it)));
         all.extend(quietly(added));
         all

@@ -83,9 +83,13 @@ impl File<'_> {
 
     /// Optimises it and makes the job's output.
     pub fn run_on_ir(&self, text: &str, is_quiet: bool) -> Result<Output> {
+        self.run_on_ir_as(self.job.clone(), text, is_quiet)
+    }
+
+    pub fn run_on_ir_as(&self, job: Job, text: &str, is_quiet: bool) -> Result<Output> {
         // The verifier is the check on our edits.
         let dropped = ["-disable-llvm-verifier", "-discard-value-names"];
-        let job = self.job.clone().without(&dropped).reading_ours("ir", "-");
+        let job = job.without(&dropped).reading_ours("ir", "-");
         let job = if is_quiet { job } else { job.without(&["-w"]) };
         self.keep("edited.ll", text.as_bytes())?;
         self.session.standby.run(&job, text.as_bytes(), self.later)

@@ -4,6 +4,7 @@
 mod arguments;
 mod array_notation;
 mod cache;
+mod checked;
 mod clang;
 mod coverage;
 mod database;
@@ -16,6 +17,7 @@ mod messages;
 mod options;
 mod plain;
 mod preamble;
+mod races;
 mod reducers;
 mod response;
 mod scratch;

@@ -68,7 +68,7 @@ const TABLE: &[(Role, Form, &str)] = &[
     (Diagnostics, Separate, "-serialize-diagnostic-file -diagnostic-log-file"),
     (SideOutput, Joined, "-ftime-trace"),
 
-    (Other, Joined, "-fsanitize="),
+    (Other, Joined, "-fsanitize= -fno-sanitize="),
     (Other, Separate, "-o -x -l -A -B -F -G -I -L -T -e -u -z -MF -MJ -MQ -arch -rpath -target -meabi -mllvm \
         -Xanalyzer -Xassembler -Xclang -Xlinker -Xpreprocessor -Xarch_host -Xarch_device -Xopenmp-target \
         -cxx-isystem -stdlib++-isystem -idirafter -iframework -imultilib -iprefix -iquote -isysroot -isystem \

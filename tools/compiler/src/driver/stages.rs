@@ -6,6 +6,7 @@
 //! 4. edit it;
 //! 5. optimise it and generate code.
 
+use super::arguments::Steps;
 use super::file::{File, show};
 use super::front_end::elision;
 use super::job::{self, Job};
@@ -87,7 +88,10 @@ fn compile(
     // cilk_api.h declares the lookup.
     let lookups = tokens.tokens.iter().filter(|it| it.text == "__cilkrts_reducer_lookup").count();
     if keyword.is_none() && (lookups <= 1 || job.has("-fsyntax-only")) {
-        return file.compile_plain(tokens);
+        return match file.session.arguments.steps {
+            Steps::Checked => file.check_plain(),
+            _ => file.compile_plain(tokens),
+        };
     }
     file.job = file.adapted_job()?;
     before_cilk()?;
@@ -153,12 +157,14 @@ impl File<'_> {
             language: self.language,
             has_exceptions: self.job.has("-fexceptions"),
             has_lto: self.job.has_lto(),
+            checks_races: self.session.arguments.steps == Steps::Checked,
         };
         let edited = ir::edit(unedited, &options)?;
         rewritten.warnings.extend(edited.warnings);
         if self.job.has("-fsyntax-only") {
             return Ok(None);
         }
-        self.run_on_ir(&edited.text, true).map(Some)
+        let run = if options.checks_races { File::run_on_marked } else { File::run_on_ir };
+        run(self, &edited.text, true).map(Some)
     }
 }

@@ -14,8 +14,7 @@ macro_rules! files {
     };
 }
 
-const OWN: [(&str, &str); 4] =
-    files!("tools/compiler/steps/": "steps.h", "steps.c", "opencilk_steps.c", "arena.h");
+const OWN: [(&str, &str); 5] = files!("tools/compiler/steps/": "steps.h", "steps.c", "opencilk_steps.c", "arena.h", "checked_steps.c");
 const FROZEN: [(&str, &str); 6] = files!("abi-tests/":
     "lowering/api.h", "lowering/layout.h", "lowering/steps.h", "lowering/frozen.h", "lowering/x86_64.h", "lowering/aarch64.h");
 
@@ -29,7 +28,8 @@ pub fn ir(session: &Session, job: &Job) -> Result<String> {
     let headers = BTreeSet::from_iter(headers.filter_map(|it| fs::read(it.path()).ok()));
     let tool = session.arguments.tool.map(|it| it.definition());
     let definitions = [
-        (job.has_in_list("-fsanitize=thread"), "-DCARACAL_CHECKS_RACES"),
+        (job.has_in_list("-fsanitize=thread"), "-DCARACAL_THREAD_SANITIZER"),
+        (steps == Steps::Checked, "-DCARACAL_CHECKS_RACES"),
         (steps == Steps::Serial, "-DCARACAL_SERIAL_STEPS"),
         (job.has("-x86-asm-syntax=intel"), "-DCARACAL_INTEL_SYNTAX"),
         // A hardened return takes a register that this convention promises to keep.
@@ -46,6 +46,7 @@ pub fn ir(session: &Session, job: &Job) -> Result<String> {
         clang.args(root.into_iter().flat_map(|it| ["--sysroot".as_ref(), it]));
         match steps {
             Steps::Caracal | Steps::Serial => clang.args(tool).arg("-I").arg(session.folder.join("include")).arg(&paths[1]),
+            Steps::Checked => clang.arg("-I").arg(session.folder.join("include")).arg(&paths[4]),
             Steps::OpenCilk(release) => clang.arg(format!("-DCILK_RELEASE={release}")).arg("-I").args(paths[2].parent()).arg(&paths[2]),
         };
         let made = clang.stderr(Stdio::inherit()).output()?;

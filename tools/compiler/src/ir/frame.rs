@@ -4,6 +4,7 @@ use super::arena;
 use super::function::{Block, Function, is_lifetime_marker};
 use super::instruction::{Instruction, rename, value};
 use super::module::Module;
+use super::races;
 use super::tasks::FRAME;
 use anyhow::Result;
 use std::collections::{BTreeSet, HashMap};
@@ -19,7 +20,8 @@ pub fn lower(
             lower_markers(function, spawners.contains(&index), personality.is_some());
         }
     }
-    let is_measured = module.declarations.contains_key("@caracal_rt_measure_site");
+    let is_followed =
+        module.declarations.contains_key("@caracal_rt_measure_site") || races::is_checked(module);
     for &index in spawners {
         let spawns = spawns_of(module, index);
         let has_arena = arena::is_needed(&module.functions[index]);
@@ -30,8 +32,8 @@ pub fn lower(
                 .chain([&index])
                 .for_each(|&it| module.functions[it].set_personality(name));
             module.declare(&format!("declare i32 {name}(...)"));
-            // A measurement must hear of the sync that an exception makes.
-            if has_arena || is_measured {
+            // A tool must hear of the sync that an exception makes.
+            if has_arena || is_followed {
                 give_every_call_a_pad(&mut module.functions[index]);
             }
         }
@@ -104,8 +106,13 @@ fn give_every_call_a_pad(function: &mut Function) {
         }
         function.blocks.push(part);
     }
-    function.replace(|_, it| {
-        (it.opcode() == "phi").then(|| vec![rename(&it.0, |it| ends.get(it).cloned()).into()])
+    function.replace(|_, it| match it.opcode() {
+        "phi" => Some(vec![rename(&it.0, |it| ends.get(it).cloned()).into()]),
+        // The unwinder would skip a pad that has only handlers of other types.
+        "landingpad" if !it.0.contains("} cleanup") => {
+            Some(vec![it.0.replacen("} ", "} cleanup ", 1).into()])
+        }
+        _ => None,
     });
     let pad = [
         "%caracal.thrown = landingpad { ptr, i32 } cleanup",

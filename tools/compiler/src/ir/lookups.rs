@@ -12,6 +12,7 @@ use super::call_graph;
 use super::function::is_debug_record;
 use super::instruction::{names, split, value};
 use super::module::{Module, global_name};
+use super::races;
 use std::collections::HashSet;
 
 pub const VIEW: &str = "@__caracal_step_view";
@@ -42,7 +43,8 @@ pub fn mark_calls(module: &mut Module) {
     if !are_any(module) {
         return;
     }
-    let identities = contained_functions(module);
+    let identities =
+        if races::is_checked(module) { HashSet::new() } else { contained_functions(module) };
     let tag = access_tag(module).map_or(String::new(), |it| format!(", !tbaa {it}"));
     for function in &mut module.functions {
         function.replace(|_, it| {

@@ -15,6 +15,7 @@ mod instruction;
 mod light_loops;
 mod lookups;
 mod module;
+pub mod races;
 mod static_locals;
 mod tasks;
 mod thread_locals;
@@ -23,6 +24,7 @@ use crate::markers::Site;
 use crate::source::lexer::{Diagnostic, Language};
 use anyhow::Result;
 use module::Module;
+use std::borrow::Cow;
 pub use thread_locals::PER_THREAD;
 
 pub struct Options<'a> {
@@ -32,6 +34,7 @@ pub struct Options<'a> {
     pub language: Language,
     pub has_exceptions: bool,
     pub has_lto: bool,
+    pub checks_races: bool,
 }
 
 pub struct Edited {
@@ -41,7 +44,13 @@ pub struct Edited {
 
 pub fn edit(text: &str, options: &Options) -> Result<Edited> {
     let mut module = Module::parse(text)?;
-    thread_locals::protect(&mut module, options.has_lto)?;
+    // Checked code stays on one thread, and must make each access and lookup that the source has.
+    let is_parallel = !options.checks_races;
+    if is_parallel {
+        thread_locals::protect(&mut module, options.has_lto)?;
+    } else {
+        races::prepare(&mut module);
+    }
     let (standard, cilk) = match options.language {
         Language::C => ("@__gcc_personality_v0", "@__cilk_personality_c_v0"),
         Language::Cxx => ("@__gxx_personality_v0", "@__cilk_personality_cpp_v0"),
@@ -49,18 +58,29 @@ pub fn edit(text: &str, options: &Options) -> Result<Edited> {
     let personality = options.has_exceptions.then_some(standard);
     let mut warnings = vec![];
     let spawners = tasks::lower(&mut module, options.sites, personality, &mut warnings)?;
-    held::hold_views(&mut module, &spawners, options.has_exceptions)?;
+    if is_parallel {
+        held::hold_views(&mut module, &spawners, options.has_exceptions)?;
+    }
     inlining::keep_inline_definitions(&mut module, &spawners);
-    inlining::share_unoptimised_loop_helpers(&mut module);
-    early_returns::inline(&mut module, &spawners)?;
-    frame::lower(&mut module, &spawners, options.has_exceptions.then_some(cilk))?;
+    if is_parallel {
+        inlining::share_unoptimised_loop_helpers(&mut module);
+        early_returns::inline(&mut module, &spawners)?;
+    }
+    let of_frames = if is_parallel { cilk } else { standard };
+    frame::lower(&mut module, &spawners, options.has_exceptions.then_some(of_frames))?;
     if options.has_exceptions && !spawners.is_empty() {
         module.declare(&format!("declare i32 {standard}(...)"));
         inlining::drop_dead_pads(&mut module, standard);
     }
     static_locals::list(&mut module);
     tasks::show_keywords_in_symbols(&mut module);
-    import::steps(&mut module, &Module::parse(options.steps)?)?;
+    let mut steps = Cow::from(options.steps);
+    if !is_parallel {
+        races::mark(&mut module);
+        // A step with a cleanup can be inlined only where the personality is the same.
+        steps = steps.replace("@__gcc_personality_v0", standard).into();
+    }
+    import::steps(&mut module, &Module::parse(&steps)?)?;
     Ok(Edited { text: module.to_string(), warnings })
 }
 

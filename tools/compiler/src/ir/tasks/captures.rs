@@ -3,7 +3,8 @@
 //! A variable that a task has by address stays in memory, and any store may seem to change it, so
 //! loops do not vectorise. A scalar can be copied if its address goes nowhere, the task never writes
 //! it, and no other strand can write it meanwhile without a race. That takes a lock or an atomic on
-//! both sides, for which any call may stand.
+//! both sides, for which any call may stand. In code that is checked for races, it must not be written
+//! meanwhile at all.
 
 use super::extent::{Extent, Found};
 use super::graph::reached;
@@ -60,6 +61,7 @@ pub struct Captures<'f> {
     /// By block.
     events: Vec<Vec<Event<'f>>>,
     successors: Vec<Vec<usize>>,
+    pub keeps_races: bool,
 }
 
 /// What a parent may do between a spawn and the next sync.
@@ -154,7 +156,7 @@ impl<'f> Captures<'f> {
             .map(|it| it.instructions.iter().filter_map(event).filter(matters).collect());
         let successors = (0..function.blocks.len()).map(|it| found.graph.successors(function, it));
         let (events, successors) = (events.collect(), successors.collect());
-        Captures { function, found, sites, variables, events, successors }
+        Captures { function, found, sites, variables, events, successors, keeps_races: false }
     }
 
     /// How the task gets each of the values that it uses.
@@ -185,8 +187,13 @@ impl<'f> Captures<'f> {
                 let is_changed = after.late.contains(&**name) || is_early && !is_read_first;
                 scalar.is_contended = is_changed && !is_counter && !after.renewed.contains(&**name);
             }
+            if self.keeps_races && overlaps_parent {
+                let after = continuation.get_or_insert_with(|| self.continuation(extent));
+                scalar.is_contended |=
+                    after.early.contains(&**name) || after.late.contains(&**name);
+            }
             match variable.writes[..] {
-                _ if is_written || may_wait && scalar.is_contended => {
+                _ if is_written || (may_wait || self.keeps_races) && scalar.is_contended => {
                     Capture::Address(Some(scalar))
                 }
                 [(stored, None)]

@@ -11,6 +11,7 @@ use super::unwinding::{self, Guard};
 use crate::ir::function::{Function, is_debug_record, is_lifetime_marker};
 use crate::ir::instruction::Instruction;
 use crate::ir::module::Module;
+use crate::ir::races;
 use crate::markers::{Site, Task};
 use crate::source::lexer::Diagnostic;
 use anyhow::{Context, Result};
@@ -55,6 +56,7 @@ struct Outlined {
 
 impl Outliner<'_> {
     pub fn children_of(&mut self, parent: &Parent) -> Result<Vec<Parent>> {
+        let keeps_races = races::is_checked(self.module);
         let function = &mut self.module.functions[parent.function];
         let found = extent::find(function, self.sites, parent.site)?;
         self.warnings.extend(found.serial.iter().map(|&it| Diagnostic {
@@ -67,7 +69,8 @@ impl Outliner<'_> {
         }
         let function = &*function;
         let values = Values::new(function, &found);
-        let captures = Captures::new(function, &found, self.sites, &values, &parent.scalars);
+        let mut captures = Captures::new(function, &found, self.sites, &values, &parent.scalars);
+        captures.keeps_races = keeps_races;
         let mut all = vec![];
         for extent in found.tasks.values() {
             let site = &self.sites[extent.site];

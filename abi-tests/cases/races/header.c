@@ -1,25 +1,22 @@
-/* Races in code built with the C header, which ThreadSanitizer must report whatever the schedule. */
+/* The race detector, on code that a plain compiler builds with the C header. */
 #include <caracal/parallel.h>
 
 #include "headers.h"
 #include "racing.h"
 
-//@ headers: gcc clang16
-//@ cflags: -O1 -g -fsanitize=thread
-//@ ldflags: -fsanitize=thread
-//@ native only: the sanitizer's library is this machine's
-//@ workers: 1 4
-//@ env: TSAN_OPTIONS=halt_on_error=1
-//@ status: 66
-//@ stderr contains: racing.h:1001
-//@ stderr contains: racing.h:2001
+//@ headers: gcc-cilksan clang16-cilksan
+//@ native only: the detector is built for this machine
+//@ workers: 4
 
 static long shared, cells[2000];
 
 CARACAL_TASK(child) { first_access(&shared); }
 
 //@ scenario: a_child_and_its_continuation
-//@ stderr contains: found.c:3001
+//@ status: 66
+//@ stderr contains: racing.h:1001
+//@ stderr contains: racing.h:2001
+//@ stderr contains: header.c:3001
 SCENARIO(a_child_and_its_continuation) {
     CARACAL_SCOPE {
 #line 3001
@@ -36,9 +33,15 @@ CARACAL_LOOP(two_of_many, i, (long, first), (long, second)) {
 }
 
 //@ scenario: two_neighbours_in_one_grain
+//@ status: 66
+//@ stderr contains: racing.h:1001
+//@ stderr contains: racing.h:2001
 SCENARIO(two_neighbours_in_one_grain) { CARACAL_FOR_GRAIN(two_of_many, 100, 0, 1000, 502, 503); }
 
 //@ scenario: the_first_iteration_and_the_last
+//@ status: 66
+//@ stderr contains: racing.h:1001
+//@ stderr contains: racing.h:2001
 SCENARIO(the_first_iteration_and_the_last) { CARACAL_FOR(two_of_many, 0, 1000, 0, 999); }
 
 CARACAL_LOOP(produce, i) { first_access(&cells[i]); }
@@ -46,7 +49,9 @@ CARACAL_LOOP(consume, i) { second_access(&cells[i]); }
 CARACAL_TASK(produce_all) { CARACAL_FOR(produce, 0, COUNT_OF(cells)); }
 
 //@ scenario: two_long_loops_with_no_sync_between
-//@ workers: 1
+//@ status: 66
+//@ stderr contains: racing.h:1001
+//@ stderr contains: racing.h:2001
 SCENARIO(two_long_loops_with_no_sync_between) {
     CARACAL_SCOPE {
         CARACAL_SPAWN(produce_all);
@@ -70,6 +75,9 @@ CARACAL_TASK(tree, (int, depth), (bool, is_racy)) {
 }
 
 //@ scenario: on_the_stack_in_the_leaves_of_a_large_tree_after_another
+//@ status: 66
+//@ stderr contains: racing.h:1001
+//@ stderr contains: racing.h:2001
 SCENARIO(on_the_stack_in_the_leaves_of_a_large_tree_after_another) {
     for (int round = 0; round < 2; round++)
         CARACAL_SCOPE { CARACAL_SPAWN(tree, 12, round == 1); }
@@ -87,9 +95,30 @@ CARACAL_LOOP(count_and_race, i, (total *, sum)) {
 }
 
 //@ scenario: a_reducer_orders_nothing
+//@ status: 66
+//@ stderr contains: racing.h:1001
+//@ stderr contains: racing.h:2001
 SCENARIO(a_reducer_orders_nothing) {
     total sum;
     total_open(&sum);
     CARACAL_FOR(count_and_race, 0, 10, &sum);
     total_close(&sum);
+}
+
+CARACAL_LOOP(count, i, (total *, sum)) { *total_view(sum) += use_stack(); }
+
+//@ scenario: a_clean_run_says_what_the_compiler_left_out
+//@ stderr contains: detected 0 distinct races
+//@ stderr contains: inline assembly
+SCENARIO(a_clean_run_says_what_the_compiler_left_out) {
+    total sum;
+    total_open(&sum);
+    CARACAL_SCOPE {
+        CARACAL_SPAWN(tree, 5, false);
+        CARACAL_SPAWN(child);
+        CARACAL_FOR(count, 0, 10, &sum);
+        CARACAL_SYNC;
+        second_access(&shared);
+    }
+    CHECK_EQ(*total_close(&sum), 10);
 }

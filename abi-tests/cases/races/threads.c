@@ -1,4 +1,4 @@
-/* Code without races, built with the C header. ThreadSanitizer must be quiet. */
+/* ThreadSanitizer, on code that is built with the C header. It reports only what two threads do. */
 #include <caracal/parallel.h>
 #include <errno.h>
 #include <pthread.h>
@@ -6,9 +6,7 @@
 #include "headers.h"
 #include "racing.h"
 
-//@ headers: gcc clang16
-//@ cflags: -O1 -g -fsanitize=thread
-//@ ldflags: -fsanitize=thread
+//@ headers: gcc-tsan clang16-tsan
 //@ with lowered: parts/unchecked.c
 //@ native only: the sanitizer's library is this machine's
 //@ workers: 1 4
@@ -44,8 +42,8 @@ static void *call_in(void *result) {
     return NULL;
 }
 
-//@ scenario: more_strands_than_lanes_from_threads_that_come_and_go
-SCENARIO(more_strands_than_lanes_from_threads_that_come_and_go) {
+//@ scenario: trees_from_threads_that_come_and_go
+SCENARIO(trees_from_threads_that_come_and_go) {
     for (int round = 0; round < 2; round++) {
         pthread_t thread;
         long own, other;
@@ -144,7 +142,7 @@ SCENARIO(steals_leave_the_sanitizers_call_stack_as_it_was) {
         CARACAL_SCOPE {
             for (int i = 0; i < 3; i++) {
                 SPAWN_AND_BE_STOLEN(store_held, &cells[i]);
-                CHECK_EQ(CALL_DEPTH + use_stack(), depth + 1);
+                CHECK_EQ(use_stack(), 1);
             }
         }
         CHECK_EQ(CALL_DEPTH + cells[0] + cells[1] + cells[2], depth + 3);
@@ -171,6 +169,28 @@ SCENARIO(a_pinned_call_takes_its_strand_back) {
     for (int round = 1; round <= 5; round++) {
         CARACAL_SCOPE { CARACAL_SPAWN(call_pinned, &cells[0]); }
         CHECK_EQ(cells[0], 4 * round);
+    }
+}
+
+static bool has_gone_on;
+
+CARACAL_TASK(store_then_wait, (long *, place)) {
+    while (!__atomic_load_n(&has_gone_on, __ATOMIC_RELAXED))
+        linger();
+    first_access(place);
+}
+
+//@ scenario: a_child_and_its_stolen_continuation
+//@ forces steals
+//@ status: 66
+//@ stderr once: -fsanitize=cilk
+//@ stderr contains: racing.h:1001
+//@ stderr contains: racing.h:2001
+SCENARIO(a_child_and_its_stolen_continuation) {
+    CARACAL_SCOPE {
+        CARACAL_SPAWN(store_then_wait, &cells[0]);
+        second_access(&cells[0]);
+        __atomic_store_n(&has_gone_on, true, __ATOMIC_RELAXED);
     }
 }
 

@@ -5,9 +5,7 @@
 #include "language.h"
 #include "racing.h"
 
-//@ keywords: cc16
-//@ cflags: -g -fsanitize=thread
-//@ ldflags: -fsanitize=thread
+//@ keywords: cc16-tsan
 //@ native only: the sanitizer's library is this machine's
 //@ workers: 1 4
 

@@ -1,0 +1,2 @@
+/* Code that is not checked. */
+void unseen(long *place) { *place = 1; }
