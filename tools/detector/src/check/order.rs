@@ -15,7 +15,7 @@ pub const NO_TASK: Task = 0;
 pub const MARKER: Task = 1;
 const ROOT: Task = 2;
 
-/// Beyond this many runs, which take 8 MB, a report does not say which iteration came first.
+/// Beyond this many runs, which take 10 MB, a report does not say which iteration came first.
 const MOST_RUNS: usize = 1 << 18;
 
 /// Where a child came from.
@@ -25,10 +25,13 @@ pub struct Origin {
     pub iteration: Option<i64>,
 }
 
-/// Children of one scope that came from one site. A loop's each took `stride` numbers.
+/// Children of one scope that came from one site. In a loop, each but the last took `stride`
+/// numbers, and the index went up by `step`.
 struct Run {
     first: Task,
     origin: Origin,
+    /// The iterations after the first.
+    more: u32,
     stride: u32,
     step: i32,
 }
@@ -108,7 +111,7 @@ impl Order {
         let is_full = self.runs.len() >= MOST_RUNS;
         let origin = Origin { iteration: origin.iteration.filter(|_| !is_full), ..origin };
         if !self.runs[scope.first_run..].last_mut().is_some_and(|run| run.extend(child, origin)) {
-            self.runs.push(Run { first: child, origin, stride: 0, step: 0 });
+            self.runs.push(Run::new(child, origin));
         }
     }
 
@@ -146,7 +149,7 @@ impl Order {
     pub fn explain(&self, task: Task) -> Option<(Origin, Option<Origin>)> {
         let scope = self.scopes.iter().rfind(|scope| scope.first <= task)?;
         let run = self.runs[scope.first_run..].iter().rfind(|run| run.first <= task)?;
-        let count = (task - run.first).checked_div(run.stride).unwrap_or(0);
+        let count = (task - run.first).checked_div(run.stride).unwrap_or(0).min(run.more);
         let offset = i64::from(count) * i64::from(run.step);
         let iteration = run.origin.iteration.map(|first| first.wrapping_add(offset));
         Some((Origin { iteration, ..run.origin }, scope.child.map(|child| child.1)))
@@ -172,7 +175,7 @@ impl Order {
         for scope in &old.scopes {
             let (first, first_run) = (series(scope.first), self.runs.len());
             let origin = Origin { iteration: None, ..old.runs[scope.first_run].origin };
-            self.runs.push(Run { first, origin, stride: 0, step: 0 });
+            self.runs.push(Run::new(first, origin));
             let child = scope.child.map(|(child, origin)| (series(child), origin));
             self.scopes.push(Scope { first, parent: series(scope.parent), child, first_run });
         }
@@ -181,6 +184,10 @@ impl Order {
 }
 
 impl Run {
+    fn new(first: Task, origin: Origin) -> Run {
+        Run { first, origin, more: 0, stride: 0, step: 0 }
+    }
+
     /// Whether the run describes this child too.
     #[inline]
     fn extend(&mut self, child: Task, origin: Origin) -> bool {
@@ -188,10 +195,12 @@ impl Run {
             return self.origin == origin;
         };
         let (tasks, distance) = (child - self.first, index.wrapping_sub(first));
-        if self.stride == 0 {
-            let Ok(step) = i32::try_from(distance) else { return false };
-            (self.stride, self.step) = (tasks, step);
+        if self.more == 0 {
+            (self.stride, self.step) = (tasks, distance as i32);
         }
-        i128::from(distance) * i128::from(self.stride) == i128::from(tasks) * i128::from(self.step)
+        let more = self.more + 1;
+        let fits = Some(tasks) == self.stride.checked_mul(more) && distance == i64::from(self.step) * i64::from(more);
+        self.more += u32::from(fits);
+        fits
     }
 }
