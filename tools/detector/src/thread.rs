@@ -69,6 +69,7 @@ pub fn with<R>(work: impl FnOnce(&mut Thread) -> R) -> Option<R> {
     arch::set_word::<QUICK>(0);
     arch::set_word::<IS_BUSY>(1);
     arch::set_word::<THREAD>(0);
+    thread.checker.swept.clear();
     let result = work(thread);
     let is_quick =
         thread.is_checking() && thread.locks.set.is_empty() && thread.initialisers.is_empty();
@@ -198,7 +199,6 @@ impl Thread {
             self.begin_region(stack);
         }
         self.checker.order.open_scope();
-        self.views.open_scope();
         self.checker.order.depth()
     }
 
@@ -250,7 +250,7 @@ impl Thread {
         self.report_due();
         self.publish();
         self.checker.order.end_child();
-        self.views.end_strand();
+        self.views.end_strand(self.checker.order.depth());
         if self.stack_low < stack {
             // A signal's handler may have run on another stack.
             let end = if self.stack.contains(&stack) { self.stack.start } else { 0 };
@@ -262,8 +262,8 @@ impl Thread {
     /// Ends the innermost scope, whose children have returned.
     #[inline]
     pub fn sync(&mut self) {
+        self.views.sync(self.checker.order.depth());
         self.checker.order.sync();
-        self.views.sync();
         if !self.is_in_region() {
             self.end_region();
         }

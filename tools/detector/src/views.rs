@@ -49,8 +49,8 @@ impl Table {
 
 pub struct Views {
     current: Table,
-    /// For each open scope, what its children have left.
-    left: Vec<Table>,
+    /// What the children of open scopes have left, each with its scope's depth. Most have left nothing.
+    left: Vec<(usize, Table)>,
     /// In order. The program's functions must run outside the detector.
     pub merges: Vec<Merge>,
 }
@@ -69,8 +69,12 @@ impl Views {
     }
 
     pub fn has_view_at(&self, address: usize) -> bool {
-        let mut views =
-            self.left.iter().chain([&self.current]).flat_map(|table| table.views.values());
+        let mut views = self
+            .left
+            .iter()
+            .map(|(_, table)| table)
+            .chain([&self.current])
+            .flat_map(|table| table.views.values());
         views.any(|view| view.bytes().contains(&address))
     }
 
@@ -78,37 +82,41 @@ impl Views {
         self.current.views.insert(key, view);
     }
 
-    pub fn open_scope(&mut self) {
-        self.left.push(Table::default());
-    }
-
+    /// For a strand of the innermost scope.
     #[inline]
-    pub fn end_strand(&mut self) {
+    pub fn end_strand(&mut self, depth: usize) {
         if self.current.is_leftmost || !self.current.views.is_empty() {
-            self.move_left();
+            self.move_left(depth);
         }
     }
 
-    fn move_left(&mut self) {
-        let left = self.left.last_mut().expect("a scope is open");
-        if !left.is_leftmost && left.views.is_empty() {
-            return std::mem::swap(left, &mut self.current);
+    fn move_left(&mut self, depth: usize) {
+        match self.left.last_mut() {
+            Some((own, left)) if *own == depth => {
+                self.current
+                    .views
+                    .drain()
+                    .for_each(|(key, view)| left.append(key, view, &mut self.merges));
+            }
+            _ => self.left.push((depth, std::mem::take(&mut self.current))),
         }
-        self.current.views.drain().for_each(|(key, view)| left.append(key, view, &mut self.merges));
     }
 
     #[inline]
-    pub fn sync(&mut self) {
-        self.end_strand();
-        self.current = self.left.pop().expect("a scope is open");
+    pub fn sync(&mut self, depth: usize) {
+        if self.left.last().is_some_and(|(own, _)| *own == depth) {
+            self.end_strand(depth);
+            self.current = self.left.pop().expect("it was there").1;
+        }
     }
 
     /// Gathers a reducer's views into its key. Gives the key's bytes if that took a wait for children.
     pub fn close(&mut self, key: usize) -> Option<Range<usize>> {
         let first = self.merges.len();
         let mut waited = None;
-        for (age, table) in
-            std::iter::once(&mut self.current).chain(self.left.iter_mut().rev()).enumerate()
+        for (age, table) in std::iter::once(&mut self.current)
+            .chain(self.left.iter_mut().rev().map(|(_, table)| table))
+            .enumerate()
         {
             match table.views.remove(&key) {
                 Some(own) if own.address == key => {

@@ -6,12 +6,13 @@ pub mod lock_set;
 #[cfg(test)]
 mod oracle;
 pub mod order;
+mod quick;
 pub mod shadow;
 
-use crate::calls::Site;
 use history::{Access, Histories};
 use order::Order;
-use shadow::{Cell, GRAIN, PAGE, Record, Shadow};
+use quick::Swept;
+use shadow::{Cell, GRAIN, PAGE, Shadow};
 use std::ops::Range;
 
 pub struct Checker {
@@ -19,6 +20,7 @@ pub struct Checker {
     pub histories: Histories,
     /// Whether each needless access must go through `access`, which tells the caller of it.
     pub watches_left_out: bool,
+    pub swept: Swept,
     shadow: Shadow,
 }
 
@@ -44,89 +46,49 @@ impl Checker {
             order: Order::new(),
             histories: Histories::default(),
             watches_left_out: false,
+            swept: Swept::new(),
             shadow: Shadow::new(),
         }
     }
 
-    /// Does what `access` would for whole cells and no locks, if that is simple and finds no race.
-    /// `site` is asked only if the access must be recorded. After false, `access` has to follow.
-    #[inline(always)]
-    pub fn access_quickly<const IS_WRITE: bool>(
-        &mut self,
-        address: usize,
-        count: usize,
-        mut site: impl FnMut() -> Option<Site>,
-    ) -> bool {
-        let Some(cells) = self.shadow.quickly(address, count) else { return false };
-        // SAFETY: the shadow has these cells, and nothing else uses it meanwhile.
-        let cells = unsafe { std::slice::from_raw_parts_mut(cells, count) };
-        let order = &self.order;
-        let is_repeat = |cell: &Cell| {
-            cell.reader.task() == order.current
-                && (!IS_WRITE || cell.writer.task() == order.current)
-        };
-        if cells.iter().all(is_repeat) {
-            return true;
-        }
-        let (writer, reader) = (cells[0].writer.task(), cells[0].reader.task());
-        if cells[1..]
-            .iter()
-            .any(|cell| cell.writer.task() != writer || cell.reader.task() != reader)
-        {
-            return false;
-        }
-        // The writer is parallel only if the reader is.
-        if order.is_parallel(reader) {
-            return !IS_WRITE && !order.is_parallel(writer) && !self.watches_left_out;
-        }
-        let Some(site) = site() else { return false };
-        let record = Record::new(order.current, site);
-        for cell in cells {
-            cell.reader = record;
-            if IS_WRITE {
-                cell.writer = record;
-            }
-        }
-        true
-    }
-
-    /// Whether a read of less than a cell, with no locks, would find nothing and change nothing.
-    #[inline(always)]
-    pub fn is_needless_read(&self, address: usize) -> bool {
-        self.shadow.quickly(address & !(GRAIN - 1), 1).is_some_and(|cell| {
-            // SAFETY: the shadow has this cell.
-            let (writer, reader) = unsafe { ((*cell).writer.task(), (*cell).reader.task()) };
-            reader == self.order.current
-                || self.order.is_parallel(reader)
-                    && !self.order.is_parallel(writer)
-                    && !self.watches_left_out
-        })
-    }
-
     /// Leaves the races of an access in `histories.conflicts`, and records it if `is_kept`.
     pub fn access(&mut self, bytes: Range<usize>, new: &Access, is_kept: bool) {
-        let Checker { order, histories, shadow, .. } = self;
-        for page in pieces(bytes, PAGE) {
-            // Neighbours mostly have one history, and then have one result and the same races.
-            let mut last = None;
-            for (cell, bytes) in shadow.cells(page.clone()).iter_mut().zip(pieces(page, GRAIN)) {
-                let old = *cell;
-                match last {
-                    Some((before, after)) if before == old && bytes.len() == GRAIN => *cell = after,
-                    _ => {
-                        histories.change(cell, within_cell(&bytes), |histories, cell, offset| {
-                            histories.check(
-                                order,
-                                *cell,
-                                bytes.start / GRAIN * GRAIN + offset,
-                                new,
-                            );
-                            if is_kept {
-                                histories.add(order, cell, new);
+        let Checker { order, histories, shadow, watches_left_out, .. } = self;
+        for Range { start: mut at, end } in pieces(bytes, PAGE) {
+            let (first, cells) = (at / GRAIN, shadow.cells(at..end));
+            while at < end {
+                let whole = &mut cells[at / GRAIN - first..end / GRAIN - first];
+                if at % GRAIN == 0 && !whole.is_empty() && new.locks.is_empty() {
+                    let (site, may_leave_out) = (new.record.site(), !*watches_left_out);
+                    at += GRAIN
+                        * match (is_kept, new.is_write) {
+                            (true, true) => quick::sweep::<true>(order, whole, site, may_leave_out),
+                            (true, false) => {
+                                quick::sweep::<false>(order, whole, site, may_leave_out)
                             }
-                        });
-                        last = (bytes.len() == GRAIN && cell.index().is_none())
-                            .then_some((old, *cell));
+                            _ => whole
+                                .iter()
+                                .take_while(|cell| !order.is_parallel(cell.reader.task()))
+                                .count(),
+                        };
+                    if at == end {
+                        break;
+                    }
+                }
+                let (start, index) = (at / GRAIN * GRAIN, at / GRAIN - first);
+                let (part, old) = (at - start..GRAIN.min(end - start), cells[index]);
+                at = start + part.end;
+                histories.change(&mut cells[index], part.clone(), |histories, cell, offset| {
+                    histories.check(order, *cell, start + offset, new);
+                    if is_kept {
+                        histories.add(order, cell, new);
+                    }
+                });
+                // Neighbours with the same history have the same result, and the same races.
+                if part.len() == GRAIN && cells[index].index().is_none() {
+                    while at + GRAIN <= end && cells[at / GRAIN - first] == old {
+                        cells[at / GRAIN - first] = cells[index];
+                        at += GRAIN;
                     }
                 }
             }

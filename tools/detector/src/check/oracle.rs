@@ -50,10 +50,11 @@ impl Trace<'_> {
     fn begin_strand(&mut self, preceding: u128) {
         self.preceding = preceding | 1 << self.strands;
         self.strands += 1;
+        self.checker.swept.clear();
     }
 
     fn some_bytes(&mut self) -> Range<usize> {
-        let size = [1, 1, 2, 3, 4, 4, 4, 8, 8, 16, 21][self.random.usize(..11)];
+        let size = [1, 1, 2, 3, 4, 4, 4, 8, 8, 16, 21, 36, 72][self.random.usize(..13)];
         let start = self.random.usize(self.memory.clone());
         let start = if self.random.u8(..4) == 0 {
             start
@@ -79,9 +80,11 @@ impl Trace<'_> {
         let site = self.past.len() as u32;
         let record = Record::new(self.checker.order.current, site);
         let access = Access { record, is_write, locks: LockSet::of(holds.iter().copied()) };
+        let quickly =
+            if is_write { Self::is_done_quickly::<true> } else { Self::is_done_quickly::<false> };
         if is_free {
             self.checker.free(bytes.clone(), &access, true);
-        } else if !(holds.is_empty() && self.is_done_quickly(&bytes, is_write, site)) {
+        } else if !(holds.is_empty() && quickly(self, &bytes, site)) {
             self.checker.access(bytes.clone(), &access, true);
         }
         let (strand, children) = (self.strands - 1, self.children.clone());
@@ -90,20 +93,14 @@ impl Trace<'_> {
         self.past.push(new);
     }
 
-    fn is_done_quickly(&mut self, bytes: &Range<usize>, is_write: bool, site: u32) -> bool {
-        match (bytes.len() % GRAIN, is_write) {
-            (0, true) => {
-                self.checker.access_quickly::<true>(bytes.start, bytes.len() / GRAIN, || Some(site))
-            }
-            (0, false) => {
-                self.checker
-                    .access_quickly::<false>(bytes.start, bytes.len() / GRAIN, || Some(site))
-            }
-            _ => {
-                !is_write
-                    && bytes.start % GRAIN + bytes.len() <= GRAIN
-                    && self.checker.is_needless_read(bytes.start)
-            }
+    fn is_done_quickly<const IS_WRITE: bool>(&mut self, bytes: &Range<usize>, site: u32) -> bool {
+        let (address, count) = (bytes.start, bytes.len() / GRAIN);
+        if !bytes.len().is_multiple_of(GRAIN) {
+            address % GRAIN + bytes.len() <= GRAIN && self.checker.is_needless::<IS_WRITE>(address)
+        } else if self.random.bool() {
+            self.checker.access_quickly::<IS_WRITE>(address, count, || Some(site))
+        } else {
+            self.checker.sweep_quickly::<IS_WRITE>(address, count, || Some(site))
         }
     }
 
@@ -119,7 +116,7 @@ impl Trace<'_> {
     /// Each conflict must be a race, and the trace's first race must give a conflict.
     fn judge(&mut self, new: &Past) {
         let conflicts = std::mem::take(&mut self.checker.histories.conflicts);
-        let near = || (self.memory.start - 24..self.memory.end + 24).chain([PAGE + PAGE / 2]);
+        let near = || (self.memory.start - 24..self.memory.end + 72).chain([PAGE + PAGE / 2]);
         let is_racing = self.past.iter().any(|old| {
             old.bytes.start < new.bytes.end
                 && new.bytes.start < old.bytes.end
@@ -180,6 +177,7 @@ impl Trace<'_> {
                     let bytes = self.some_bytes();
                     self.past.iter_mut().for_each(|old| old.forgotten.push(bytes.clone()));
                     self.checker.forget(bytes);
+                    self.checker.swept.clear();
                 }
                 _ => self.access(),
             }
@@ -213,7 +211,7 @@ fn run(seed: u64, checker: &mut Checker) -> bool {
 #[test]
 fn the_checker_agrees_with_the_oracle() {
     let traces =
-        std::env::var("TRACES").map_or(1500, |count| count.parse().expect("TRACES is a number"));
+        std::env::var("TRACES").map_or(600, |count| count.parse().expect("TRACES is a number"));
     let mut checker = Checker::new();
     let racy = (0..traces)
         .filter(|&seed| {

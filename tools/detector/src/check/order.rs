@@ -199,7 +199,8 @@ impl Run {
             (self.stride, self.step) = (tasks, distance as i32);
         }
         let more = self.more + 1;
-        let fits = Some(tasks) == self.stride.checked_mul(more) && distance == i64::from(self.step) * i64::from(more);
+        let fits = Some(tasks) == self.stride.checked_mul(more)
+            && distance == i64::from(self.step) * i64::from(more);
         self.more += u32::from(fits);
         fits
     }

@@ -62,9 +62,11 @@ impl Cell {
 struct Cells(NonNull<[Cell; CELLS]>);
 
 impl Cells {
-    fn filled(cell: Cell) -> Cells {
+    /// If all will soon be used, one system call is cheaper than the faults.
+    fn filled(cell: Cell, is_dense: bool) -> Cells {
         let access = libc::PROT_READ | libc::PROT_WRITE;
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        let flags = if is_dense { flags | libc::MAP_POPULATE } else { flags };
         // SAFETY: a new mapping disturbs nothing.
         let start = unsafe {
             libc::mmap(ptr::null_mut(), size_of::<[Cell; CELLS]>(), access, flags, -1, 0)
@@ -99,12 +101,12 @@ enum Page {
 }
 
 impl Page {
-    fn mapped(&mut self) -> &mut [Cell] {
+    fn mapped(&mut self, is_dense: bool) -> &mut [Cell] {
         match self {
             Page::Mapped(cells) => cells.all(),
             Page::Uniform(cell) => {
-                *self = Page::Mapped(Cells::filled(*cell));
-                self.mapped()
+                *self = Page::Mapped(Cells::filled(*cell, is_dense));
+                self.mapped(is_dense)
             }
         }
     }
@@ -136,7 +138,7 @@ impl Shadow {
     pub fn quickly(&self, address: usize, count: usize) -> Option<*mut Cell> {
         let recent = &self.recent[address / PAGE % RECENT];
         let last = address.wrapping_add((count - 1) * GRAIN);
-        (last & (!(PAGE - 1) | (GRAIN - 1)) == recent.start).then(|| {
+        (count <= CELLS && last & (!(PAGE - 1) | (GRAIN - 1)) == recent.start).then(|| {
             recent.origin.wrapping_byte_add(address.wrapping_mul(size_of::<Cell>() / GRAIN))
         })
     }
@@ -157,7 +159,15 @@ impl Shadow {
 
     #[cold]
     fn recall(&mut self, start: usize) {
-        let cells = self.pages.entry(start).or_insert(Page::Uniform(Cell::EMPTY)).mapped();
+        let is_used = |address| {
+            // SAFETY: the shadow has this cell.
+            self.quickly(address, 1).is_some_and(|cell| unsafe { *cell } != Cell::EMPTY)
+        };
+        let is_dense = [GRAIN, PAGE / 4, PAGE / 2 - 260]
+            .map(|back| start.wrapping_sub(back))
+            .into_iter()
+            .all(is_used);
+        let cells = self.pages.entry(start).or_insert(Page::Uniform(Cell::EMPTY)).mapped(is_dense);
         let origin = cells.as_mut_ptr().wrapping_sub(start / GRAIN);
         self.recent[start / PAGE % RECENT] = Recent { start, origin };
     }

@@ -35,56 +35,72 @@ extern "C" fn __tsan_func_exit() {
     }
 }
 
+/// `IS_SHORT` is for a size that the compiler knows.
 #[inline(always)]
-fn is_done_quickly<const IS_WRITE: bool>(
+fn is_done_quickly<const IS_WRITE: bool, const IS_SHORT: bool>(
     thread: &mut Thread,
     address: usize,
     size: usize,
     pc: usize,
 ) -> bool {
-    if size < GRAIN {
-        return !IS_WRITE
-            && address % GRAIN + size <= GRAIN
-            && thread.checker.is_needless_read(address);
-    }
     let Thread { checker, calls, stack_low, .. } = thread;
-    checker.access_quickly::<IS_WRITE>(address, size / GRAIN, || {
+    let site = || {
         if address < *stack_low && address >= arch::stack_pointer() {
             *stack_low = address;
         }
         calls.site_quickly(pc)
-    })
+    };
+    if size == 0 || !size.is_multiple_of(GRAIN) {
+        address % GRAIN + size <= GRAIN && checker.is_needless::<IS_WRITE>(address)
+    } else if IS_SHORT {
+        checker.access_quickly::<IS_WRITE>(address, size / GRAIN, site)
+    } else {
+        checker.sweep_quickly::<IS_WRITE>(address, size / GRAIN, site)
+    }
 }
 
+#[inline(never)]
 extern "C" fn access<const SIZE: usize, const IS_WRITE: bool>(address: usize, pc: usize) {
     // SAFETY: nothing else is called meanwhile.
     let Some(thread) = (unsafe { thread::peek::<QUICK>() }) else {
-        return range::<IS_WRITE>(address, SIZE, pc);
+        return check_in_region(address, SIZE, pc, IS_WRITE);
     };
-    if !is_done_quickly::<IS_WRITE>(thread, address, SIZE, pc) {
-        access_again::<SIZE, IS_WRITE>(address, pc);
+    if !is_done_quickly::<IS_WRITE, true>(thread, address, SIZE, pc) {
+        access_again::<IS_WRITE>(address, SIZE, pc);
+    }
+}
+
+#[inline(never)]
+extern "C" fn sweep<const IS_WRITE: bool>(address: usize, size: usize, pc: usize) {
+    // SAFETY: nothing else is called meanwhile.
+    let Some(thread) = (unsafe { thread::peek::<QUICK>() }) else {
+        return check_in_region(address, size, pc, IS_WRITE);
+    };
+    let has_window = thread.calls.site_quickly(pc).is_some() || thread.calls.find_window(pc);
+    if !(has_window && is_done_quickly::<IS_WRITE, false>(thread, address, size, pc)) {
+        check(address, size, pc, IS_WRITE);
     }
 }
 
 /// Mostly, all that was lacking was the site of a function's first access.
 #[inline(never)]
-extern "C" fn access_again<const SIZE: usize, const IS_WRITE: bool>(address: usize, pc: usize) {
+extern "C" fn access_again<const IS_WRITE: bool>(address: usize, size: usize, pc: usize) {
     // SAFETY: nothing else is called meanwhile.
-    let is_done = unsafe { thread::peek::<QUICK>() }.is_some_and(|thread| {
-        SIZE >= GRAIN
-            && thread.calls.find_window(pc)
-            && is_done_quickly::<IS_WRITE>(thread, address, SIZE, pc)
+    let has_moved = unsafe { thread::peek::<QUICK>() }.is_some_and(|thread| {
+        thread.calls.site_quickly(pc).is_none() && thread.calls.find_window(pc)
     });
-    if !is_done {
-        check(address, SIZE, pc, IS_WRITE);
+    if has_moved {
+        sized::<IS_WRITE>(address, size, pc)
+    } else {
+        sweep::<IS_WRITE>(address, size, pc)
     }
 }
 
 #[inline(always)]
-extern "C" fn range<const IS_WRITE: bool>(address: usize, size: usize, pc: usize) {
+fn check_in_region(address: usize, size: usize, pc: usize, is_write: bool) {
     // SAFETY: nothing else is called meanwhile.
     if unsafe { thread::peek::<THREAD>() }.is_some_and(|thread| thread.is_in_region()) {
-        check(address, size, pc, IS_WRITE);
+        check(address, size, pc, is_write);
     }
 }
 
@@ -116,13 +132,12 @@ accesses! {
        __tsan_read_write16 __tsan_unaligned_read_write16;
 }
 
-/// A wide vector or a small copy is as quick as a word.
 extern "C" fn sized<const IS_WRITE: bool>(address: usize, size: usize, pc: usize) {
     match size {
+        4 => access::<4, IS_WRITE>(address, pc),
         8 => access::<8, IS_WRITE>(address, pc),
         16 => access::<16, IS_WRITE>(address, pc),
-        32 => access::<32, IS_WRITE>(address, pc),
-        _ => range::<IS_WRITE>(address, size, pc),
+        _ => sweep::<IS_WRITE>(address, size, pc),
     }
 }
 

@@ -205,12 +205,11 @@ impl Visit<'_> {
 
 /// With its zero byte, unless that is beyond `most`.
 fn string_size(address: usize, most: usize) -> usize {
-    // SAFETY: see `Visit`.
     if address == 0 {
-        0
-    } else {
-        most.min(unsafe { libc::strnlen(address as *const c_char, most) } + 1)
+        return 0;
     }
+    // SAFETY: see `Visit`.
+    most.min(unsafe { libc::strnlen(address as *const c_char, most) } + 1)
 }
 
 fn load<T: Copy>(address: usize) -> T {

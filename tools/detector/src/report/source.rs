@@ -43,7 +43,7 @@ impl Place {
     fn is_ours(&self) -> bool {
         let is_generated = |part| self.function.ends_with(part);
         self.file.contains("/include/caracal/")
-            || ["caracal_", "__caracal", "caracal::"]
+            || ["caracal_", "__caracal", "caracal::", "start of cilk_"]
                 .iter()
                 .any(|start| self.function.starts_with(start))
             || ["_caracal_child", "_caracal_spawn", "_caracal_piece", "_caracal_for"]
@@ -70,7 +70,11 @@ pub fn demangled(symbol: &str) -> String {
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
     let parsed = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
     let name = parsed.and_then(|parsed| parsed.demangle(&options).ok());
-    let name = name.as_deref().unwrap_or(symbol);
+    let mut name = name.as_deref().unwrap_or(symbol);
+    // `caracal cc` calls a part of a function "cilk_for in FUNCTION".
+    while let Some((_, function)) = name.split_once(" in ").filter(|_| name.starts_with("cilk_")) {
+        name = function;
+    }
     name.trim_end_matches("_caracal_body").trim_end_matches("_caracal_iteration").to_owned()
 }
 
