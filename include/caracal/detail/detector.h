@@ -62,6 +62,10 @@ CARACAL_HOOK void caracal_race_close(void *key);
 CARACAL_HOOK void caracal_race_read(const void *address, size_t size);
 CARACAL_HOOK void caracal_race_write(const void *address, size_t size);
 
+/* `count` such accesses, each `stride` bytes after the one before. */
+CARACAL_HOOK void caracal_race_read_strided(const void *address, size_t size, ptrdiff_t stride, size_t count);
+CARACAL_HOOK void caracal_race_write_strided(const void *address, size_t size, ptrdiff_t stride, size_t count);
+
 /* The bytes are a new object, so no earlier access can race with a later one. */
 CARACAL_HOOK void caracal_race_forget(const void *address, size_t size);
 

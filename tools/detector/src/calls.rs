@@ -18,7 +18,7 @@ const ROOT: NodeId = 0;
 const UNKNOWN: NodeId = NodeId::MAX;
 /// No code is in the window that starts here.
 const NO_WINDOW: usize = usize::MAX / 2;
-const CACHED: usize = 1 << 10;
+const CACHED: usize = 1 << 12;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Default)]
 struct Node {
@@ -184,22 +184,19 @@ impl Calls {
     /// The site of a return address in the running function.
     #[inline(always)]
     pub fn site(&mut self, pc: usize) -> Site {
-        self.site_quickly(pc).unwrap_or_else(|| self.site_slowly(pc))
+        self.site_if_known(pc).unwrap_or_else(|| self.new_site(pc))
     }
 
-    fn site_slowly(&mut self, pc: usize) -> Site {
-        #[cold]
-        fn intern(node: Node, function: usize) -> Option<NodeId> {
-            Some(shared().nodes.intern(node, function))
-        }
-        self.move_window(pc, intern);
-        self.site_quickly(pc).expect("the window has moved")
-    }
-
-    /// Makes `site_quickly` succeed, if that takes no lock.
+    /// The same, if that takes no lock.
     #[inline(always)]
-    pub fn find_window(&mut self, pc: usize) -> bool {
-        self.move_window(pc, |_, _| None).is_some()
+    pub fn site_if_known(&mut self, pc: usize) -> Option<Site> {
+        self.site_quickly(pc).or_else(|| self.move_window(pc, |_, _| None))
+    }
+
+    #[cold]
+    fn new_site(&mut self, pc: usize) -> Site {
+        let intern = |node, function| Some(shared().nodes.intern(node, function));
+        self.move_window(pc, intern).expect("every node can be interned")
     }
 
     #[inline(always)]
@@ -207,7 +204,7 @@ impl Calls {
         &mut self,
         pc: usize,
         intern: impl Fn(Node, usize) -> Option<NodeId>,
-    ) -> Option<()> {
+    ) -> Option<Site> {
         let mut node = |node: Node, function| {
             let cached = &mut self.cache
                 [(node.call ^ node.start >> 4 ^ (node.parent as usize * 37)) % CACHED];
@@ -235,7 +232,7 @@ impl Calls {
                 id = node(Node { parent, call, start }, function)?;
             }
             ((*frame).window, (*frame).site) = (start, id * WINDOW as Site);
+            Some((*frame).site + pc.wrapping_sub(start) as Site)
         }
-        Some(())
     }
 }

@@ -40,6 +40,7 @@ impl Locks {
         self.held[self.own..].iter().map(|held| held.hold)
     }
 
+    #[inline(never)]
     fn update(&mut self) {
         (self.set, self.with_atomic) = (LockSet::of(self.holds()), None);
     }
@@ -101,9 +102,14 @@ impl Locks {
     /// A lock that comes to be in these bytes is another one.
     #[inline]
     pub fn forget(&mut self, bytes: Range<usize>) {
-        while !self.numbers.is_empty()
-            && let Some((&address, _)) = self.numbers.range(bytes.clone()).next()
-        {
+        if !self.numbers.is_empty() {
+            self.forget_all(bytes);
+        }
+    }
+
+    #[inline(never)]
+    fn forget_all(&mut self, bytes: Range<usize>) {
+        while let Some((&address, _)) = self.numbers.range(bytes.clone()).next() {
             self.numbers.remove(&address);
         }
     }
@@ -121,9 +127,13 @@ impl Locks {
     /// Adds the races that were excused by something that the child never released.
     #[inline]
     pub fn end_child(&mut self, parent: usize, races: &mut Vec<Race>) {
-        if self.held.len() == parent {
-            return;
+        if self.held.len() != parent {
+            self.drop_own(parent, races);
         }
+    }
+
+    #[cold]
+    fn drop_own(&mut self, parent: usize, races: &mut Vec<Race>) {
         for held in self.held.split_off(self.own) {
             if held.hold.mode == Mode::Presumed {
                 races.extend(self.disprove(held).map(|race| *race));

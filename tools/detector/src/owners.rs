@@ -152,9 +152,14 @@ impl Owners {
     /// At a spawn, a return or a sync.
     #[inline]
     pub fn end_disposals(&mut self, races: &mut Vec<Race>) {
-        self.disposing.clear();
-        if !self.excused.is_empty() {
-            races.extend(self.excused.drain(..).map(|(race, _)| race));
+        if !self.disposing.is_empty() || !self.excused.is_empty() {
+            self.revoke(races);
         }
+    }
+
+    #[cold]
+    fn revoke(&mut self, races: &mut Vec<Race>) {
+        self.disposing.clear();
+        races.extend(self.excused.drain(..).map(|(race, _)| race));
     }
 }

@@ -193,7 +193,7 @@ impl Thread {
     // ---- Tasks ----
 
     /// Gives the new depth.
-    #[inline]
+    #[inline(always)]
     pub fn open_scope(&mut self, stack: usize) -> usize {
         if !self.is_in_region() {
             self.begin_region(stack);
@@ -202,6 +202,7 @@ impl Thread {
         self.checker.order.depth()
     }
 
+    #[inline(never)]
     fn begin_region(&mut self, stack: usize) {
         if self.stack.is_empty() {
             self.stack = loaded::own_stack();
@@ -215,7 +216,7 @@ impl Thread {
         self.stack_low = usize::MAX;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn spawn(&mut self, pc: usize, iteration: Option<i64>) {
         self.owners.end_disposals(&mut self.reporter.due);
         let site = self.calls.site(pc);
@@ -226,7 +227,7 @@ impl Thread {
         self.renumber_if_due();
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn renumber_if_due(&mut self) {
         if self.checker.is_due_to_renumber() {
             self.owners.give_up();
@@ -242,7 +243,7 @@ impl Thread {
     }
 
     /// The stack below `stack` is dead.
-    #[inline]
+    #[inline(always)]
     pub fn end_child(&mut self, stack: usize) {
         let parent = self.parents.pop().expect("a child is running");
         self.owners.end_disposals(&mut self.reporter.due);
@@ -260,7 +261,7 @@ impl Thread {
     }
 
     /// Ends the innermost scope, whose children have returned.
-    #[inline]
+    #[inline(always)]
     pub fn sync(&mut self) {
         self.views.sync(self.checker.order.depth());
         self.checker.order.sync();
@@ -269,6 +270,7 @@ impl Thread {
         }
     }
 
+    #[inline(never)]
     fn end_region(&mut self) {
         self.owners.end_disposals(&mut self.reporter.due);
         self.owners.end_region();

@@ -90,6 +90,7 @@ impl Views {
         }
     }
 
+    #[inline(never)]
     fn move_left(&mut self, depth: usize) {
         match self.left.last_mut() {
             Some((own, left)) if *own == depth => {

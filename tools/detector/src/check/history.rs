@@ -69,7 +69,10 @@ impl Histories {
         let index = self.unused.pop().unwrap_or(self.long.len());
         match self.long.get_mut(index) {
             Some(slot) => *slot = long,
-            None => self.long.push(long),
+            None => {
+                self.long.push(long);
+                self.unused.reserve(self.long.len());
+            }
         }
         Cell::pointing_to(index)
     }
@@ -85,16 +88,45 @@ impl Histories {
     #[inline]
     pub fn release_all(&mut self, cells: &[Cell]) {
         if self.long.len() != self.unused.len() {
-            cells.iter().for_each(|cell| self.release(*cell));
+            let is_long = |cell: &Cell| cell.index().is_some();
+            for some in cells.chunks(16).filter(|some| some.iter().any(is_long)) {
+                some.iter().for_each(|cell| self.release(*cell));
+            }
         }
     }
 
     fn release_long(&mut self, index: usize) {
         self.unused.push(index);
-        if let Long::Split(bytes) =
-            std::mem::replace(&mut self.long[index], Long::List(List::default()))
+        match &mut self.long[index] {
+            &mut Long::Split(bytes) => bytes.into_iter().for_each(|byte| self.release(byte)),
+            Long::List(list) => *list = List::default(),
+        }
+    }
+
+    /// The cells of a cell's bytes, unless it has a list or they would need an allocation.
+    #[inline(always)]
+    pub fn split_quickly(&mut self, cell: &mut Cell) -> Option<&mut [Cell; GRAIN]> {
+        if cell.index().is_none() {
+            let index = self.unused.pop()?;
+            // What is unused owns nothing.
+            std::mem::forget(std::mem::replace(&mut self.long[index], Long::Split([*cell; GRAIN])));
+            *cell = Cell::pointing_to(index);
+        }
+        match &mut self.long[cell.index()?] {
+            Long::Split(bytes) => Some(bytes),
+            Long::List(_) => None,
+        }
+    }
+
+    /// It never allocates, since `keep` has made room.
+    #[inline(always)]
+    pub fn join_if_alike(&mut self, cell: &mut Cell) {
+        if let Some(index) = cell.index()
+            && let Long::Split([first, others @ ..]) = &self.long[index]
+            && others.iter().rev().all(|byte| byte == first)
         {
-            bytes.into_iter().for_each(|byte| self.release(byte));
+            *cell = *first;
+            self.unused.push(index);
         }
     }
 
@@ -120,15 +152,11 @@ impl Histories {
         for offset in part {
             change(self, &mut bytes[offset], offset);
         }
-        let is_whole = bytes.iter().all(|byte| *byte == bytes[0]);
-        match (cell.index(), is_whole) {
-            (Some(index), false) => self.long[index] = Long::Split(bytes),
-            (None, false) => *cell = self.keep(Long::Split(bytes)),
-            (index, true) => {
-                self.unused.extend(index);
-                *cell = bytes[0];
-            }
+        match cell.index() {
+            Some(index) => self.long[index] = Long::Split(bytes),
+            None => *cell = self.keep(Long::Split(bytes)),
         }
+        self.join_if_alike(cell);
     }
 
     /// Finds the conflicts with a cell that is not split.

@@ -6,7 +6,7 @@ pub mod lock_set;
 #[cfg(test)]
 mod oracle;
 pub mod order;
-mod quick;
+pub mod quick;
 pub mod shadow;
 
 use history::{Access, Histories};
@@ -115,18 +115,28 @@ impl Checker {
     }
 
     /// The bytes are a new object.
-    #[inline]
-    pub fn forget(&mut self, mut bytes: Range<usize>) {
+    #[inline(always)]
+    pub fn forget(&mut self, bytes: Range<usize>) {
+        let count = bytes.len() / GRAIN;
+        match self.shadow.quickly(bytes.start, count.max(1)) {
+            Some(cells) if bytes.len().is_multiple_of(GRAIN) => {
+                // SAFETY: the shadow has these cells, and nothing else uses it meanwhile.
+                let cells = unsafe { std::slice::from_raw_parts_mut(cells, count) };
+                self.histories.release_all(cells);
+                cells.fill(Cell::EMPTY);
+            }
+            _ => self.forget_by_page(bytes),
+        }
+    }
+
+    #[inline(never)]
+    fn forget_by_page(&mut self, mut bytes: Range<usize>) {
         let Checker { histories, shadow, .. } = self;
         while let Some(start) = shadow.first_used(bytes.clone()) {
             let page = start..bytes.end.min((start | (PAGE - 1)) + 1);
             bytes.start = page.end;
             if page.len() == PAGE {
                 shadow.replace_page(start, Cell::EMPTY, |cells| histories.release_all(cells));
-            } else if (page.start | page.end) % GRAIN == 0 {
-                let cells = shadow.cells(page);
-                histories.release_all(cells);
-                cells.fill(Cell::EMPTY);
             } else {
                 for (cell, bytes) in shadow.cells(page.clone()).iter_mut().zip(pieces(page, GRAIN))
                 {

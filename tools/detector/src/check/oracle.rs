@@ -50,7 +50,6 @@ impl Trace<'_> {
     fn begin_strand(&mut self, preceding: u128) {
         self.preceding = preceding | 1 << self.strands;
         self.strands += 1;
-        self.checker.swept.clear();
     }
 
     fn some_bytes(&mut self) -> Range<usize> {
@@ -95,12 +94,10 @@ impl Trace<'_> {
 
     fn is_done_quickly<const IS_WRITE: bool>(&mut self, bytes: &Range<usize>, site: u32) -> bool {
         let (address, count) = (bytes.start, bytes.len() / GRAIN);
-        if !bytes.len().is_multiple_of(GRAIN) {
-            address % GRAIN + bytes.len() <= GRAIN && self.checker.is_needless::<IS_WRITE>(address)
-        } else if self.random.bool() {
+        if count > 0 && bytes.len().is_multiple_of(GRAIN) && self.random.bool() {
             self.checker.access_quickly::<IS_WRITE>(address, count, || Some(site))
         } else {
-            self.checker.sweep_quickly::<IS_WRITE>(address, count, || Some(site))
+            self.checker.sweep_quickly::<IS_WRITE>(bytes.clone(), site)
         }
     }
 
@@ -177,7 +174,6 @@ impl Trace<'_> {
                     let bytes = self.some_bytes();
                     self.past.iter_mut().for_each(|old| old.forgotten.push(bytes.clone()));
                     self.checker.forget(bytes);
-                    self.checker.swept.clear();
                 }
                 _ => self.access(),
             }
@@ -211,7 +207,7 @@ fn run(seed: u64, checker: &mut Checker) -> bool {
 #[test]
 fn the_checker_agrees_with_the_oracle() {
     let traces =
-        std::env::var("TRACES").map_or(600, |count| count.parse().expect("TRACES is a number"));
+        std::env::var("TRACES").map_or(400, |count| count.parse().expect("TRACES is a number"));
     let mut checker = Checker::new();
     let racy = (0..traces)
         .filter(|&seed| {

@@ -102,7 +102,7 @@ impl Order {
     }
 
     /// Starts a child of the innermost scope.
-    #[inline]
+    #[inline(always)]
     pub fn spawn(&mut self, origin: Origin) {
         let (parent, child) = (self.current, self.next);
         self.take_number();
@@ -115,7 +115,7 @@ impl Order {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn end_child(&mut self) {
         let scope = self.scopes.last_mut().expect("a child has a scope");
         let (child, _) = scope.child.take().expect("a child is running");
@@ -124,7 +124,7 @@ impl Order {
     }
 
     /// Ends the innermost scope, whose children have all returned.
-    #[inline]
+    #[inline(always)]
     pub fn sync(&mut self) {
         let scope = self.scopes.pop().expect("a sync has a scope");
         self.runs.truncate(scope.first_run);
@@ -134,15 +134,16 @@ impl Order {
     /// Gives each number from `first` on the bit that fills `bits`.
     #[inline]
     fn mark_from(&mut self, first: Task, bits: u64) {
-        let last = self.next - 1;
+        let (last, earlier) =
+            self.parallel[first as usize / 64..].split_last_mut().expect("it has a bit");
         let mut mask = u64::MAX << (first % 64);
-        for word in &mut self.parallel[first as usize / 64..last as usize / 64] {
+        if let Some((word, between)) = earlier.split_first_mut() {
             *word = *word & !mask | bits & mask;
+            between.fill(bits);
             mask = u64::MAX;
         }
-        mask &= u64::MAX >> (63 - last % 64);
-        let word = &mut self.parallel[last as usize / 64];
-        *word = *word & !mask | bits & mask;
+        mask &= u64::MAX >> (63 - (self.next - 1) % 64);
+        *last = *last & !mask | bits & mask;
     }
 
     /// For a parallel task: the child that it ran in, and the child of the same scope that is running.

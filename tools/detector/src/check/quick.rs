@@ -1,32 +1,58 @@
-//! The common case: whole cells, no locks and no race. Each function here does what `Checker::access`
+//! The common case: no locks and no race. Each function here does what `Checker::access`
 //! would, or gives false. `access` then has to follow, and is not misled by what was done already.
 //!
 //! A cell's writer is parallel only if its reader is, and a cell that points elsewhere looks parallel.
 
-use super::Checker;
 use super::order::Order;
 use super::shadow::{Cell, GRAIN, Record};
+use super::{Checker, within_cell};
 use crate::calls::Site;
+use std::ops::Range;
 
-const SWEPT: usize = 256;
+const SWEPT: usize = 512;
 
-/// Ranges that the running strand has been through. To go through one again would change nothing.
+/// `count` accesses of `size` bytes, each `stride` bytes after the one before.
+#[derive(Clone, Copy, PartialEq, Default)]
+pub struct Series {
+    pub address: usize,
+    pub size: usize,
+    pub stride: isize,
+    pub count: usize,
+}
+
+/// Accesses that the running strand has been checked for. To check one again would change nothing.
 pub struct Swept {
     /// Twice the number of times that they have all been forgotten.
     age: u64,
-    /// A start, a size, and the age at the time, plus one for a write.
-    ranges: Box<[(usize, usize, u64); SWEPT]>,
+    /// Each with the age at the time, plus one for a write.
+    recent: Box<[(Series, u64); SWEPT]>,
 }
 
 impl Swept {
     pub fn new() -> Swept {
-        Swept { age: 2, ranges: crate::boxed_array((0, 0, 0)) }
+        Swept { age: 2, recent: crate::boxed_array(Default::default()) }
     }
 
     /// Due whenever anything but a function of this file has been at the checker.
     #[inline(always)]
     pub fn clear(&mut self) {
         self.age += 2;
+    }
+
+    #[inline(always)]
+    fn slot(series: Series) -> usize {
+        series.address.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (usize::BITS - SWEPT.ilog2())
+    }
+
+    #[inline(always)]
+    pub fn has(&self, series: Series, is_write: bool) -> bool {
+        let (known, age) = &self.recent[Swept::slot(series)];
+        *age >= self.age + u64::from(is_write) && *known == series
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, series: Series, is_write: bool) {
+        self.recent[Swept::slot(series)] = (series, self.age + u64::from(is_write));
     }
 }
 
@@ -113,33 +139,52 @@ impl Checker {
                 && visit::<IS_WRITE>(&self.order, cells, || !self.watches_left_out, site)
     }
 
-    /// For any number of cells.
+    /// For any bytes.
     #[inline(always)]
     pub fn sweep_quickly<const IS_WRITE: bool>(
         &mut self,
-        address: usize,
-        count: usize,
-        site: impl FnOnce() -> Option<Site>,
+        mut bytes: Range<usize>,
+        site: Site,
     ) -> bool {
-        let age = self.swept.age + u64::from(IS_WRITE);
-        let slot = address.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (usize::BITS - SWEPT.ilog2());
-        let swept = &mut self.swept.ranges[slot];
-        if swept.0 == address && swept.1 >= count && swept.2 >= age {
+        if !(bytes.start | bytes.end).is_multiple_of(GRAIN) {
+            let head = bytes.start..bytes.end.min(bytes.start.next_multiple_of(GRAIN));
+            let tail = head.end.max(bytes.end / GRAIN * GRAIN)..bytes.end;
+            bytes = head.end..tail.start;
+            if ![head, tail]
+                .into_iter()
+                .all(|part| part.is_empty() || self.part_quickly::<IS_WRITE>(part, site))
+            {
+                return false;
+            }
+        }
+        let count = bytes.len() / GRAIN;
+        count == 0
+            || self.shadow.quickly(bytes.start, count).is_some_and(|cells| {
+                // SAFETY: as above.
+                let cells = unsafe { std::slice::from_raw_parts_mut(cells, count) };
+                sweep::<IS_WRITE>(&self.order, cells, site, !self.watches_left_out) == count
+            })
+    }
+
+    /// For part of one cell.
+    #[inline(never)]
+    pub fn part_quickly<const IS_WRITE: bool>(&mut self, bytes: Range<usize>, site: Site) -> bool {
+        if self.is_needless::<IS_WRITE>(bytes.start) {
             return true;
         }
-        let (Some(cells), Some(site)) = (self.shadow.quickly(address, count), site()) else {
-            return false;
-        };
+        let Some(cell) = self.shadow.quickly(bytes.start & !(GRAIN - 1), 1) else { return false };
         // SAFETY: as above.
-        let cells = unsafe { std::slice::from_raw_parts_mut(cells, count) };
-        let is_done = sweep::<IS_WRITE>(&self.order, cells, site, !self.watches_left_out) == count;
-        if is_done {
-            *swept = (address, count, age);
-        }
+        let cell = unsafe { &mut *cell };
+        let Some(split) = self.histories.split_quickly(cell) else { return false };
+        let (order, may_leave_out) = (&self.order, !self.watches_left_out);
+        let is_done = split[within_cell(&bytes)]
+            .chunks_exact_mut(1)
+            .all(|byte| visit::<IS_WRITE>(order, byte, || may_leave_out, || Some(site)));
+        self.histories.join_if_alike(cell);
         is_done
     }
 
-    /// For an access to part of one cell, which needs no split if it would change nothing.
+    /// Whether an access to part of a cell would change nothing, and so needs no split.
     #[inline(always)]
     pub fn is_needless<const IS_WRITE: bool>(&self, address: usize) -> bool {
         self.shadow.quickly(address & !(GRAIN - 1), 1).is_some_and(|cell| {

@@ -1,6 +1,7 @@
 //! ThreadSanitizer's hooks for calls and plain accesses. Nearly all of a run's time is spent here.
 
 use crate::arch::{self, QUICK, THREAD};
+use crate::check::quick::Series;
 use crate::check::shadow::GRAIN;
 use crate::thread::{self, Thread};
 
@@ -35,39 +36,57 @@ extern "C" fn __tsan_func_exit() {
     }
 }
 
-/// `IS_SHORT` is for a size that the compiler knows.
 #[inline(always)]
-fn is_done_quickly<const IS_WRITE: bool, const IS_SHORT: bool>(
-    thread: &mut Thread,
-    address: usize,
-    size: usize,
-    pc: usize,
-) -> bool {
-    let Thread { checker, calls, stack_low, .. } = thread;
-    let site = || {
-        if address < *stack_low && address >= arch::stack_pointer() {
-            *stack_low = address;
-        }
-        calls.site_quickly(pc)
-    };
-    if size == 0 || !size.is_multiple_of(GRAIN) {
-        address % GRAIN + size <= GRAIN && checker.is_needless::<IS_WRITE>(address)
-    } else if IS_SHORT {
-        checker.access_quickly::<IS_WRITE>(address, size / GRAIN, site)
-    } else {
-        checker.sweep_quickly::<IS_WRITE>(address, size / GRAIN, site)
+fn note_if_on_stack(stack_low: &mut usize, address: usize) {
+    if address < *stack_low && address >= arch::stack_pointer() {
+        *stack_low = address;
     }
 }
 
 #[inline(never)]
 extern "C" fn access<const SIZE: usize, const IS_WRITE: bool>(address: usize, pc: usize) {
     // SAFETY: nothing else is called meanwhile.
-    let Some(thread) = (unsafe { thread::peek::<QUICK>() }) else {
+    let Some(Thread { checker, calls, stack_low, .. }) = (unsafe { thread::peek::<QUICK>() })
+    else {
         return check_in_region(address, SIZE, pc, IS_WRITE);
     };
-    if !is_done_quickly::<IS_WRITE, true>(thread, address, SIZE, pc) {
-        access_again::<IS_WRITE>(address, SIZE, pc);
+    let is_done = if SIZE < GRAIN {
+        address % GRAIN + SIZE <= GRAIN && checker.is_needless::<IS_WRITE>(address)
+    } else {
+        checker.access_quickly::<IS_WRITE>(address, SIZE / GRAIN, || {
+            note_if_on_stack(stack_low, address);
+            calls.site_quickly(pc)
+        })
+    };
+    if !is_done {
+        access_again::<SIZE, IS_WRITE>(address, pc);
     }
+}
+
+/// Mostly, all that was lacking was the site of a function's first access.
+#[inline(never)]
+extern "C" fn access_again<const SIZE: usize, const IS_WRITE: bool>(address: usize, pc: usize) {
+    // SAFETY: nothing else is called meanwhile.
+    let is_done = unsafe { thread::peek::<QUICK>() }.is_some_and(|thread| {
+        note_if_on_stack(&mut thread.stack_low, address);
+        let (bytes, checker) = (address..address + SIZE, &mut thread.checker);
+        thread.calls.site_if_known(pc).is_some_and(|site| match SIZE {
+            ..GRAIN => {
+                address % GRAIN + SIZE <= GRAIN && checker.part_quickly::<IS_WRITE>(bytes, site)
+            }
+            _ => checker.access_quickly::<IS_WRITE>(address, SIZE / GRAIN, || Some(site)),
+        })
+    });
+    if !is_done {
+        sweep::<IS_WRITE>(address, SIZE, pc);
+    }
+}
+
+#[inline(always)]
+fn is_swept(series: Series, is_write: bool) -> bool {
+    // SAFETY: nothing else is called meanwhile.
+    unsafe { thread::peek::<QUICK>() }
+        .is_some_and(|thread| thread.checker.swept.has(series, is_write))
 }
 
 #[inline(never)]
@@ -76,23 +95,13 @@ extern "C" fn sweep<const IS_WRITE: bool>(address: usize, size: usize, pc: usize
     let Some(thread) = (unsafe { thread::peek::<QUICK>() }) else {
         return check_in_region(address, size, pc, IS_WRITE);
     };
-    let has_window = thread.calls.site_quickly(pc).is_some() || thread.calls.find_window(pc);
-    if !(has_window && is_done_quickly::<IS_WRITE, false>(thread, address, size, pc)) {
-        check(address, size, pc, IS_WRITE);
-    }
-}
-
-/// Mostly, all that was lacking was the site of a function's first access.
-#[inline(never)]
-extern "C" fn access_again<const IS_WRITE: bool>(address: usize, size: usize, pc: usize) {
-    // SAFETY: nothing else is called meanwhile.
-    let has_moved = unsafe { thread::peek::<QUICK>() }.is_some_and(|thread| {
-        thread.calls.site_quickly(pc).is_none() && thread.calls.find_window(pc)
-    });
-    if has_moved {
-        sized::<IS_WRITE>(address, size, pc)
-    } else {
-        sweep::<IS_WRITE>(address, size, pc)
+    note_if_on_stack(&mut thread.stack_low, address);
+    let bytes = address..address.wrapping_add(size);
+    match thread.calls.site_if_known(pc) {
+        Some(site) if thread.checker.sweep_quickly::<IS_WRITE>(bytes, site) => {
+            thread.checker.swept.add(Series { address, size, stride: 0, count: 1 }, IS_WRITE);
+        }
+        _ => check(address, size, pc, IS_WRITE),
     }
 }
 
@@ -137,7 +146,45 @@ extern "C" fn sized<const IS_WRITE: bool>(address: usize, size: usize, pc: usize
         4 => access::<4, IS_WRITE>(address, pc),
         8 => access::<8, IS_WRITE>(address, pc),
         16 => access::<16, IS_WRITE>(address, pc),
+        _ if is_swept(Series { address, size, stride: 0, count: 1 }, IS_WRITE) => {}
         _ => sweep::<IS_WRITE>(address, size, pc),
+    }
+}
+
+extern "C" fn strided<const IS_WRITE: bool>(
+    address: usize,
+    size: usize,
+    stride: isize,
+    count: usize,
+    pc: usize,
+) {
+    #[inline(never)]
+    extern "C" fn each<const IS_WRITE: bool>(
+        address: usize,
+        size: usize,
+        stride: isize,
+        count: usize,
+        pc: usize,
+    ) {
+        // SAFETY: each reference is gone before the next call.
+        unsafe {
+            if thread::peek::<THREAD>().is_some_and(|thread| thread.is_checking()) {
+                for index in 0..count as isize {
+                    sized::<IS_WRITE>(address.wrapping_add_signed(index * stride), size, pc);
+                }
+            }
+            if let Some(thread) = thread::peek::<QUICK>() {
+                thread.checker.swept.add(Series { address, size, stride, count }, IS_WRITE);
+            }
+        }
+    }
+    if count <= 1 || stride == 0 {
+        sized::<IS_WRITE>(address, size * count.min(1), pc);
+    } else if stride.unsigned_abs() <= size {
+        let span = stride.unsigned_abs() * (count - 1);
+        sized::<IS_WRITE>(if stride < 0 { address - span } else { address }, span + size, pc);
+    } else if !is_swept(Series { address, size, stride, count }, IS_WRITE) {
+        each::<IS_WRITE>(address, size, stride, count, pc);
     }
 }
 
@@ -145,6 +192,8 @@ hook!(__tsan_read_range, 2, sized::<false>);
 hook!(__tsan_write_range, 2, sized::<true>);
 hook!(caracal_race_read, 2, sized::<false>);
 hook!(caracal_race_write, 2, sized::<true>);
+hook!(caracal_race_read_strided, 4, strided::<false>);
+hook!(caracal_race_write_strided, 4, strided::<true>);
 hook!(__tsan_vptr_update, 2, update_vptr);
 
 extern "C" fn update_vptr(address: usize, _: usize, pc: usize) {

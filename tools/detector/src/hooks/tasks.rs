@@ -1,52 +1,66 @@
 //! Spawns, returns and syncs. A scope's word holds its depth while it is open.
 
 use super::reducers::run_merges;
-use crate::thread::{Thread, with_started};
+use crate::arch::THREAD;
+use crate::thread::{Thread, peek, with, with_started};
 
 hook_with_frame!(caracal_race_spawn, 1, spawn);
 hook_with_frame!(caracal_race_iteration, 2, iteration);
 hook_with_frame!(caracal_race_return, 2, end_child);
 hook_with_frame!(caracal_race_sync, 1, sync);
 
-/// Goes on with `next` once the scope is the innermost, and its children have returned and been merged.
+/// Whether the scope is closed, or is the innermost and has neither a running child nor views to merge.
 #[inline(always)]
-fn at_scope(scope: &mut u32, stack: usize, mut next: impl FnMut(&mut Thread, &mut u32)) {
-    loop {
-        let is_done = with_started(|thread| {
-            let depth = *scope as usize;
-            if depth != 0 && thread.checker.order.depth() >= depth {
-                if thread.checker.order.has_running_child() {
-                    thread.end_child(stack);
-                }
-                if !thread.views.merges.is_empty() {
-                    return false;
-                }
-                // A jump or an exception has left an inner scope.
-                if thread.checker.order.depth() > depth {
-                    thread.sync();
-                    return false;
-                }
-            } else {
-                *scope = 0;
-            }
-            next(thread, scope);
-            true
-        });
-        if is_done != Some(false) {
-            return;
+fn is_settled(thread: &Thread, scope: u32) -> bool {
+    let order = &thread.checker.order;
+    scope == 0
+        || order.depth() == scope as usize
+            && !order.has_running_child()
+            && thread.views.merges.is_empty()
+}
+
+/// Makes it so.
+#[inline(never)]
+fn settle(scope: &mut u32, stack: usize) {
+    let step = |thread: &mut Thread, scope: &mut u32| {
+        if thread.checker.order.depth() < *scope as usize {
+            *scope = 0;
+        } else if thread.checker.order.has_running_child() {
+            thread.end_child(stack);
+        } else if thread.checker.order.depth() > *scope as usize {
+            // A jump or an exception has left an inner scope.
+            thread.sync();
         }
+        is_settled(thread, *scope)
+    };
+    while with(|thread| step(thread, scope)) == Some(false) {
         run_merges();
+        if !needs_settling(*scope) {
+            break;
+        }
     }
 }
 
 #[inline(always)]
+fn needs_settling(scope: u32) -> bool {
+    // SAFETY: nothing else is called meanwhile.
+    scope != 0 && unsafe { peek::<THREAD>() }.is_some_and(|thread| !is_settled(thread, scope))
+}
+
+#[inline(always)]
 fn start(scope: &mut u32, iteration: Option<i64>, pc: usize, stack: usize) {
-    at_scope(scope, stack, |thread, scope| {
-        if *scope == 0 {
-            *scope = thread.open_scope(stack) as u32;
-        }
-        thread.spawn(pc, iteration);
-    });
+    if needs_settling(*scope) {
+        settle(scope, stack);
+    }
+    with_started(
+        #[inline(always)]
+        |thread| {
+            if *scope == 0 {
+                *scope = thread.open_scope(stack) as u32;
+            }
+            thread.spawn(pc, iteration);
+        },
+    );
 }
 
 extern "C" fn spawn(scope: &mut u32, pc: usize, stack: usize) {
@@ -58,18 +72,20 @@ extern "C" fn iteration(scope: &mut u32, index: i64, pc: usize, stack: usize) {
 }
 
 extern "C" fn end_child(scope: &mut u32, given: usize, _: usize, stack: usize) {
-    at_scope(scope, if given == 0 { stack } else { given }, |_, _| {});
+    if *scope != 0 {
+        settle(scope, if given == 0 { stack } else { given });
+    }
 }
 
 extern "C" fn sync(scope: &mut u32, _: usize, stack: usize) {
-    let mut has_merges = false;
-    at_scope(scope, stack, |thread, scope| {
-        if std::mem::take(scope) != 0 {
-            thread.sync();
-            has_merges = !thread.views.merges.is_empty();
-        }
-    });
-    if has_merges {
+    if needs_settling(*scope) {
+        settle(scope, stack);
+    }
+    let sync = |thread: &mut Thread| {
+        thread.sync();
+        !thread.views.merges.is_empty()
+    };
+    if std::mem::take(scope) != 0 && with(sync) == Some(true) {
         run_merges();
     }
 }

@@ -197,6 +197,13 @@ impl Thread {
 
     #[inline]
     pub fn report_due(&mut self) {
+        if !self.reporter.due.is_empty() {
+            self.report_all_due();
+        }
+    }
+
+    #[cold]
+    fn report_all_due(&mut self) {
         while let Some(race) = self.reporter.due.pop() {
             if self.is_news(race.address, race.earlier.site, race.later.site) {
                 self.report(&race);
