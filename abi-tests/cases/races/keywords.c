@@ -134,13 +134,17 @@ SCENARIO(no_access_is_wider_than_it_is) {
 }
 
 void fill(long *, long from, long to, long step), unseen(long *);
+void fill_some(long *, long from, long to, long step, long left_out);
 
 //@ scenario: in_a_file_with_no_keyword
 //@ status: 66
 //@ stderr contains: plain.c:4
+//@ stderr contains: plain.c:11
+//@ stderr contains: detected 2 distinct races
 SCENARIO(in_a_file_with_no_keyword) {
     cilk_spawn fill(cells, 0, 33, 1);
     fill(cells, 63, 31, -1);
+    fill_some(cells, 63, 31, -1, 40);
 }
 
 //@ scenario: loops_that_interleave_or_meet
@@ -148,7 +152,8 @@ SCENARIO(in_a_file_with_no_keyword) {
 SCENARIO(loops_that_interleave_or_meet) {
     cilk_spawn fill(cells, 0, 32, 2);
     cilk_spawn fill(cells, 1, 33, 2);
-    cilk_spawn fill(cells, 32, 48, 1);
+    cilk_spawn fill_some(cells, 32, 48, 1, 40);
+    cilk_spawn fill(cells, 40, 41, 1);
     fill(cells, 63, 47, -1);
 }
 

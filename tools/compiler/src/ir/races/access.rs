@@ -16,6 +16,14 @@ impl Kind {
         if self == Kind::Read { "read" } else { "write" }
     }
 
+    pub fn series_hook(self) -> &'static str {
+        if self == Kind::Read {
+            "@caracal_race_read_strided"
+        } else {
+            "@caracal_race_write_strided"
+        }
+    }
+
     pub fn mark(self) -> &'static str {
         if self == Kind::Read { "@caracal.read" } else { "@caracal.write" }
     }
@@ -70,7 +78,10 @@ pub fn operand(typed: &str) -> &str {
 pub fn keeps_strand(instruction: &Instruction) -> bool {
     match instruction.opcode() {
         "call" => instruction.call().is_some_and(|it| {
-            it.callee.starts_with("@llvm.") || Kind::ALL.iter().any(|kind| kind.mark() == it.callee)
+            it.callee.starts_with("@llvm.")
+                || Kind::ALL
+                    .iter()
+                    .any(|kind| [kind.mark(), kind.series_hook()].contains(&it.callee))
         }),
         "load" | "store" => !instruction.0.contains(" atomic "),
         other => !matches!(other, "invoke" | "callbr" | "atomicrmw" | "cmpxchg" | "fence"),

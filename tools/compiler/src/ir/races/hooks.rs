@@ -2,7 +2,7 @@
 
 use super::access::{Access, Kind, QUIET, keeps_strand};
 use super::objects::{self, Objects};
-use super::ranges;
+use super::{ranges, series};
 use crate::ir::function::Block;
 use crate::ir::instruction::{Instruction, split};
 use crate::ir::module::Module;
@@ -28,12 +28,16 @@ pub fn replace_marks(module: &mut Module) -> Result<()> {
         let is_optimised = !module.has_attribute(index, "optnone");
         let function = &mut module.functions[index];
         function.blocks = blocks;
-        has_ranges |= is_optimised && ranges::gather(function);
+        if is_optimised {
+            series::check_after_loops(function);
+            has_ranges |= ranges::gather(function);
+        }
         function.replace(|_, it| Some(vec![(call(&Access::of_mark(it)?) + &it.location()).into()]));
     }
     for kind in Kind::ALL {
         module.declarations.remove(kind.mark());
         module.declare(&format!("declare void @caracal_race_{}(ptr, i64) {QUIET}", kind.word()));
+        module.declare(&format!("declare void {}(ptr, i64, i64, i64) {QUIET}", kind.series_hook()));
         for size in SIZES {
             module.declare(&format!("declare void @__tsan_{}{size}(ptr) {QUIET}", kind.word()));
         }

@@ -14,6 +14,7 @@ mod hooks;
 mod marks;
 mod objects;
 mod ranges;
+mod series;
 mod vectors;
 
 use super::module::Module;

@@ -1,4 +1,4 @@
-//! Checks the neighbouring accesses of a serial loop as one range.
+//! Checks a serial loop's neighbouring accesses as one range, where series.rs cannot foresee them.
 //!
 //! Within a strand, the order of checks is of no account. So in a nest of loops that calls nothing, each mark
 //! only keeps the range that it has touched. The detector hears of that when the mark moves elsewhere, and
