@@ -138,9 +138,25 @@ template <class I> struct counter<I, false> {
     __attribute__((always_inline, nodebug)) static I retreated(I from, __int128 by, int) { return advanced(from, by, 0); }
 };
 
+// How a piece knows its last iteration, if it steps by one. An iterator may have no `!=`, so its iterations are counted.
+template <class I, bool = (__is_integral(I) || __is_pointer(I)) && sizeof(I) >= 4> struct ending {
+    template <bool> __attribute__((always_inline, nodebug)) static unsigned long last(I &, unsigned long count) { return count; }
+    __attribute__((always_inline, nodebug)) static bool goes_on(I &, unsigned long &left) { return --left; }
+};
+template <class I> struct ending<I, true> {
+    template <bool Descends> __attribute__((always_inline, nodebug)) static I last(I at, unsigned long count) {
+        return (I)(Descends ? at - (__int128)(count - 1) : at + (__int128)(count - 1));
+    }
+    __attribute__((always_inline, nodebug)) static bool goes_on(I at, I last) { return at != last; }
+};
+
+// A task could not have a copy of a number whose address had been passed.
+template <class I, bool = is_class<I>::value> struct passed { typedef I type; };
+template <class I> struct passed<I, true> { typedef I &type; };
+
 // This runs while the bound's temporaries live.
 template <int Direction, int IsInclusive, bool IsFlipped, bool Descends, class I, class E>
-__attribute__((always_inline, nodebug)) inline span compare(I &from, E &&to) {
+__attribute__((always_inline, nodebug)) inline span compare(typename passed<I>::type from, E &&to) {
     span found = {condition<Direction, IsInclusive, IsFlipped>::holds(from, to), 0};
     if (found.holds)
         found.distance = (unsigned __int128)counter<I>::template distance<Descends>(from, to, 0);

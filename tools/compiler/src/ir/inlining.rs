@@ -115,11 +115,12 @@ pub fn keep_inline_definitions(module: &mut Module, spawners: &BTreeSet<usize>) 
 }
 
 /// In the names, mangled or not, of the prelude's functions that count and run a loop.
-const LOOP_HELPERS: [&str; 6] = [
+const LOOP_HELPERS: [&str; 7] = [
     "__caracal_difference",
     "__caracal_advanced",
     "__caracal_trip_count",
     "__caracal_run_loop",
+    "@_ZN9__caracal6ending",
     "@_ZN9__caracal7compare",
     "@_ZN9__caracal7counter",
 ];

@@ -3,7 +3,7 @@
 //! A run of no more is a plain loop. The library would come to the same by timing it, but for a nested loop
 //! the timing costs more than the run.
 
-use super::function::{Function, is_debug_record, is_lifetime_marker};
+use super::function::{Function, alloca_count, is_debug_record, is_lifetime_marker};
 use super::instruction::{Instruction, value};
 use super::lookups;
 use super::module::Module;
@@ -101,6 +101,7 @@ impl<'m> Costs<'m> {
             return budget.checked_sub(match instruction.opcode() {
                 "call" | "invoke" | "callbr" | "atomicrmw" | "cmpxchg" | "frem" => return None,
                 "sdiv" | "udiv" | "srem" | "urem" | "fdiv" => SLOW,
+                "alloca" if alloca_count(instruction).is_none() => 0,
                 _ => 1,
             });
         };

@@ -43,12 +43,13 @@ pub fn write<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Resul
     } else {
         format!("__typeof__({first})")
     };
+    let (before, goes_on) = ending(source, step, subtracts);
     rewriter.out.at(start);
     rewriter.task(Task::Loop, &body.span, |rewriter| {
         rewriter.out.code(format!(
             "{HIDDEN} unsigned long __caracal_from = __caracal_piece_start(), \
              __caracal_left = __caracal_piece_end() - __caracal_from; \
-             {HIDDEN} {of} __caracal_i = {};",
+             {HIDDEN} {of} __caracal_i = {}; {before}",
             advanced(source, first, subtracts, "__caracal_from")
         ));
         hints.into_iter().for_each(|it| rewriter.out.copy_directive(it));
@@ -64,10 +65,7 @@ pub fn write<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Resul
         }
         rewriter.within(Construct::Piece, body.span.clone(), |it| it.owner(body))?;
         // No step follows the last iteration, so the variable never wraps.
-        rewriter
-            .out
-            .at(start)
-            .code(format!("}} while (--__caracal_left && ((void)({advance}), 1));"));
+        rewriter.out.at(start).code(format!("}} while ({goes_on} && ((void)({advance}), 1));"));
         Ok(())
     })?;
     rewriter.out.code(format!(
@@ -88,6 +86,29 @@ pub fn write<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement) -> Resul
     }
     rewriter.out.code("} }");
     Ok(())
+}
+
+/// What a piece declares before its loop, and the test that it has another iteration. A number or a
+/// pointer that steps by one is compared with its last value. A count beside it would make the loop
+/// look larger than the serial one, and LLVM would unroll it half as far.
+fn ending(source: &Source, step: &str, subtracts: bool) -> (String, String) {
+    const COUNTED: &str = "--__caracal_left";
+    if step.contains('s') {
+        return (String::new(), COUNTED.into());
+    }
+    let (last, goes_on);
+    if source.is_cxx() {
+        let ending = "::__caracal::ending<__typeof__(__caracal_i)>";
+        last = format!("{ending}::template last<{subtracts}>(__caracal_i, __caracal_left)");
+        goes_on = format!("{ending}::goes_on(__caracal_i, __caracal_last)");
+    } else {
+        let sign = if subtracts { '-' } else { '+' };
+        last =
+            format!("(__typeof__(__caracal_i))(__caracal_i {sign} (__int128)(__caracal_left - 1))");
+        goes_on =
+            format!("(sizeof __caracal_i < 4 ? {COUNTED} != 0 : __caracal_i != __caracal_last)");
+    }
+    (format!("{HIDDEN} __auto_type __caracal_last = {last};"), goes_on)
 }
 
 /// What each step adds to the variable, in a type that holds any stride with either sign.
@@ -158,7 +179,7 @@ fn count<'s>(rewriter: &mut Rewriter<'s>, statement: &'s Statement, head: &Count
         let descends = direction < 0 || direction == 0 && head.subtracts();
         open = format!(
             "::__caracal::span __caracal_span = \
-             ::__caracal::compare<{direction}, {is_inclusive}, {}, {descends}>({i}, (",
+             ::__caracal::compare<{direction}, {is_inclusive}, {}, {descends}, __typeof__({i})>({i}, (",
             head.is_flipped
         );
         close = format!(") * {counter}::one()); if (__caracal_span.holds)");
