@@ -5,10 +5,14 @@
 use super::plan::{Held, Place, Start};
 use super::{bodies, neutral};
 use crate::ir::function::{Function, derived_name};
+use crate::ir::instruction::{names, rename};
 use crate::ir::lookups::VIEW;
 use crate::ir::module::Module;
 use crate::ir::tasks;
 use anyhow::Result;
+
+/// In instructions of unoptimised IR.
+const LARGEST_UNROLLED: usize = 150;
 
 pub fn define(module: &mut Module, body: usize, held: &[Held]) -> Result<()> {
     let original = module.functions[body].clone();
@@ -23,6 +27,9 @@ pub fn define(module: &mut Module, body: usize, held: &[Held]) -> Result<()> {
     }
     module.functions.push(holding);
     bodies::note_views(&mut module.functions[body], held);
+    if held.iter().any(|it| it.start == Start::AtFirstUse) {
+        unroll(module, body);
+    }
     module.rename_function(body, derived_name(&name, "noting"));
 
     module.define(&runner, attributes.clone())?;
@@ -33,6 +40,28 @@ pub fn define(module: &mut Module, body: usize, held: &[Held]) -> Result<()> {
     module.declare(&format!("declare ptr {VIEW}(ptr, i64, ptr, ptr)"));
     module.declare("declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)");
     Ok(())
+}
+
+/// A piece that never uses its reducer stays in the form that notes views. LLVM unrolls a short serial
+/// loop by itself, but not one with a call in it, however rare.
+fn unroll(module: &mut Module, body: usize) -> Option<()> {
+    let function = &module.functions[body];
+    let latches = function.instructions().filter(|it| it.1.0.contains(", !llvm.loop "));
+    let [((block, i), latch)] = Vec::from_iter(latches)[..] else { return None };
+    let old = latch.names().skip_while(|&it| it != "!llvm.loop").nth(1)?.to_owned();
+    let rest = module.node(&old)?.strip_prefix(&format!("distinct !{{{old}"))?.to_owned();
+    // The user's own hints and options come first.
+    let is_hint = |it: &String| it.contains("\"llvm.loop.") && !it.contains("mustprogress");
+    let has_hints = names(&rest).filter_map(|it| module.node(&rest[it])).any(is_hint);
+    if has_hints || function.instructions().count() > LARGEST_UNROLLED {
+        return None;
+    }
+    let count = module.add_node("!{!\"llvm.loop.unroll.count\", i32 2}".into());
+    let own = module.free_numbers().1;
+    let new = module.add_node(format!("distinct !{{!{own}, {count}{rest}"));
+    let latch = &mut module.functions[body].blocks[block].instructions[i];
+    latch.0 = rename(&latch.0, |it| (it == old).then(|| new.clone()));
+    Some(())
 }
 
 fn trial_name(body: &str, k: usize) -> String {
