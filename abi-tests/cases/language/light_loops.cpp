@@ -80,3 +80,22 @@ SCENARIO(a_given_grain_stands) {
         was_outside[i] = __cilkrts_need_to_cilkify;
     CHECK(!was_outside[FEW - 1]);
 }
+
+//@ scenario: a_long_row_among_short_ones_is_shared
+SCENARIO(a_long_row_among_short_ones_is_shared) {
+    static const int lengths[] = {FEW, 0, MANY, FEW};
+    static unsigned long places[4][MANY];
+    cilk::opadd_reducer<long> sum = 0;
+#pragma cilk grainsize 4
+    cilk_for (int row = 0; row < 4; row++) {
+        const long weight = row + 1;
+        cilk_for (int i = 0; i < lengths[row]; i++) {
+            char local;
+            places[row][i] = (unsigned long)&local;
+            sum += weight * numbers[i];
+        }
+    }
+    // A row that the library runs is in another frame.
+    CHECK(places[2][0] != places[0][0] && places[2][0] != places[3][0]);
+    CHECK_EQ((long)sum, 5 * FEW + 3 * MANY);
+}

@@ -141,6 +141,7 @@ __caracal_run_loop(__caracal_piece_function *piece, void *pack, unsigned long co
                    unsigned long light_count) {
     if (count == 0 || __caracal_step_check_loop(piece, pack, count))
         return;
+    /* src/ir/nested_loops.rs makes the same test. */
     if (grain <= 0 && count <= light_count && __caracal_step_may_coarsen())
         piece(pack, 0, count);
     else

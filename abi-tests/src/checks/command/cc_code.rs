@@ -18,8 +18,9 @@ fn each_loop_with_a_reducer_is_vectorised() {
         for name in names.split(' ').chain(options.contains("c++").then_some("lambda")) {
             function(&module, &format!(r"@{name}\.cilk_for\.")).says("vector.body");
         }
-        // A light inner loop is part of the outer one's piece.
-        function(&module, r"@grid\.cilk_for\.\d+\(").says("vector.body");
+        // A light inner loop is in the outer one's piece, for before its first long row and for after.
+        let grid = function(&module, r"@grid\.cilk_for\.\d+\(");
+        grid.check(grid.text().matches("\nvector.body").count() >= 2, "there is no second copy");
     }
 }
 
@@ -30,6 +31,29 @@ fn a_call_of_the_maths_library_keeps_no_lookup_in_its_loop() {
     // One form of the body looks the view up until it has one, and the other never does.
     let count = |text| piece.text().matches(text).count();
     piece.check((count("@sqrt("), count("_view(")) == (2, 1), "the view is not held");
+}
+
+fn a_scalar_loop_is_unrolled_as_its_elision_is() {
+    only_for_x86_64();
+    let sh = cc_shell("clang-19");
+    sh.write(
+        "scalar.c",
+        "static void zero(void *view) { *(double *)view = 0; }
+        static void add(void *left, void *right) { *(double *)left += *(double *)right; }
+        double cilk_reducer(zero, add) total;
+        double sum(const double *a, long n) {
+            double cilk_reducer(zero, add) own = 0;
+            cilk_for (long i = 0; i < n; i++) own += a[i];
+            return own;
+        }
+        void rare(const int *a, long n) { cilk_for (long i = 0; i < n; i++) if (a[i] == 77) total++; }",
+    );
+    for language in ["c", "c++"] {
+        let module = sh.run(format!("caracal cc -O2 -x{language} -S -emit-llvm -o - scalar.c"));
+        let count = |name, text| function(&module, name).text().matches(text).count();
+        module.check(count(r"sum\w*\.cilk_for\.", "fadd double") >= 8, "the sum is unrolled less");
+        module.check(count(r"rare\w*\.cilk_for\.", "_view(") >= 2, "the search is not unrolled");
+    }
 }
 
 fn a_small_function_with_a_loop_is_inlined_as_its_elision_is() {
@@ -127,6 +151,7 @@ checks! {
     "command/cc_code":
     each_loop_with_a_reducer_is_vectorised,
     a_call_of_the_maths_library_keeps_no_lookup_in_its_loop,
+    a_scalar_loop_is_unrolled_as_its_elision_is,
     a_small_function_with_a_loop_is_inlined_as_its_elision_is,
     added_functions_take_no_name_of_the_users,
     only_code_with_no_cleanup_is_inlined_into_a_spawning_function,

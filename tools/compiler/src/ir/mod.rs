@@ -15,6 +15,7 @@ mod instruction;
 mod light_loops;
 mod lookups;
 mod module;
+mod nested_loops;
 pub mod races;
 mod static_locals;
 mod tasks;
@@ -60,6 +61,7 @@ pub fn edit(text: &str, options: &Options) -> Result<Edited> {
     let spawners = tasks::lower(&mut module, options.sites, personality, &mut warnings)?;
     if is_parallel {
         held::hold_views(&mut module, &spawners, options.has_exceptions)?;
+        nested_loops::separate_short_rows(&mut module, &spawners);
     }
     inlining::keep_inline_definitions(&mut module, &spawners);
     if is_parallel {

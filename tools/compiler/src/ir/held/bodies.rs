@@ -42,11 +42,21 @@ pub fn use_views(body: &mut Function, held: &[Held]) {
         if it.place == Place::WrittenThrough {
             added.extend(write_through(body, it.stores.as_deref().unwrap_or(&[]), &copy, &view));
         } else if it.stores.as_ref().is_none_or(|it| !it.is_empty()) {
+            let back = memcpy(&view, &copy) + &common_tag(body, it).unwrap_or_default();
             let returns = body.instructions().filter(|it| it.1.opcode() == "ret");
-            added.extend(returns.map(|it| (it.0, memcpy(&view, &copy))));
+            added.extend(returns.map(|it| (it.0, back.clone())));
         }
     }
     insert_all(body, added);
+}
+
+/// The `, !tbaa !N` of every store to a view. Without it a store would seem to change any view's address.
+fn common_tag(body: &Function, held: &Held) -> Option<String> {
+    let tag =
+        |&store| split(&body.at(store).0, b',').into_iter().find(|it| it.starts_with("!tbaa "));
+    let mut tags = held.stores.as_ref()?.iter().map(tag);
+    let first = tags.next()??;
+    tags.all(|it| it == Some(first)).then(|| format!(", {first}"))
 }
 
 fn write_through(
