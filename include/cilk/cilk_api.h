@@ -7,7 +7,10 @@
 #include <inttypes.h>
 #include <stddef.h>
 
-#if defined(__cplusplus) && __cplusplus >= 201103L
+#if defined(__cilk) && __cilk == 200
+/* Source for Cilk Plus writes this before a declaration too. */
+#define __CILKRTS_NOTHROW __attribute__((nothrow))
+#elif defined(__cplusplus) && __cplusplus >= 201103L
 #define __CILKRTS_NOTHROW noexcept
 #else
 #define __CILKRTS_NOTHROW

@@ -8,15 +8,15 @@
 
 #include "common.h"
 
-/* Non-zero only if it is sure that no child of the calling function is running. A program asks this to
- * reuse its child's memory, and only the serial program can promise that. */
-static __inline__ int __cilkrts_synched(void) {
+/* Non-zero unless the calling function has been stolen since its last sync, so that a child may be running.
+ * `caracal cc` puts a test of the function's frame in place of the call. */
 #ifdef CARACAL_CILK_STUB_H
-    return 1;
+static __inline__ int __cilkrts_synched(void) { return 1; }
 #else
-    return 0;
+__CILKRTS_EXTERN_C int __cilkrts_synched(void) __attribute__((
+    nothrow, error("this needs caracal cc, and must stand beside the cilk_spawn that it asks "
+                   "about, outside any inner cilk_scope or try; move it, or write 0")));
 #endif
-}
 
 /* The runtime keeps other statistics only for a run that asks for them. */
 static __inline__ void __cilkrts_dump_stats(void) {

@@ -20,6 +20,8 @@
 
 static_assert(__cilk == 200);
 
+extern "C" CILK_EXPORT __CILKRTS_NOTHROW int __cilkrts_synched(void);
+
 SCENARIO(reducers_and_workers) {
     __cilkrts_end_cilk();
     CHECK_EQ(__cilkrts_set_param("nworkers", "3"), 0);
@@ -51,9 +53,45 @@ SCENARIO(the_lesser_headers) {
     CHECK(made->value == 7 && reinterpret_cast<uintptr_t>(made) % 4096 == 0);
     cilk::aligned_delete(made);
     int arrived = 0;
+    CHECK(__cilkrts_synched());
     cilk_spawn await_count(&arrived, 1);
     CHECK(!__cilkrts_synched());
     count_up(&arrived);
     cilk_sync;
+    CHECK(__cilkrts_synched());
     __cilkrts_dump_stats();
+}
+
+struct digits : __cilkrts_hyperobject_base {
+    std::list<int> leftmost;
+    int made = 0, freed = 0;
+
+    using list = std::list<int>;
+    digits() {
+        __c_monoid = {
+            [](void *, void *left, void *right) { ((list *)left)->splice(((list *)left)->end(), *(list *)right); },
+            [](void *, void *view) { new (view) list; },
+            [](void *, void *view) { ((list *)view)->~list(); },
+            [](__cilkrts_hyperobject_base *own, size_t size) { return count_up(&((digits *)own)->made), malloc(size); },
+            [](__cilkrts_hyperobject_base *own, void *view) { count_up(&((digits *)own)->freed), free(view); }};
+        __view_offset = (char *)&leftmost - (char *)this;
+        __view_size = sizeof leftmost;
+        __cilkrts_hyper_create(this);
+    }
+    ~digits() { __cilkrts_hyper_destroy(this); }
+    void add(int digit) { ((list *)__cilkrts_hyper_lookup(this))->push_back(digit); }
+};
+
+//@ scenario: a_reducer_on_the_hyperobject_base
+SCENARIO(a_reducer_on_the_hyperobject_base) {
+    digits all;
+    int arrived = 0;
+    for (int i = 1; i <= 3; i++) {
+        cilk_spawn [&all, &arrived, i] { await_count(&arrived, i), all.add(i); }();
+        count_up(&arrived);
+    }
+    all.add(4);
+    cilk_sync;
+    CHECK(all.leftmost == std::list<int>({1, 2, 3, 4}));
+    CHECK(all.made == 3 && all.freed == 3);
 }

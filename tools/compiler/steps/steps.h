@@ -28,6 +28,7 @@ THROWING_STEP void __caracal_step_sync(struct frame *, bool may_throw);
 STEP void __caracal_step_end_scope(struct frame *);
 STEP void __caracal_step_enter_pad(struct frame *, int selector);
 THROWING_STEP void __caracal_step_leave(struct frame *, bool may_throw);
+STEP int __caracal_step_synched(struct frame *frame) { return is_synced(frame); }
 
 /* ---- A child. If its arguments throw, it pops without having pushed. ---- */
 

@@ -115,11 +115,22 @@ fn a_task_is_named_as_one_and_has_only_the_users_variables() {
         let in_loop =
             frames.find(r"^#\d+ +(?:0x\w+ in )?cilk_for in space::walker::walk.*\n((?: .*\n)*)");
         in_loop.says("twice = ").check(in_loop.text().matches("turn = ").count() == 1, "one turn");
-        let ours = regex_lite::Regex::new(r"__caracal_\w+ ?=|<caracal>").unwrap();
+        frames.find(r"^ +sum = 0$");
+        let ours = regex_lite::Regex::new("__caracal|<caracal>").unwrap();
         frames.check(!ours.is_match(frames.text()), "it should show nothing of ours");
         // As perf demangles.
         sh.run("nm a.out | c++filt -p").says("space::walker::walk(int)::cilk_for");
     }
+}
+
+fn synched_is_refused_where_it_has_no_answer() {
+    let sh = cc_shell("clang-19");
+    sh.quietly("echo 'int ask(void) { return __cilkrts_synched(); }' > ask.c");
+    let header = "-include cilk/cilk_undocumented.h";
+    sh.ends(1, format!("caracal cc -c {header} ask.c"))
+        .says("__cilkrts_synched")
+        .says("beside the cilk_spawn");
+    sh.quietly(format!("caracal cc -c -include cilk/cilk_stub.h {header} ask.c"));
 }
 
 checks! {
@@ -134,4 +145,5 @@ checks! {
     sanitizers_are_quiet_on_exceptions,
     gdb_sees_the_users_source_and_the_build_repeats,
     a_task_is_named_as_one_and_has_only_the_users_variables,
+    synched_is_refused_where_it_has_no_answer,
 }

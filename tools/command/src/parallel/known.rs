@@ -63,7 +63,7 @@ pub fn is_loop_body(name: &str) -> bool {
 
 /// Whether this divides such a loop. It calls nothing through a pointer but the loop's body.
 pub fn is_splitter(name: &str) -> bool {
-    name.contains("__caracal_split") || name.starts_with("caracal_split_caracal_")
+    name.starts_with("_cilk_for.split") || name.starts_with("caracal_split_caracal_")
 }
 
 /// Whether this is a scope of the C++ header's loop. It spawns only itself, through a pointer.

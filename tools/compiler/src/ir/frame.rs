@@ -5,7 +5,7 @@ use super::function::{Block, Function, is_lifetime_marker};
 use super::instruction::{Instruction, rename, value};
 use super::module::Module;
 use super::races;
-use super::tasks::FRAME;
+use super::tasks::{FRAME, keyword_of};
 use anyhow::Result;
 use std::collections::{BTreeSet, HashMap};
 
@@ -38,6 +38,7 @@ pub fn lower(
             }
         }
         let function = &mut module.functions[index];
+        answer_synched(function);
         add_exits(function, personality.is_some());
         if has_arena {
             arena::move_allocas(function);
@@ -85,6 +86,17 @@ fn lower_markers(function: &mut Function, has_frame: bool, may_throw: bool) {
             it.without_call()
         })
     });
+}
+
+/// Cilk Plus's `__cilkrts_synched()` asks about its caller's frame. It is never defined, so a call that stays
+/// is an error. One stays in a scope, whose frame does not know of the function's other children.
+fn answer_synched(function: &mut Function) {
+    const CALL: &str = "@__cilkrts_synched()";
+    if function.mentions(CALL) && keyword_of(&function.name) != Some("cilk_scope") {
+        let step = format!("@__caracal_step_synched(ptr {FRAME})");
+        function
+            .replace(|_, it| it.0.contains(CALL).then(|| vec![it.0.replace(CALL, &step).into()]));
+    }
 }
 
 /// So that every exception leaves by a `resume`.

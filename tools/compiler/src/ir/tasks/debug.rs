@@ -73,6 +73,35 @@ pub fn hide_own_variables(module: &mut Module) {
     }
 }
 
+/// Gives whatever is declared as a C++ reducer the type of its leftmost view, which is all that the class holds.
+pub fn show_reducers_as_views(module: &mut Module) {
+    let follow = |node: &str, key: &str| module.node(&field(node, key)?[key.len()..]);
+    let view_of = |class: &str| {
+        class.contains("name: \"__reducer<").then_some(())?;
+        let outermost = follow(follow(class, "scope: ")?, "scope: ")?;
+        (name_of(outermost)? == "__caracal").then_some(())?;
+        let parameters = follow(class, "templateParams: ")?;
+        let first = module.node(parameters.strip_prefix("!{")?.split(',').next()?)?;
+        Some(field(first, "type: ")?["type: ".len()..].to_owned())
+    };
+    let views = module.metadata.iter();
+    let views = views.filter_map(|(number, node)| Some((format!("!{number}"), view_of(node)?)));
+    let views = HashMap::<_, _>::from_iter(views);
+    if views.is_empty() {
+        return;
+    }
+    for node in module.metadata.values_mut() {
+        // The class's own functions keep their `this`.
+        let used = field(node, "type: ").or(field(node, "baseType: "));
+        let used = used.filter(|_| !node.contains("DIFlagObjectPointer"));
+        if let Some((key, old)) = used.and_then(|it| it.split_once(' '))
+            && let Some(view) = views.get(old)
+        {
+            *node = node.replacen(&format!("{key} {old}"), &format!("{key} {view}"), 1);
+        }
+    }
+}
+
 /// Gives a task a `!DISubprogram` with a name such as `cilk_for in main`, and moves its lines and variables there.
 /// `place` is the `, !dbg !N` of its start.
 pub fn adopt(module: &mut Module, parent: usize, body: &mut Function, place: &str) -> Option<()> {

@@ -28,7 +28,7 @@ use crate::markers::{Site, Task};
 use crate::source::lexer::Diagnostic;
 use anyhow::Result;
 pub use debug::adopt;
-pub use names::{FRAME, show_keywords_in_symbols};
+pub use names::{FRAME, keyword_of, show_keywords_in_symbols};
 use outline::{Outliner, Parent};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -40,6 +40,7 @@ pub fn lower(
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<BTreeSet<usize>> {
     debug::hide_own_variables(module);
+    debug::show_reducers_as_views(module);
     let is_marked = |it: &Function| it.mentions("@__caracal_begin(");
     let marked = (0..module.functions.len()).filter(|&i| is_marked(&module.functions[i]));
     let marked = Vec::from_iter(marked);

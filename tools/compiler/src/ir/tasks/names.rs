@@ -44,10 +44,24 @@ pub fn keyword_of(symbol: &str) -> Option<&str> {
     symbol[symbol.rfind(".cilk_")? + 1..].split('.').next()
 }
 
+/// The prelude's functions that stand between a loop and its body, and what a backtrace calls them.
+const LOOP_FRAMES: [(&str, &str); 3] = [
+    ("__caracal_run_loop", "@_cilk_for.run"),
+    ("__caracal_share_loop", "@_cilk_for.share"),
+    ("__caracal_split", "@_cilk_for.split"),
+];
+
 /// A profiler drops the suffixes of a mangled name. So a task in C++ is also mangled as something local to
 /// its function, and shows as `f(int)::cilk_for`. No pass can find a task's parent after this.
 pub fn show_keywords_in_symbols(module: &mut Module) {
     let shown = |symbol: &String| {
+        let (function, suffixes) = symbol.split_at(symbol.find('.').unwrap_or(symbol.len()));
+        let is_named = |name: &str| {
+            function[1..] == *name || function.starts_with(&format!("@_ZL{}{name}", name.len()))
+        };
+        if let Some((_, name)) = LOOP_FRAMES.iter().find(|it| is_named(it.0)) {
+            return Some((symbol.clone(), format!("{name}{suffixes}")));
+        }
         let (start, rest) = symbol.split_once("_Z").filter(|it| matches!(it.0, "@" | "@\""))?;
         let ((function, suffixes), keyword) = (rest.split_once('.')?, keyword_of(symbol)?);
         Some((
@@ -63,7 +77,8 @@ pub fn show_keywords_in_symbols(module: &mut Module) {
     }
     let blocks = module.functions.iter_mut().flat_map(|it| &mut it.blocks);
     let code = blocks.flat_map(|it| &mut it.instructions).map(|it| &mut it.0);
-    for line in code.chain(&mut module.globals).filter(|it| it.contains(".cilk_")) {
+    let may_change = |it: &&mut String| it.contains(".cilk_") || it.contains("__caracal_");
+    for line in code.chain(&mut module.globals).filter(may_change) {
         *line = rename(line, |it| new.get(it).cloned());
     }
 }
