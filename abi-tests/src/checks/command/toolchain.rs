@@ -75,8 +75,9 @@ fn the_editors_tools_show_only_real_errors() {
     sh.write("wrong.c", "#include <cilk/cilk.h>\nvoid f(int n) {\n    cilk_spawn f(absent);\n}\n");
     sh.write("config/clangd/config.yaml", "CompileFlags:\n  Add: [-Dabsent=n, -w]\n");
     let options = "-Wall -Werror -fopencilk -fsanitize=cilk -fcilktool=cilkscale -fno-stripmine";
-    let entries =
-        ["caracal cc -c sum.c", "clang -c wrong.c", "clang++ -c debugged.cpp"].map(|it| {
+    sh.write("flags", "-fopencilk");
+    let entries = ["caracal cc -c sum.c", "clang -c wrong.c", "clang++ @flags -c debugged.cpp"]
+        .map(|it| {
             let (command, file) = (format!("{it} {options}"), it.rsplit(' ').next());
             serde_json::json!({"directory": sh.path(""), "file": file, "command": command})
         });

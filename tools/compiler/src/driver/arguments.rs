@@ -41,7 +41,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn parse(language: Language, given: Vec<OsString>) -> Result<Arguments> {
-        let mut given = response::expand(given)?;
+        let mut given = response::expand(given, ".".as_ref())?;
         // Only files follow `--`, and we have options to add after them.
         let before = options::read(&given).take_while(|it| it.words[0] != "--");
         let files = given.split_off(before.map(|it| it.words.len()).sum());

@@ -3,7 +3,7 @@
 
 use super::clang::Clang;
 use super::front_end::elision;
-use super::{options, scratch};
+use super::{options, response, scratch};
 use crate::source::lexer::{KEYWORDS, Language, Source};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -38,7 +38,7 @@ pub fn run(
         configure_clangd(scratch.path(), &added)?;
         tool.env("XDG_CONFIG_HOME", scratch.path());
     } else if let Some(at) = words.iter().position(|it| it == "--") {
-        let command = words.split_off(at + 1);
+        let command = response::expand(words.split_off(at + 1), ".".as_ref())?;
         words.extend(serial_command(command, &added));
     } else if let Some(database) = take_database(&mut words) {
         let copy = serial_database(&database, &added);
@@ -119,7 +119,9 @@ fn serial_database(path: &Path, added: &[String]) -> Result<Value> {
                 line.and_then(|it| shlex::split(it.as_str()?)).context("an entry has no command")?
             }
         };
-        let words = serial_command(words.into_iter().map(OsString::from).collect(), added);
+        let folder = entry.get("directory").and_then(Value::as_str).unwrap_or(".");
+        let words = words.into_iter().map(OsString::from).collect();
+        let words = serial_command(response::expand(words, folder.as_ref())?, added);
         entry.insert("arguments".into(), words.iter().map(|it| it.to_string_lossy()).collect());
     }
     Ok(entries.into())

@@ -4,22 +4,24 @@ use anyhow::{Result, ensure};
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
 
 /// Puts each `@file`'s words in its place. What cannot be read here is left for clang.
-pub fn expand(words: Vec<OsString>) -> Result<Vec<OsString>> {
+/// `folder` is where the command runs.
+pub fn expand(words: Vec<OsString>, folder: &Path) -> Result<Vec<OsString>> {
     match words.iter().any(|it| it == "--rsp-quoting=windows") {
         true => Ok(words),
-        false => expand_within(words, 0),
+        false => expand_within(words, folder, 0),
     }
 }
 
-fn expand_within(words: Vec<OsString>, depth: usize) -> Result<Vec<OsString>> {
+fn expand_within(words: Vec<OsString>, folder: &Path, depth: usize) -> Result<Vec<OsString>> {
     ensure!(depth < 64, "response files include each other without end; remove the loop");
     let mut all = vec![];
     for word in words {
         let path = word.as_bytes().strip_prefix(b"@").map(OsStr::from_bytes);
-        match path.and_then(|it| as_utf_8(fs::read(it).ok()?)) {
-            Some(text) => all.extend(expand_within(split(&text), depth + 1)?),
+        match path.and_then(|it| as_utf_8(fs::read(folder.join(it)).ok()?)) {
+            Some(text) => all.extend(expand_within(split(&text), folder, depth + 1)?),
             None => all.push(word),
         }
     }
