@@ -6,8 +6,8 @@
 use core::fmt;
 
 /// How the names of the headers' and the C++ library's functions begin.
-const LIBRARIES: [&str; 7] =
-    ["caracal::", "caracal_", "__caracal", "__cilk", "cilk::", "std::", "__gnu_cxx::"];
+const LIBRARIES: [&str; 8] =
+    ["caracal::", "caracal_", "__caracal", "__cilk", "_cilk_for", "cilk::", "std::", "__gnu_cxx::"];
 /// What `caracal/parallel.h` puts after the name of a task or a loop.
 const C_PARTS: &str = "_caracal_";
 /// The suffixes that `caracal cc` and OpenCilk give to the statements that they outline.
@@ -110,7 +110,7 @@ mod tests {
             ("fib.outline_det.achd.otd1", "cilk_spawn in fib"),
             ("shade_caracal_piece", "shade"),
             ("_Z1gi.cilk_for.0", "cilk_for in g(int)"),
-            ("__caracal_split.cilk_spawn.0", "none"),
+            ("_cilk_for.split.cilk_spawn.0", "none"),
             ("caracal_split_caracal_body", "none"),
         ] {
             assert_eq!(name(symbol, "g(int)"), expected);
