@@ -13,8 +13,9 @@ LIBRARIES := libopencilk $(COMPANIONS:%=libopencilk-%) libopencilk-asan \
 LIBRARY_FILES := $(foreach suffix,.so.1 .so .a,$(LIBRARIES:%=$(LIB)/%$(suffix)))
 COMPANION_CFLAGS := -O2 -fPIC -fexceptions -Wall -Wextra -Werror -Iinclude
 
-.PHONY: libs
-libs: $(LIBRARY_FILES) $(LIB)/libcaracal-cilksan.so
+.PHONY: libs runtime
+libs: runtime $(LIB)/libcaracal-cilksan.so
+runtime: $(LIBRARY_FILES)
 
 $(RUST_OUT)/libopencilk.so: FORCE
 	$(CARGO) build --release $(CARGO_FLAGS) $(RUST_TARGET:%=--target %) $(FEATURES:%=--features %)
