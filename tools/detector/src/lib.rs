@@ -10,10 +10,12 @@ mod check;
 mod heap;
 #[cfg(not(test))]
 mod hooks;
+mod judge;
 mod loaded;
 mod locks;
 #[cfg(not(test))]
 mod models;
+mod once;
 mod owners;
 #[cfg(not(test))]
 mod process;

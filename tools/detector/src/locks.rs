@@ -52,16 +52,20 @@ impl Locks {
         self.with_atomic.insert(set).clone()
     }
 
+    pub fn number(&mut self, address: usize) -> Lock {
+        *self.numbers.entry(address).or_insert_with(|| {
+            self.last_number += 1;
+            self.last_number
+        })
+    }
+
+    pub fn known_number(&self, address: usize) -> Option<Lock> {
+        self.numbers.get(&address).copied()
+    }
+
     /// Address zero stands for the lock of atomic accesses.
     pub fn acquire(&mut self, address: usize, mode: Mode, pc: usize) {
-        let lock = if address == 0 {
-            ATOMIC.lock
-        } else {
-            *self.numbers.entry(address).or_insert_with(|| {
-                self.last_number += 1;
-                self.last_number
-            })
-        };
+        let lock = if address == 0 { ATOMIC.lock } else { self.number(address) };
         self.held.push(Held { address, hold: Hold { lock, mode }, pc, excused: None });
         self.update();
     }

@@ -6,31 +6,21 @@
 //! unless accesses are being checked with no lock held.
 
 use crate::arch::{self, IS_BUSY, QUICK, THREAD};
-use crate::calls::{Calls, Site};
+use crate::calls::Calls;
 use crate::check::Checker;
-use crate::check::history::{Access, Conflict};
-use crate::check::lock_set::LockSet;
 use crate::check::order::Origin;
-use crate::check::shadow::Record;
 use crate::heap::Quarantine;
 use crate::loaded;
 use crate::locks::Locks;
+use crate::once::Initialisers;
 use crate::owners::Owners;
-use crate::report::{self, Gap, Race, Reporter};
+use crate::report::{self, Gap, Reporter};
 use crate::views::{View, Views};
 use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-/// A call that runs an initialiser for whichever strand comes first.
-pub struct Initialiser {
-    pub depth: usize,
-    /// If the call is to a library, it may be unwound without a word. It is over once no checked frame
-    /// is below this.
-    pub stack_pointer: Option<usize>,
-}
 
 pub struct Thread {
     pub checker: Checker,
@@ -52,7 +42,7 @@ pub struct Thread {
     /// Only the running task can know of a block that was allocated since then.
     pub private_since: u64,
     pub disabled: u32,
-    pub initialisers: Vec<Initialiser>,
+    pub initialisers: Initialisers,
     /// Where checked code called a library's function that is about to call `malloc`.
     pub allocating_call: Option<usize>,
     checked_objects: Vec<Range<usize>>,
@@ -71,8 +61,9 @@ pub fn with<R>(work: impl FnOnce(&mut Thread) -> R) -> Option<R> {
     arch::set_word::<THREAD>(0);
     thread.checker.swept.clear();
     let result = work(thread);
-    let is_quick =
-        thread.is_checking() && thread.locks.set.is_empty() && thread.initialisers.is_empty();
+    let is_quick = thread.is_checking()
+        && thread.locks.set.is_empty()
+        && thread.initialisers.running.is_empty();
     arch::set_word::<THREAD>(address);
     arch::set_word::<IS_BUSY>(0);
     arch::set_word::<QUICK>(if is_quick { address } else { 0 });
@@ -153,7 +144,7 @@ impl Thread {
             clock: CLOCKS.fetch_add(1 << 44, Relaxed),
             private_since: 0,
             disabled: 0,
-            initialisers: Vec::new(),
+            initialisers: Initialisers::default(),
             allocating_call: None,
             checked_objects: Vec::new(),
             spawns: 0,
@@ -231,7 +222,7 @@ impl Thread {
     pub fn renumber_if_due(&mut self) {
         if self.checker.is_due_to_renumber() {
             self.owners.give_up();
-            self.checker.renumber();
+            self.initialisers.renumber(self.checker.renumber());
         }
     }
 
@@ -274,6 +265,7 @@ impl Thread {
     fn end_region(&mut self) {
         self.owners.end_disposals(&mut self.reporter.due);
         self.owners.end_region();
+        self.initialisers.end_region();
         self.checker.watches_left_out = false;
         self.locks.end_region(&mut self.reporter.due);
         self.report_due();
@@ -291,114 +283,11 @@ impl Thread {
         }
     }
 
-    // ---- Memory ----
-
     #[inline]
     pub fn forget(&mut self, bytes: Range<usize>) {
         if !bytes.is_empty() {
             self.locks.forget(bytes.clone());
             self.checker.forget(bytes);
-        }
-    }
-
-    /// An access by the running task, which holds its locks and no more.
-    #[inline]
-    pub fn access(&mut self, address: usize, size: usize, is_write: bool, pc: usize) {
-        if self.is_checking() {
-            let locks = self.locks.set.clone();
-            self.access_holding(address..address.saturating_add(size), is_write, locks, pc);
-        }
-    }
-
-    pub fn access_holding(
-        &mut self,
-        bytes: Range<usize>,
-        is_write: bool,
-        locks: LockSet,
-        pc: usize,
-    ) {
-        let stack_pointer = arch::stack_pointer();
-        if (stack_pointer..self.stack_low).contains(&bytes.start) {
-            self.stack_low = bytes.start;
-        }
-        let is_kept = self.initialisers.is_empty() || !self.is_initialising(&bytes, is_write, pc);
-        if is_write && !(is_kept && locks.is_empty()) {
-            self.publish();
-        }
-        let access = Access {
-            record: Record::new(self.checker.order.current, self.calls.site(pc)),
-            is_write,
-            locks,
-        };
-        self.checker.access(bytes.clone(), &access, is_kept);
-        self.settle(bytes, &access, false);
-    }
-
-    pub fn check_free(&mut self, bytes: Range<usize>, site: Site, is_kept: bool) {
-        let (record, locks) =
-            (Record::new(self.checker.order.current, site), self.locks.set.clone());
-        let access = Access { record, is_write: true, locks };
-        self.checker.free(bytes.clone(), &access, is_kept);
-        self.settle(bytes.clone(), &access, true);
-        if let Some(race) = self.owners.free(bytes, &mut self.reporter.due) {
-            self.note_once(Gap::LastOwner, race.later.site);
-        }
-        self.report_due();
-    }
-
-    /// What an initialiser does is checked against earlier accesses, but later ones may rightly see it.
-    #[cold]
-    fn is_initialising(&mut self, bytes: &Range<usize>, is_write: bool, pc: usize) -> bool {
-        let frames = self.calls.frames();
-        self.initialisers.retain(|once| match once.stack_pointer {
-            Some(above) => frames.get(once.depth).is_some_and(|frame| frame.stack_pointer < above),
-            None => frames.len() >= once.depth,
-        });
-        if is_write && !self.initialisers.is_empty() && !self.stack.contains(&bytes.start) {
-            let site = self.calls.site(pc);
-            self.note_once(Gap::Initialiser, site);
-        }
-        !self.initialisers.is_empty()
-    }
-
-    /// Takes what a check has found.
-    #[inline]
-    fn settle(&mut self, bytes: Range<usize>, access: &Access, is_free: bool) {
-        let histories = &mut self.checker.histories;
-        if std::mem::take(&mut histories.has_left_out) && self.checker.watches_left_out {
-            self.owners.leave_out(bytes.clone(), access);
-            self.checker.watches_left_out = self.owners.is_watching();
-        }
-        if !histories.conflicts.is_empty() || histories.is_incomplete {
-            self.judge(bytes, access, is_free);
-        }
-    }
-
-    #[cold]
-    fn judge(&mut self, bytes: Range<usize>, access: &Access, is_free: bool) {
-        let mut conflicts = std::mem::take(&mut self.checker.histories.conflicts);
-        if std::mem::take(&mut self.checker.histories.is_incomplete) {
-            self.note_once(Gap::ManyLocks, access.record.site());
-        }
-        if conflicts.iter().any(|conflict| self.owners.may_excuse(conflict)) {
-            conflicts.extend(self.owners.uncovered(bytes, &self.checker.order));
-        }
-        for conflict in conflicts.drain(..) {
-            self.judge_one(&conflict, access, is_free);
-        }
-        self.checker.histories.conflicts = conflicts;
-    }
-
-    fn judge_one(&mut self, conflict: &Conflict, access: &Access, is_free: bool) {
-        let order = &self.checker.order;
-        let race = || Race::new(conflict, access, is_free, order);
-        if let Some(excused) = conflict.unless.and_then(|lock| self.locks.excused_by(lock)) {
-            excused.get_or_insert_with(|| Box::new(race()));
-        } else if self.owners.may_excuse(conflict) {
-            self.owners.excuse(race());
-        } else if self.is_news(conflict.address, conflict.record.site(), access.record.site()) {
-            let race = Race::new(conflict, access, is_free, &self.checker.order);
-            self.report(&race);
         }
     }
 }

@@ -33,7 +33,7 @@ pub struct Conflict {
     pub address: usize,
     pub record: Record,
     pub is_write: bool,
-    /// There is no race if this is a lock.
+    /// There is no race if this presumed lock is one, or if the strand has passed this flag.
     pub unless: Option<Lock>,
 }
 
@@ -195,7 +195,9 @@ impl Histories {
             if (is_write || new.is_write) && order.is_parallel(record.task()) {
                 let hold = new.locks.excludes(locks);
                 if hold.is_none_or(|hold| hold.mode == Mode::Presumed) {
-                    let unless = hold.map(|hold| hold.lock);
+                    let once =
+                        || locks.holds().iter().copied().find(|hold| hold.mode == Mode::Once);
+                    let unless = hold.or_else(once).map(|hold| hold.lock);
                     self.conflicts.push(Conflict { address, record, is_write, unless });
                 }
             }
@@ -243,9 +245,13 @@ impl Histories {
             self.has_left_out = true;
             return;
         }
-        list.accesses.retain(|old| is_parallel(old) || !new.is_as_exposed_as(old));
-        if list.accesses.is_empty() && list.lost.is_none() && new.is_write && new.locks.is_empty() {
-            self.release(std::mem::replace(cell, Cell::written(new.record)));
+        list.accesses.retain(|old| {
+            is_parallel(old)
+                || !new.is_as_exposed_as(old) && !order.is_before_all(old.record.task())
+        });
+        if list.accesses.is_empty() && list.lost.is_none() && new.locks.is_empty() {
+            let writer = if new.is_write { new.record } else { Cell::EMPTY.writer };
+            self.release(std::mem::replace(cell, Cell { writer, reader: new.record }));
         } else if list.accesses.len() < LONGEST_LIST || new.locks.is_empty() {
             list.accesses.reserve_exact(1);
             list.accesses.push(new.clone());

@@ -14,6 +14,8 @@ pub enum Mode {
     Exclusive,
     /// Exclusive, if the atomic variable turns out to be a lock.
     Presumed,
+    /// Exclusive, and stands for the flag of an initialiser that runs once.
+    Once,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -35,7 +37,7 @@ impl LockSet {
         self.0.is_none()
     }
 
-    fn holds(&self) -> &[Hold] {
+    pub fn holds(&self) -> &[Hold] {
         self.0.as_ref().map_or(&[], |holds| holds)
     }
 

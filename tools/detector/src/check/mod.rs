@@ -10,7 +10,7 @@ pub mod quick;
 pub mod shadow;
 
 use history::{Access, Histories};
-use order::Order;
+use order::{Order, Task};
 use quick::Swept;
 use shadow::{Cell, GRAIN, PAGE, Shadow};
 use std::ops::Range;
@@ -159,10 +159,12 @@ impl Checker {
         used >= 1 << 25 && used >= self.shadow.most_cells().min(1 << 31)
     }
 
+    /// Gives the map from old numbers to new.
     #[cold]
-    pub fn renumber(&mut self) {
+    pub fn renumber(&mut self) -> impl Fn(Task) -> Task + use<> {
         let map = self.order.renumber();
         self.shadow.for_each(|cell| history::renumber_cell(cell, &map));
         self.histories.renumber(&map);
+        map
     }
 }

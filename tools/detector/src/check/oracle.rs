@@ -168,7 +168,7 @@ impl Trace<'_> {
         for _ in 0..self.random.u8(..4) {
             match self.random.u8(..20) {
                 0..5 if depth < 4 => self.scope(depth),
-                5 if self.may_renumber => self.checker.renumber(),
+                5 if self.may_renumber => drop(self.checker.renumber()),
                 6 => self.checker.order.take_number(),
                 7 => {
                     let bytes = self.some_bytes();

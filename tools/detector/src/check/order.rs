@@ -66,6 +66,11 @@ impl Order {
         unsafe { self.parallel.get_unchecked(task as usize / 64) >> (task % 64) & 1 != 0 }
     }
 
+    /// Whether a task will never be parallel with any that is yet to run.
+    pub fn is_before_all(&self, task: Task) -> bool {
+        self.scopes.first().is_none_or(|outermost| task < outermost.first)
+    }
+
     /// The number of open scopes. With none, what runs now comes before all that is yet to run.
     pub fn depth(&self) -> usize {
         self.scopes.len()

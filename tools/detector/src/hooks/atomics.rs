@@ -48,6 +48,10 @@ impl Thread {
         let locks =
             if SETTINGS.trusts_atomics { self.locks.with_atomic() } else { self.locks.set.clone() };
         self.access_holding(address..address + size, new.is_some(), locks, pc);
+        // A static variable's guard is first looked at inline.
+        if size == 1 && new.is_none() && old != Some(0) && order.acquires() {
+            self.pass_flag(address);
+        }
         match (old, new) {
             (_, Some(0)) if self.locks.is_presumed(address) => self.unlock(address, order),
             (Some(0), Some(1..)) if may_lock && order.acquires() => self.locks.presume(address, pc),

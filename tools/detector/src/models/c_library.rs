@@ -135,6 +135,8 @@ models! { Checked:
     "fstat" "fstat64" => before(|v| v.write(v[1], size_of::<libc::stat>()));
 
     "qsort" "qsort_r" => before(|v| v.write(v[0], v[1] * v[2]));
+    "wait" => before(|v| v.write(v[0], 4));
+    "waitpid" => before(|v| v.write(v[1], 4));
     "rand_r" => before(|v| v.write(v[0], 4));
     "erand48" "nrand48" "jrand48" => before(|v| v.write(v[0], 6));
     "time" => before(|v| v.write(v[0], WORD));

@@ -151,6 +151,20 @@ models! { Checked:
         => before(|v| buffer(v, v[0], true));
     "_ZNSt13basic_filebufIcSt11char_traitsIcEE4openEPKcSt13_Ios_Openmode"
         => before(|v| { buffer(v, v[0], true); v.read_string(v[1]) });
+    "_ZNSt7__cxx1118basic_stringstreamIcSt11char_traitsIcESaIcEEC1ERKNS_12basic_stringIcS2_S3_EESt13_Ios_Openmode"
+    "_ZNSt7__cxx1119basic_istringstreamIcSt11char_traitsIcESaIcEEC1ERKNS_12basic_stringIcS2_S3_EESt13_Ios_Openmode"
+        => before(|v| string(v, v[1], false));
+    // A stream's state. These take its `basic_ios`.
+    "_ZNKSt9basic_iosIcSt11char_traitsIcEE4goodEv" "_ZNKSt9basic_iosIcSt11char_traitsIcEE3eofEv"
+    "_ZNKSt9basic_iosIcSt11char_traitsIcEE4failEv" "_ZNKSt9basic_iosIcSt11char_traitsIcEEcvbEv"
+    "_ZNKSt9basic_iosIcSt11char_traitsIcEEntEv" "_ZNKSt9basic_iosIcSt11char_traitsIcEE7rdstateEv"
+        => before(|v| buffer(v, load(v[0] + BUFFER), false));
+    "_ZNSt9basic_iosIcSt11char_traitsIcEE5clearESt12_Ios_Iostate"
+    "_ZNSt9basic_iosIcSt11char_traitsIcEE8setstateESt12_Ios_Iostate"
+        => before(|v| buffer(v, load(v[0] + BUFFER), true));
+    "_ZNKSt9basic_iosIcSt11char_traitsIcEE5rdbufEv" => before(|v| v.read(v[0] + BUFFER, 8));
+    "_ZNSt9basic_iosIcSt11char_traitsIcEE5rdbufEPSt15basic_streambufIcS1_E"
+    "_ZNSt9basic_iosIcSt11char_traitsIcEE4initEPSt15basic_streambufIcS1_E" => before(|v| v.write(v[0] + BUFFER, 8));
 
     // Containers. Each change to a tree counts as a write to its header, which every search reads.
     "_ZSt18_Rb_tree_incrementPSt18_Rb_tree_node_base" "_ZSt18_Rb_tree_incrementPKSt18_Rb_tree_node_base"

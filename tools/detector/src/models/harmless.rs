@@ -39,6 +39,7 @@ const CLASSES: &[&str] = &[
     "_ZNSt8ios_base",
     "_ZNSt9basic_iosIcSt11char_traitsIcEE",
     "_ZNSo",
+    "_ZNSt7__cxx1119basic_istringstreamIcSt11char_traitsIcESaIcEE",
     "_ZNSt15basic_streambufIcSt11char_traitsIcEE",
     "_ZNSt7__cxx1115basic_stringbufIcSt11char_traitsIcESaIcEE",
     "_ZNSt7__cxx1118basic_stringstreamIcSt11char_traitsIcESaIcEE",
@@ -48,8 +49,18 @@ const CLASSES: &[&str] = &[
 pub fn is_harmless(symbol: &str) -> bool {
     // One that copies from a reference or a string is not.
     let is_plain = |member: &str| {
-        ["C1Ev", "C2Ev", "C1EPKc", "C2EPKc", "C1ESt13_Ios_Openmode", "D1Ev", "D2Ev"]
-            .contains(&member)
+        [
+            "C1Ev",
+            "C2Ev",
+            "C1EPKc",
+            "C2EPKc",
+            "C1ESt13_Ios_Openmode",
+            "C1EPSt15basic_streambufIcSt11char_traitsIcEE",
+            "C2EPSt15basic_streambufIcSt11char_traitsIcEE",
+            "D1Ev",
+            "D2Ev",
+        ]
+        .contains(&member)
     };
     NAMES.split(' ').any(|name| name == symbol)
         || PREFIXES.iter().any(|prefix| symbol.starts_with(prefix))

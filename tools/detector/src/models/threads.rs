@@ -3,8 +3,8 @@
 use super::{Function, Visit, after, around, before};
 use crate::arch::{self, IS_BUSY};
 use crate::check::lock_set::Mode;
+use crate::once::Running;
 use crate::process;
-use crate::thread::Initialiser;
 use std::ffi::c_int;
 
 /// C's `thrd_success` is 0 too.
@@ -15,8 +15,15 @@ fn locked(v: &mut Visit, mode: Mode) {
 }
 
 fn begin_initialiser(v: &mut Visit, stack_pointer: Option<usize>) {
-    v.call.kept = v.thread.initialisers.len();
-    v.thread.initialisers.push(Initialiser { depth: v.thread.calls.depth(), stack_pointer });
+    let (flag, depth) = (v.thread.locks.number(v.call.arguments[0]), v.thread.calls.depth());
+    v.thread.initialisers.running.push(Running { flag, depth, stack_pointer });
+}
+
+fn end_initialiser(v: &mut Visit) {
+    let (flag, running) =
+        (v.thread.locks.number(v.call.arguments[0]), &mut v.thread.initialisers.running);
+    running.truncate(running.iter().rposition(|once| once.flag == flag).unwrap_or(usize::MAX));
+    v.thread.pass_flag(v.call.arguments[0]);
 }
 
 models! { Always:
@@ -32,15 +39,10 @@ models! { Always:
     "pthread_mutex_destroy" "pthread_rwlock_destroy" "pthread_spin_destroy" "mtx_destroy"
         => before(|v| v.thread.locks.forget(v[0]..v[0] + 1));
 
-    "pthread_once" "call_once" => around(
-        |v| begin_initialiser(v, Some(std::ptr::from_ref(v.call).addr())),
-        |v| v.thread.initialisers.truncate(v.call.kept),
-    );
-    "__cxa_guard_acquire" => after(|v| if v.status() != 0 { begin_initialiser(v, None) });
-    "__cxa_guard_release" "__cxa_guard_abort" => before(|v| {
-        let own = v.thread.initialisers.iter().rposition(|once| once.stack_pointer.is_none());
-        v.thread.initialisers.truncate(own.unwrap_or(usize::MAX));
-    });
+    "pthread_once" "call_once"
+        => around(|v| begin_initialiser(v, Some(std::ptr::from_ref(v.call).addr())), end_initialiser);
+    "__cxa_guard_acquire" => after(|v| if v.status() == 0 { end_initialiser(v) } else { begin_initialiser(v, None) });
+    "__cxa_guard_release" "__cxa_guard_abort" => before(end_initialiser);
 }
 
 /// A signal's handler may call these while the detector is at work.

@@ -24,7 +24,7 @@ impl Display for Gap {
         f.write_str(match self {
             Gap::Unchecked(what) => return write!(f, "Not checked: {what}"),
             Gap::Call(symbol) => {
-                let name = demangled(symbol);
+                let name = super::text::short(&demangled(symbol));
                 return write!(f, "`{name}` was given memory, but is neither checked nor modelled");
             }
             Gap::ManyLocks => {
@@ -33,7 +33,7 @@ impl Display for Gap {
             Gap::NoInstrumentation => "Code that spawns was compiled with no checks, so its accesses were not seen",
             Gap::Quarantine => "Freed memory had to be used again before the sync, so a later use of it may have been missed",
             Gap::ThreadLocal => "Parallel strands used one thread-local variable, which is not counted as a race",
-            Gap::Initialiser => "Parallel code that comes after a once-only initialiser is trusted to wait for it",
+            Gap::Initialiser => "Initialisers that run once wrote too much to record, so later code is trusted to wait for them",
             Gap::SpinLock => "An atomic variable was taken for a spin lock, which is trusted to wait while it is held",
             Gap::LastOwner => "A free was taken for that of a reference count's last owner",
             Gap::Pedigrees => "Pedigrees, and so the numbers drawn from them, differ from those of an ordinary run",

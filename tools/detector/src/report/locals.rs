@@ -9,6 +9,8 @@ use std::ops::Range;
 type Unit<'a> = gimli::UnitRef<'a, Bytes>;
 type Entry<'a> = gimli::DebuggingInformationEntry<'a, 'a, Bytes>;
 
+pub const UNKNOWN_SIZE: usize = 1 << 40;
+
 /// `probe` is an address in the function.
 pub fn of_frame(unit: Unit, probe: u64, frame: &Frame) -> Result<Vec<(String, Range<usize>)>> {
     let (mut entries, mut depth, mut found) = (unit.entries(), 0, Vec::new());
@@ -102,11 +104,12 @@ fn size_of_type(unit: Unit, entry: &Entry) -> Option<usize> {
             let mut dimensions = tree.root().ok()?.children();
             while let Some(dimension) = dimensions.next().ok()? {
                 let bound = || Some(number(dimension.entry(), gimli::DW_AT_upper_bound)? + 1);
-                size *= number(dimension.entry(), gimli::DW_AT_count).or_else(bound)?;
+                let count = number(dimension.entry(), gimli::DW_AT_count).or_else(bound)?;
+                size = size.saturating_mul(count).min(UNKNOWN_SIZE);
             }
             Some(size)
         }
         // A class that another file describes.
-        _ => size_of_type(unit, &kind).or(Some(1)),
+        _ => size_of_type(unit, &kind).or(Some(UNKNOWN_SIZE)),
     })
 }

@@ -35,7 +35,7 @@ impl Place {
         Some(String::from_utf8_lossy(line).trim().to_owned())
     }
 
-    fn is_in_library(&self) -> bool {
+    pub fn is_in_library(&self) -> bool {
         ["/usr/include/", "/usr/lib/"].iter().any(|folder| self.file.starts_with(folder))
             || ["/include/c++/", "/include/cilk/"].iter().any(|folder| self.file.contains(folder))
     }
@@ -54,13 +54,23 @@ impl Place {
 
 /// A stack from the innermost line that the programmer wrote.
 pub fn own(places: &[Place]) -> &[Place] {
-    &places[places.iter().position(|place| !place.is_in_library()).unwrap_or(0)..]
+    let first = |has_line: bool| {
+        places.iter().position(|place| !place.is_in_library() && place.line.is_some() >= has_line)
+    };
+    let own = first(false).unwrap_or(0);
+    // Code that the compiler has made for a spawn may have no line, and then its caller has the spawn's.
+    &places[first(true)
+        .filter(|&next| places[next].function.ends_with(&places[own].function))
+        .unwrap_or(own)..]
 }
 
 /// The callers that are worth showing. A spawn or a loop is a few nested functions of one name.
 pub fn callers(own: &[Place]) -> Vec<&Place> {
     let mut all: Vec<&Place> = own.iter().filter(|place| !place.is_in_library()).collect();
-    all.dedup_by_key(|place| &place.function);
+    all.dedup_by(|outer, inner| {
+        outer.function.ends_with(&inner.function)
+            && (outer.function == inner.function || inner.function.starts_with("operator"))
+    });
     all.into_iter().skip(1).collect()
 }
 
@@ -185,6 +195,12 @@ impl Sources {
             let unit = binary.lines.as_ref()?.find_dwarf_and_unit(probe).skip_all_loads()?;
             locals::of_frame(unit, probe, frame).ok()
         });
-        found.into_iter().flatten().filter(|(_, bytes)| bytes.contains(&address)).collect()
+        let mut found = found.unwrap_or_default();
+        found.retain(|(_, bytes)| bytes.contains(&address));
+        let nearest = found.iter().map(|(_, bytes)| bytes.start).max();
+        found.retain(|(_, bytes)| {
+            Some(bytes.start) == nearest || bytes.len() < locals::UNKNOWN_SIZE
+        });
+        found
     }
 }

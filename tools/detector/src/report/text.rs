@@ -29,7 +29,11 @@ fn quote(place: Option<&Place>) -> String {
 }
 
 /// Without a template's arguments.
-fn short(function: &str) -> String {
+pub fn short(function: &str) -> String {
+    let class = function.strip_suffix("::operator()").and_then(|class| class.rsplit("::").next());
+    if class.is_some_and(|class| class.starts_with("$_") || class.ends_with('}')) {
+        return "a lambda".into();
+    }
     let (name, operator) = function.split_at(function.rfind("operator").unwrap_or(function.len()));
     let mut depth = 0;
     let is_outside = |c: &char| {
@@ -44,7 +48,7 @@ fn quote_site(log: &mut Log, site: Site) -> String {
 }
 
 fn part_of(address: usize, bytes: &Range<usize>) -> String {
-    if bytes.len() <= 8 {
+    if bytes.len() <= 8 || bytes.len() == super::locals::UNKNOWN_SIZE {
         String::new()
     } else {
         format!(", at byte {} of {}", address - bytes.start, bytes.len())
@@ -133,7 +137,7 @@ pub fn describe(log: &mut Log, race: &Race, stacks: &[Vec<Place>; 2], thread: &T
             _ => "Free",
         };
         let own = source::own(stack);
-        let library = stack[..stack.len() - own.len()].last();
+        let library = stack[..stack.len() - own.len()].iter().rfind(|place| place.is_in_library());
         let through =
             library.map(|place| format!(" by {}", short(&place.function))).unwrap_or_default();
         _ = write!(text, "* {}{through} at {}", bold(kind, ""), quote(own.first()));
