@@ -1,22 +1,30 @@
 //! The general way to check an access, and to decide which of its conflicts are races.
 
-use crate::arch;
 use crate::calls::Site;
 use crate::check::history::{Access, Conflict};
 use crate::check::lock_set::{Hold, LockSet, Mode};
 use crate::check::shadow::Record;
 use crate::once::MOST_RECORDED;
 use crate::report::{Gap, Race};
-use crate::thread::Thread;
+use crate::thread::{Thread, note_if_on_stack};
 use std::ops::Range;
 
 impl Thread {
     /// An access by the running task, which holds its locks and no more.
     #[inline]
     pub fn access(&mut self, address: usize, size: usize, is_write: bool, pc: usize) {
-        if self.is_checking() {
-            let locks = self.locks.set.clone();
-            self.access_holding(address..address.saturating_add(size), is_write, locks, pc);
+        if !self.is_checking() {
+            return;
+        }
+        let bytes = address..address.saturating_add(size);
+        note_if_on_stack(&mut self.stack_low, address);
+        let is_done = self.is_plain()
+            && match (is_write, self.calls.site(pc)) {
+                (true, site) => self.checker.sweep_quickly::<true>(bytes.clone(), site),
+                (false, site) => self.checker.sweep_quickly::<false>(bytes.clone(), site),
+            };
+        if !is_done {
+            self.access_holding(bytes, is_write, self.locks.set.clone(), pc);
         }
     }
 
@@ -27,10 +35,7 @@ impl Thread {
         mut locks: LockSet,
         pc: usize,
     ) {
-        let stack_pointer = arch::stack_pointer();
-        if (stack_pointer..self.stack_low).contains(&bytes.start) {
-            self.stack_low = bytes.start;
-        }
+        note_if_on_stack(&mut self.stack_low, bytes.start);
         let is_kept = self.initialisers.running.is_empty()
             || self.hold_flag(&bytes, is_write, &mut locks, pc);
         if is_write && !(is_kept && locks.is_empty()) {

@@ -23,6 +23,7 @@ mod report;
 mod settings;
 mod shared;
 mod thread;
+mod trial;
 mod views;
 
 /// Builds it on the heap, since the program's thread may have a small stack.

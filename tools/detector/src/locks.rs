@@ -4,6 +4,7 @@
 //! zero, until that task releases it by a change back to zero. If the task does anything else with it, the
 //! races that it excused are reported after all, and the next task that takes it gets another lock.
 
+use crate::calls::Site;
 use crate::check::lock_set::{ATOMIC, Hold, Lock, LockSet, Mode};
 use crate::report::Race;
 use rustc_hash::FxHashSet;
@@ -16,8 +17,8 @@ const MOST_PRESUMED: usize = 8;
 pub struct Held {
     pub address: usize,
     pub hold: Hold,
-    /// Where it was taken.
-    pub pc: usize,
+    /// Where a presumed one was taken.
+    pub site: Site,
     /// A race that only this lock excuses.
     pub excused: Option<Box<Race>>,
 }
@@ -31,8 +32,9 @@ pub struct Locks {
     with_atomic: Option<LockSet>,
     numbers: BTreeMap<usize, Lock>,
     last_number: Lock,
-    /// Code that took something for good.
-    not_locking: FxHashSet<usize>,
+    /// Code that took something for good, or did not wait for it.
+    not_locking: FxHashSet<Site>,
+    tried: FxHashSet<Site>,
 }
 
 impl Locks {
@@ -64,9 +66,9 @@ impl Locks {
     }
 
     /// Address zero stands for the lock of atomic accesses.
-    pub fn acquire(&mut self, address: usize, mode: Mode, pc: usize) {
+    pub fn acquire(&mut self, address: usize, mode: Mode, site: Site) {
         let lock = if address == 0 { ATOMIC.lock } else { self.number(address) };
-        self.held.push(Held { address, hold: Hold { lock, mode }, pc, excused: None });
+        self.held.push(Held { address, hold: Hold { lock, mode }, site, excused: None });
         self.update();
     }
 
@@ -81,10 +83,19 @@ impl Locks {
         self.held[self.own..].iter_mut().filter(|held| held.hold.mode == Mode::Presumed)
     }
 
-    pub fn presume(&mut self, address: usize, pc: usize) {
-        if self.presumed().count() < MOST_PRESUMED && !self.not_locking.contains(&pc) {
-            self.acquire(address, Mode::Presumed, pc);
+    pub fn presume(&mut self, address: usize, site: Site) {
+        if self.presumed().count() < MOST_PRESUMED && !self.not_locking.contains(&site) {
+            self.acquire(address, Mode::Presumed, site);
         }
+    }
+
+    /// True the first time.
+    pub fn is_untried(&mut self, site: Site) -> bool {
+        self.tried.insert(site)
+    }
+
+    pub fn distrust(&mut self, site: Site) {
+        self.not_locking.insert(site);
     }
 
     pub fn is_presumed(&mut self, address: usize) -> bool {
@@ -99,7 +110,7 @@ impl Locks {
     /// It was no lock.
     pub fn disprove(&mut self, held: Held) -> Option<Box<Race>> {
         self.numbers.remove(&held.address);
-        self.not_locking.insert(held.pc);
+        self.distrust(held.site);
         held.excused
     }
 

@@ -15,6 +15,7 @@ use crate::locks::Locks;
 use crate::once::Initialisers;
 use crate::owners::Owners;
 use crate::report::{self, Gap, Reporter};
+use crate::trial::Trial;
 use crate::views::{View, Views};
 use std::collections::VecDeque;
 use std::ffi::c_void;
@@ -29,6 +30,8 @@ pub struct Thread {
     pub stack_low: usize,
     pub stack: Range<usize>,
     pub locks: Locks,
+    /// Only in a copy of the process, which checks nothing.
+    pub trial: Option<Trial>,
     pub views: Views,
     /// Merged views that are not yet freed.
     pub retired: VecDeque<View>,
@@ -61,9 +64,7 @@ pub fn with<R>(work: impl FnOnce(&mut Thread) -> R) -> Option<R> {
     arch::set_word::<THREAD>(0);
     thread.checker.swept.clear();
     let result = work(thread);
-    let is_quick = thread.is_checking()
-        && thread.locks.set.is_empty()
-        && thread.initialisers.running.is_empty();
+    let is_quick = thread.is_checking() && thread.is_plain();
     arch::set_word::<THREAD>(address);
     arch::set_word::<IS_BUSY>(0);
     arch::set_word::<QUICK>(if is_quick { address } else { 0 });
@@ -98,6 +99,14 @@ pub fn unwatched<R>(work: impl FnOnce() -> R) -> R {
 pub unsafe fn peek<'a, const WORD: usize>() -> Option<&'a mut Thread> {
     // SAFETY: a word that is not null points to this thread's state, which `with` has not lent out.
     unsafe { (arch::word::<WORD>() as *mut Thread).as_mut() }
+}
+
+/// For an address that is about to get a record.
+#[inline(always)]
+pub fn note_if_on_stack(stack_low: &mut usize, address: usize) {
+    if address < *stack_low && address >= arch::stack_pointer() {
+        *stack_low = address;
+    }
 }
 
 #[cold]
@@ -135,6 +144,7 @@ impl Thread {
             stack_low: usize::MAX,
             stack: 0..0,
             locks: Locks::default(),
+            trial: None,
             views: Views::new(),
             retired: VecDeque::new(),
             heap: Quarantine::default(),
@@ -167,6 +177,12 @@ impl Thread {
     #[inline(always)]
     pub fn is_checking(&self) -> bool {
         self.is_in_region() && self.disabled == 0
+    }
+
+    /// Whether an access would hold no lock.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        self.locks.set.is_empty() && self.initialisers.running.is_empty()
     }
 
     /// Whether the address is in the executable or library of the running checked function, or of an earlier one.
@@ -236,6 +252,7 @@ impl Thread {
     /// The stack below `stack` is dead.
     #[inline(always)]
     pub fn end_child(&mut self, stack: usize) {
+        self.trial.iter().for_each(|trial| trial.give_up());
         let parent = self.parents.pop().expect("a child is running");
         self.owners.end_disposals(&mut self.reporter.due);
         self.locks.end_child(parent, &mut self.reporter.due);
@@ -263,6 +280,7 @@ impl Thread {
 
     #[inline(never)]
     fn end_region(&mut self) {
+        self.trial.iter().for_each(|trial| trial.give_up());
         self.owners.end_disposals(&mut self.reporter.due);
         self.owners.end_region();
         self.initialisers.end_region();

@@ -1,9 +1,9 @@
 //! ThreadSanitizer's hooks for calls and plain accesses. Nearly all of a run's time is spent here.
 
-use crate::arch::{self, QUICK, THREAD};
+use crate::arch::{QUICK, THREAD};
 use crate::check::quick::Series;
 use crate::check::shadow::GRAIN;
-use crate::thread::{self, Thread};
+use crate::thread::{self, Thread, note_if_on_stack};
 
 #[unsafe(no_mangle)]
 extern "C" fn __tsan_init() {}
@@ -33,13 +33,6 @@ extern "C" fn __tsan_func_exit() {
     // SAFETY: nothing else is called meanwhile.
     if let Some(thread) = unsafe { thread::peek::<THREAD>() } {
         thread.calls.leave();
-    }
-}
-
-#[inline(always)]
-fn note_if_on_stack(stack_low: &mut usize, address: usize) {
-    if address < *stack_low && address >= arch::stack_pointer() {
-        *stack_low = address;
     }
 }
 

@@ -4,6 +4,7 @@
 use crate::report::Gap;
 use crate::settings::SETTINGS;
 use crate::thread::{self, Thread};
+use crate::trial::{self, Outcome};
 use std::sync::Mutex;
 use std::sync::atomic::{self, AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
 
@@ -35,8 +36,19 @@ struct Operation {
     may_lock: bool,
 }
 
-fn check(operation: Operation, pc: usize) {
-    thread::with(|thread| thread.is_checking().then(|| thread.check_atomic(operation, pc)));
+/// True if the program is to be told that the lock which it has just taken was held.
+fn check(operation: Operation, pc: usize) -> bool {
+    let check = |thread: &mut Thread| {
+        if let Some(trial) = &mut thread.trial {
+            trial.observe(operation.address, operation.new);
+            return false;
+        }
+        if thread.is_checking() {
+            thread.check_atomic(operation, pc);
+        }
+        thread.trial.is_some()
+    };
+    thread::with(check) == Some(true)
 }
 
 impl Thread {
@@ -54,7 +66,7 @@ impl Thread {
         }
         match (old, new) {
             (_, Some(0)) if self.locks.is_presumed(address) => self.unlock(address, order),
-            (Some(0), Some(1..)) if may_lock && order.acquires() => self.locks.presume(address, pc),
+            (Some(0), Some(1..)) if may_lock && order.acquires() => self.lock(address, pc),
             (Some(old), Some(new)) if old.checked_sub(1) == Some(new) && order.releases() => {
                 self.owners.decrement(address, &mut self.checker.order);
                 if new == 0 {
@@ -71,14 +83,25 @@ impl Thread {
         }
     }
 
+    fn lock(&mut self, address: usize, pc: usize) {
+        let site = self.calls.site(pc);
+        if self.locks.is_untried(site) {
+            match trial::begin(address) {
+                Outcome::Trying(trial) => (self.trial, self.disabled) = (Some(trial), u32::MAX / 2),
+                Outcome::BargesIn => self.locks.distrust(site),
+                Outcome::Trusted => {}
+            }
+        }
+        self.locks.presume(address, site);
+    }
+
     fn unlock(&mut self, address: usize, order: Order) {
         let held = self.locks.release(address).expect("the lock is held");
         if !order.releases() {
             self.reporter.due.extend(self.locks.disprove(held).map(|race| *race));
             self.report_due();
         } else if held.excused.is_some() {
-            let site = self.calls.site(held.pc);
-            self.note_once(Gap::SpinLock, site);
+            self.note_once(Gap::SpinLock, held.site);
         }
     }
 }
@@ -136,19 +159,16 @@ unsafe fn operate<T: Word>(
 ) -> T {
     // SAFETY: the program asked for this.
     let old = unsafe { T::update(at, &change) };
-    let new = change(old).map(T::into);
-    check(
-        Operation {
-            address: at.addr(),
-            size: size_of::<T>(),
-            order,
-            old: Some(old.into()),
-            new,
-            may_lock,
-        },
-        pc,
-    );
-    old
+    let (new, size) = (change(old), size_of::<T>());
+    let operation = Operation {
+        address: at.addr(),
+        size,
+        order,
+        old: Some(old.into()),
+        new: new.map(T::into),
+        may_lock,
+    };
+    if check(operation, pc) { new.unwrap_or(old) } else { old }
 }
 
 unsafe extern "C" fn load<T: Word>(at: *mut T, order: Order, pc: usize) -> T {

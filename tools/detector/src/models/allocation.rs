@@ -3,7 +3,9 @@
 use super::{Visit, after, before};
 use crate::heap::{__libc_free, __libc_memalign, usable};
 use crate::thread;
+use crate::trial::HAS_SHARED_MEMORY;
 use std::ffi::{c_int, c_void};
+use std::sync::atomic::Ordering::Relaxed;
 
 unsafe extern "C" {
     safe fn __libc_malloc(size: usize) -> usize;
@@ -111,7 +113,12 @@ fn unmapped(visit: &mut Visit) {
 }
 
 models! { Always:
-    "mmap" "mmap64" => after(|v| mapped(v, v[1]));
+    "mmap" "mmap64" => after(|v| {
+        let is_shared = v[3] as c_int & libc::MAP_SHARED != 0 && v[2] as c_int & libc::PROT_WRITE != 0;
+        HAS_SHARED_MEMORY.fetch_or(is_shared, Relaxed);
+        mapped(v, v[1])
+    });
+    "shmat" => before(|_| HAS_SHARED_MEMORY.store(true, Relaxed));
     "mremap" => super::around(unmapped, |v| mapped(v, v[2]));
     "munmap" => before(unmapped);
     // The forms of `new`.

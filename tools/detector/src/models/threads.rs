@@ -10,7 +10,7 @@ use std::ffi::c_int;
 /// C's `thrd_success` is 0 too.
 fn locked(v: &mut Visit, mode: Mode) {
     if [0, libc::EOWNERDEAD].contains(&v.status()) {
-        v.thread.locks.acquire(v[0], mode, v.call.caller);
+        v.thread.locks.acquire(v[0], mode, 0);
     }
 }
 

@@ -34,7 +34,7 @@ impl Display for Gap {
             Gap::Quarantine => "Freed memory had to be used again before the sync, so a later use of it may have been missed",
             Gap::ThreadLocal => "Parallel strands used one thread-local variable, which is not counted as a race",
             Gap::Initialiser => "Initialisers that run once wrote too much to record, so later code is trusted to wait for them",
-            Gap::SpinLock => "An atomic variable was taken for a spin lock, which is trusted to wait while it is held",
+            Gap::SpinLock => "An atomic variable was taken for a spin lock",
             Gap::LastOwner => "A free was taken for that of a reference count's last owner",
             Gap::Pedigrees => "Pedigrees, and so the numbers drawn from them, differ from those of an ordinary run",
         })

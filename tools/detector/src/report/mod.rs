@@ -183,15 +183,16 @@ impl Thread {
             DUPLICATES.fetch_add(1, Relaxed);
             return false;
         }
-        let Some(locals) =
-            loaded::objects().into_iter().map(|o| o.thread_locals).find(|l| l.contains(&address))
+        let Some(owner) =
+            loaded::objects().into_iter().find(|it| it.thread_locals.contains(&address))
         else {
             return self.reporter.reported.insert((earlier, later));
         };
-        if !locals.contains(&errno().addr()) {
+        // Those of the libraries, such as `errno`, are not the program's concern.
+        if self.is_checked_code(owner.span.start) {
             self.note_once(Gap::ThreadLocal, later);
         }
-        self.reporter.thread_locals.push(locals);
+        self.reporter.thread_locals.push(owner.thread_locals);
         false
     }
 
