@@ -8,8 +8,9 @@ use crate::check::shadow::PAGE;
 use crate::report::{self, Gap};
 use crate::shared::shared;
 use crate::thread::Thread;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
 use std::ffi::c_void;
 use std::ops::Range;
 
@@ -17,6 +18,7 @@ use std::ops::Range;
 const MOST_QUARANTINED: usize = 3 << 19;
 /// A large block keeps only its ends in memory, but the kernel still has to promise the rest.
 const MOST_QUARANTINED_SPAN: usize = 1 << 30;
+const MOST_PRIVATE: usize = 100_000;
 /// What the allocator and the tables take for each block.
 const OVERHEAD: usize = 32;
 
@@ -25,23 +27,37 @@ unsafe extern "C" {
     pub fn __libc_free(block: *mut c_void);
 }
 
+/// What a report needs. It is small, since a program's blocks may be too.
 #[derive(Clone, Copy)]
 pub struct Block {
-    pub size: usize,
+    /// It saturates.
+    pub size: u32,
     pub allocated: Site,
-    pub freed: Option<Site>,
-    /// The allocating thread's clock.
-    birth: u64,
 }
 
 pub type Blocks = FxHashMap<usize, Block>;
 
 #[derive(Default)]
-pub struct Quarantine {
-    blocks: VecDeque<Range<usize>>,
+pub struct Heap {
+    /// Blocks that only the running strand can know of.
+    private: FxHashSet<usize>,
+    quarantine: VecDeque<Range<usize>>,
+    /// Where each of those was freed.
+    pub freed: FxHashMap<usize, Site>,
     memory: usize,
     span: usize,
     has_overflowed: bool,
+}
+
+impl Heap {
+    /// Another task may come to know of any block so far, without a race.
+    #[inline(always)]
+    pub fn publish(&mut self) {
+        if !self.private.is_empty() {
+            self.private.clear();
+            self.private.shrink_to(64);
+        }
+    }
 }
 
 /// The pages that lie wholly within the bytes.
@@ -64,11 +80,15 @@ impl Thread {
     pub fn allocated(&mut self, address: usize, size: usize, pc: usize) {
         if self.is_in_region() {
             self.forget(address..address + size.next_multiple_of(8));
+            if self.heap.private.len() < MOST_PRIVATE {
+                self.heap.private.insert(address);
+            }
         }
         let outer = self.allocating_call.take();
         let pc =
             if self.is_checked_code(pc) { pc } else { outer.unwrap_or(self.calls.top().function) };
-        let block = Block { size, allocated: self.calls.site(pc), freed: None, birth: self.clock };
+        let block =
+            Block { size: size.try_into().unwrap_or(u32::MAX), allocated: self.calls.site(pc) };
         shared().blocks.insert(address, block);
     }
 
@@ -77,26 +97,17 @@ impl Thread {
     pub unsafe fn free(&mut self, address: usize, pc: usize) {
         // SAFETY: as the caller promises.
         let bytes = unsafe { usable(address) };
+        let is_private = self.heap.private.remove(&address);
         if !self.is_checking() {
             return self.release(bytes);
         }
         let pc = if self.is_checked_code(pc) { pc } else { self.calls.top().function };
         let site = self.calls.site(pc);
-        let birth = match shared().blocks.get_mut(&address) {
-            // It is in the quarantine, so this free at least races with the other one.
-            Some(Block { freed: Some(_), .. }) => None,
-            Some(block) => {
-                block.freed = Some(site);
-                Some(block.birth)
-            }
-            None => Some(0),
-        };
-        let is_private =
-            birth.is_some_and(|birth| (self.private_since..=self.clock).contains(&birth));
         self.check_free(bytes.clone(), site, !is_private);
         if is_private {
             self.release(bytes);
-        } else if birth.is_some() {
+        } else if let Entry::Vacant(first_free) = self.heap.freed.entry(address) {
+            first_free.insert(site);
             self.quarantine(bytes);
         }
     }
@@ -111,9 +122,9 @@ impl Thread {
         }
         self.heap.memory += memory_of(&bytes);
         self.heap.span += bytes.len();
-        self.heap.blocks.push_back(bytes);
+        self.heap.quarantine.push_back(bytes);
         while self.heap.memory > MOST_QUARANTINED
-            || self.heap.span > MOST_QUARANTINED_SPAN && self.heap.blocks.len() > 1
+            || self.heap.span > MOST_QUARANTINED_SPAN && self.heap.quarantine.len() > 1
         {
             if !std::mem::replace(&mut self.heap.has_overflowed, true) {
                 report::gap(Gap::Quarantine, None);
@@ -123,7 +134,8 @@ impl Thread {
     }
 
     fn release_oldest(&mut self) -> Option<()> {
-        let bytes = self.heap.blocks.pop_front()?;
+        let bytes = self.heap.quarantine.pop_front()?;
+        self.heap.freed.remove(&bytes.start);
         self.heap.memory -= memory_of(&bytes);
         self.heap.span -= bytes.len();
         self.release(bytes);

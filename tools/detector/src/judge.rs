@@ -39,7 +39,7 @@ impl Thread {
         let is_kept = self.initialisers.running.is_empty()
             || self.hold_flag(&bytes, is_write, &mut locks, pc);
         if is_write && !(is_kept && locks.is_empty()) {
-            self.publish();
+            self.heap.publish();
         }
         let access = Access {
             record: Record::new(self.checker.order.current, self.calls.site(pc)),

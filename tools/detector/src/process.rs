@@ -49,8 +49,22 @@ extern "C" fn start() {
             libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(in_child));
             on_exit(at_exit, ptr::null_mut());
         }
+        enlarge_stack();
         refuse_unless_first();
     });
+}
+
+/// All of a checked run is on one stack, and its frames are larger. Linux leaves the first thread's at
+/// least 128 MB to grow in.
+fn enlarge_stack() {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: both take such a structure.
+    unsafe {
+        if libc::getrlimit(libc::RLIMIT_STACK, &mut limit) == 0 {
+            limit.rlim_cur = limit.rlim_cur.max(limit.rlim_max.min(120 << 20));
+            libc::setrlimit(libc::RLIMIT_STACK, &limit);
+        }
+    }
 }
 
 /// The models work only if this library comes before the C library.

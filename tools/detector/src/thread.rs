@@ -9,19 +9,18 @@ use crate::arch::{self, IS_BUSY, QUICK, THREAD};
 use crate::calls::Calls;
 use crate::check::Checker;
 use crate::check::order::Origin;
-use crate::heap::Quarantine;
+use crate::heap::Heap;
 use crate::loaded;
 use crate::locks::Locks;
 use crate::once::Initialisers;
 use crate::owners::Owners;
 use crate::report::{self, Gap, Reporter};
-use crate::trial::Trial;
+use crate::trial::{self, Trial};
 use crate::views::{View, Views};
 use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub struct Thread {
     pub checker: Checker,
@@ -35,15 +34,11 @@ pub struct Thread {
     pub views: Views,
     /// Merged views that are not yet freed.
     pub retired: VecDeque<View>,
-    pub heap: Quarantine,
+    pub heap: Heap,
     pub owners: Owners,
     pub reporter: Reporter,
     /// For each running child, where its parent's locks start.
     parents: Vec<usize>,
-    /// Counts spawns, and writes that may pass a pointer on without a race. No two threads share a value.
-    pub clock: u64,
-    /// Only the running task can know of a block that was allocated since then.
-    pub private_since: u64,
     pub disabled: u32,
     pub initialisers: Initialisers,
     /// Where checked code called a library's function that is about to call `malloc`.
@@ -137,7 +132,6 @@ fn start() {
 
 impl Thread {
     fn new() -> Thread {
-        static CLOCKS: AtomicU64 = AtomicU64::new(1 << 44);
         Thread {
             checker: Checker::new(),
             calls: Calls::new(),
@@ -147,12 +141,10 @@ impl Thread {
             trial: None,
             views: Views::new(),
             retired: VecDeque::new(),
-            heap: Quarantine::default(),
+            heap: Heap::default(),
             owners: Owners::default(),
             reporter: Reporter::default(),
             parents: Vec::new(),
-            clock: CLOCKS.fetch_add(1 << 44, Relaxed),
-            private_since: 0,
             disabled: 0,
             initialisers: Initialisers::default(),
             allocating_call: None,
@@ -230,7 +222,7 @@ impl Thread {
         self.checker.order.spawn(Origin { site, iteration });
         self.parents.push(self.locks.begin_child());
         self.spawns += 1;
-        self.publish();
+        self.heap.publish();
         self.renumber_if_due();
     }
 
@@ -242,22 +234,23 @@ impl Thread {
         }
     }
 
-    /// Another task may come to know of any block so far.
-    #[inline]
-    pub fn publish(&mut self) {
-        self.clock += 1;
-        self.private_since = self.clock;
+    /// For the end of a task, which has then done without the lock.
+    #[inline(always)]
+    fn end_trial(&self) {
+        if self.trial.is_some() {
+            trial::end(0);
+        }
     }
 
     /// The stack below `stack` is dead.
     #[inline(always)]
     pub fn end_child(&mut self, stack: usize) {
-        self.trial.iter().for_each(|trial| trial.give_up());
+        self.end_trial();
         let parent = self.parents.pop().expect("a child is running");
         self.owners.end_disposals(&mut self.reporter.due);
         self.locks.end_child(parent, &mut self.reporter.due);
         self.report_due();
-        self.publish();
+        self.heap.publish();
         self.checker.order.end_child();
         self.views.end_strand(self.checker.order.depth());
         if self.stack_low < stack {
@@ -280,7 +273,7 @@ impl Thread {
 
     #[inline(never)]
     fn end_region(&mut self) {
-        self.trial.iter().for_each(|trial| trial.give_up());
+        self.end_trial();
         self.owners.end_disposals(&mut self.reporter.due);
         self.owners.end_region();
         self.initialisers.end_region();

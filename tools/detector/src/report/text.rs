@@ -48,33 +48,34 @@ fn quote_site(log: &mut Log, site: Site) -> String {
 }
 
 fn part_of(address: usize, bytes: &Range<usize>) -> String {
-    if bytes.len() <= 8 || bytes.len() == super::locals::UNKNOWN_SIZE {
+    if bytes.len() <= 8 || bytes.len() >= u32::MAX as usize {
         String::new()
     } else {
         format!(", at byte {} of {}", address - bytes.start, bytes.len())
     }
 }
 
-fn block_at(address: usize) -> Option<(usize, Block)> {
+fn block_at(address: usize) -> Option<(Range<usize>, Site)> {
+    let bytes = |start: usize, block: &Block| start..start + (block.size as usize).max(1);
     let shared = shared();
-    let has_it = |(start, block): &(&usize, &Block)| {
-        (**start..**start + block.size.max(1)).contains(&address)
-    };
-    shared.blocks.iter().find(has_it).map(|(start, block)| (*start, *block))
+    let mut blocks =
+        shared.blocks.iter().map(|(&start, block)| (bytes(start, block), block.allocated));
+    blocks.find(|(bytes, _)| bytes.contains(&address))
 }
 
 fn memory(log: &mut Log, address: usize, thread: &Thread) -> String {
     if let Some((name, bytes)) = log.sources.global(address) {
         return format!("the variable `{name}`{}\n", part_of(address, &bytes));
     }
-    if let Some((start, block)) = block_at(address) {
-        let part = part_of(address, &(start..start + block.size));
-        return format!("a heap block{part}, allocated at {}", quote_site(log, block.allocated));
+    if let Some((bytes, allocated)) = block_at(address) {
+        let part = part_of(address, &bytes);
+        return format!("a heap block{part}, allocated at {}", quote_site(log, allocated));
     }
     let frame = thread.calls.frames().iter().find(|frame| frame.stack_pointer <= address);
     match frame.filter(|_| thread.stack.contains(&address)) {
         Some(frame) => {
-            let function = log.sources.places(&[frame.function]).pop();
+            let function =
+                log.sources.places(&[frame.function]).pop().filter(|place| !place.is_in_library());
             let owner =
                 function.map(|place| format!(" of {}", short(&place.function))).unwrap_or_default();
             let locals = log.sources.locals(frame, address);
@@ -129,7 +130,8 @@ fn cause(log: &mut Log, race: &Race) -> String {
 pub fn describe(log: &mut Log, race: &Race, stacks: &[Vec<Place>; 2], thread: &Thread) -> String {
     let heading = bold(&format!("Race detected on location {:x}", race.address), ";31");
     let mut text = format!("{heading}\n  The memory is {}", memory(log, race.address, thread));
-    let freed = block_at(race.address).and_then(|(_, block)| block.freed);
+    let freed =
+        block_at(race.address).and_then(|(bytes, _)| thread.heap.freed.get(&bytes.start).copied());
     for (side, stack) in [race.earlier, race.later].iter().zip(stacks) {
         let kind = match side.kind {
             Kind::Read => "Read",
