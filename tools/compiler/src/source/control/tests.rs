@@ -143,16 +143,17 @@ fn a_loop() {
         expect![[r#"
             { const long $grain = 0;
             int i = 0;
-            span $span = compare < 1, 0, false, false >(i,(n) * counter < __typeof__(i) > :: one());
+            span $span = compare < 1, 0, false, false, __typeof__(i) >(i,(n) * counter < __typeof__(i) > :: one());
             if($span . holds) { const __auto_type $stride = +(1) | 0;
             const unsigned long $count = $trip_count($span . distance,(__int128) $stride, counter < __typeof__(i) > :: size, counter < __typeof__(i) > :: bits, 1, 0, 0, 0);
             { char $task_0 = 0;
             $begin(0, & $task_0);
             if($true()) { unsigned long $from = $piece_start(), $left = $piece_end() - $from;
             __typeof__(i) $i = counter < __typeof__(i) > :: advanced(i, $advanced(0, $from,(__int128) $stride), 0);
+            __auto_type $last = ending < __typeof__($i) > :: template last < false >($i, $left);
             do { __typeof__($i) i = $i;
             { g(i);
-            } } while(-- $left &&((void)($i ++), 1));
+            } } while(ending < __typeof__($i) > :: goes_on($i, $last) &&((void)($i ++), 1));
             } $end(0);
             } $piece_function * $run = $piece();
             void * $with = $pack();
