@@ -73,6 +73,19 @@ fn a_small_function_with_a_loop_is_inlined_as_its_elision_is() {
     module.says("@both(").check(!is_called, "scale is still called");
 }
 
+fn a_descending_loop_passes_the_integer_sanitizer() {
+    let sh = cc_shell("clang-19");
+    sh.write(
+        "down.cpp",
+        "int main() {
+            #pragma cilk grainsize 1
+            cilk_for (int i = 4; i > -4; i--) {}
+        }",
+    );
+    sh.quietly("caracal c++ -fsanitize=integer -fsanitize-trap=all down.cpp");
+    sh.quietly("CILK_NWORKERS=2 ./a.out");
+}
+
 fn added_functions_take_no_name_of_the_users() {
     let sh = cc_shell("clang-19");
     sh.write(
@@ -153,6 +166,7 @@ checks! {
     a_call_of_the_maths_library_keeps_no_lookup_in_its_loop,
     a_scalar_loop_is_unrolled_as_its_elision_is,
     a_small_function_with_a_loop_is_inlined_as_its_elision_is,
+    a_descending_loop_passes_the_integer_sanitizer,
     added_functions_take_no_name_of_the_users,
     only_code_with_no_cleanup_is_inlined_into_a_spawning_function,
     hardening_options_work,

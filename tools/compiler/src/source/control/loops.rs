@@ -123,7 +123,7 @@ fn advanced(source: &Source, variable: &str, subtracts: bool, steps: &str) -> St
     if source.is_cxx() {
         let way = if subtracts { "retreated" } else { "advanced" };
         return format!(
-            "::__caracal::counter<__typeof__({variable})>::{way}({variable}, {}, 0)",
+            "::__caracal::counter<__typeof__({variable})>::{way}({variable}, (__int128){}, 0)",
             from("0")
         );
     }

@@ -149,7 +149,7 @@ fn a_loop() {
             { char $task_0 = 0;
             $begin(0, & $task_0);
             if($true()) { unsigned long $from = $piece_start(), $left = $piece_end() - $from;
-            __typeof__(i) $i = counter < __typeof__(i) > :: advanced(i, $advanced(0, $from,(__int128) $stride), 0);
+            __typeof__(i) $i = counter < __typeof__(i) > :: advanced(i,(__int128) $advanced(0, $from,(__int128) $stride), 0);
             __auto_type $last = ending < __typeof__($i) > :: template last < false >($i, $left);
             do { __typeof__($i) i = $i;
             { g(i);
