@@ -67,11 +67,19 @@ fn enlarge_stack() {
     }
 }
 
-/// The models work only if this library comes before the C library.
+/// The models work only if this library comes before the C library, and nothing else replaces its heap.
 fn refuse_unless_first() {
     let objects = loaded::objects();
     let position = |address| objects.iter().position(|object| object.span.contains(&address));
-    if position(loaded::own_code()) > position(lookup::<()>(c"gnu_get_libc_version").addr()) {
+    let c_library = position(lookup::<()>(c"gnu_get_libc_version").addr());
+    let allocator = position(lookup::<()>(c"malloc_usable_size").addr());
+    if let Some(other) = allocator.filter(|_| allocator != c_library) {
+        let path = objects[other].path.display();
+        report::fatal(&format!(
+            "-fsanitize=cilk needs the C library's allocator; leave out that of {path}"
+        ));
+    }
+    if position(loaded::own_code()) > c_library {
         let own =
             loaded::object_at(loaded::own_code()).map(|object| object.path).unwrap_or_default();
         report::fatal(&format!(

@@ -11,6 +11,8 @@ pub const GRAIN: usize = 4;
 /// The bytes that a page of cells stands for.
 pub const PAGE: usize = 1 << 16;
 const CELLS: usize = PAGE / GRAIN;
+/// 8 MB, which were in use before.
+const MOST_SPARE: usize = 32;
 const RECENT: usize = 1 << 12;
 
 /// An access.
@@ -101,12 +103,14 @@ enum Page {
 }
 
 impl Page {
-    fn mapped(&mut self, is_dense: bool) -> &mut [Cell] {
+    fn mapped(&mut self, is_dense: bool, spare: &mut Vec<Cells>) -> &mut [Cell] {
         match self {
             Page::Mapped(cells) => cells.all(),
             Page::Uniform(cell) => {
-                *self = Page::Mapped(Cells::filled(*cell, is_dense));
-                self.mapped(is_dense)
+                let mut reused = spare.pop();
+                reused.iter_mut().for_each(|cells| cells.all().fill(*cell));
+                *self = Page::Mapped(reused.unwrap_or_else(|| Cells::filled(*cell, is_dense)));
+                self.mapped(is_dense, spare)
             }
         }
     }
@@ -125,11 +129,13 @@ const NOT_RECENT: Recent = Recent { start: usize::MAX, origin: ptr::null_mut() }
 pub struct Shadow {
     recent: Box<[Recent; RECENT]>,
     pages: BTreeMap<usize, Page>,
+    /// To fill one of these is quicker than to make a new mapping.
+    spare: Vec<Cells>,
 }
 
 impl Shadow {
     pub fn new() -> Shadow {
-        Shadow { recent: crate::boxed_array(NOT_RECENT), pages: BTreeMap::new() }
+        Shadow { recent: crate::boxed_array(NOT_RECENT), pages: BTreeMap::new(), spare: Vec::new() }
     }
 
     /// The `count` cells from `address` on, if it is aligned and they are in one recent page. The caller
@@ -167,7 +173,11 @@ impl Shadow {
             .map(|back| start.wrapping_sub(back))
             .into_iter()
             .all(is_used);
-        let cells = self.pages.entry(start).or_insert(Page::Uniform(Cell::EMPTY)).mapped(is_dense);
+        let cells = self
+            .pages
+            .entry(start)
+            .or_insert(Page::Uniform(Cell::EMPTY))
+            .mapped(is_dense, &mut self.spare);
         let origin = cells.as_mut_ptr().wrapping_sub(start / GRAIN);
         self.recent[start / PAGE % RECENT] = Recent { start, origin };
     }
@@ -193,7 +203,12 @@ impl Shadow {
             _ => self.pages.insert(start, Page::Uniform(cell)),
         };
         match old {
-            Some(Page::Mapped(mut cells)) => dropped(cells.all()),
+            Some(Page::Mapped(mut cells)) => {
+                dropped(cells.all());
+                if self.spare.len() < MOST_SPARE {
+                    self.spare.push(cells);
+                }
+            }
             Some(Page::Uniform(cell)) => dropped(&[cell]),
             None => {}
         }

@@ -4,6 +4,7 @@ use super::{Visit, after, before};
 use crate::heap::{__libc_free, __libc_memalign, usable};
 use crate::thread;
 use crate::trial::HAS_SHARED_MEMORY;
+use std::alloc::{GlobalAlloc, Layout};
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -11,6 +12,30 @@ unsafe extern "C" {
     safe fn __libc_malloc(size: usize) -> usize;
     safe fn __libc_calloc(count: usize, size: usize) -> usize;
     fn __libc_realloc(block: usize, size: usize) -> usize;
+}
+
+/// The detector's own. A hook may run in the middle of a `malloc` that the program has written itself.
+struct Direct;
+
+#[global_allocator]
+static ALLOCATOR: Direct = Direct;
+
+// SAFETY: these are glibc's allocator.
+unsafe impl GlobalAlloc for Direct {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        __libc_memalign(layout.align(), layout.size()) as *mut u8
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, _: Layout) {
+        // SAFETY: as the caller promises.
+        unsafe { __libc_free(block.cast()) }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        assert!(layout.align() <= align_of::<libc::max_align_t>());
+        // SAFETY: as the caller promises.
+        unsafe { __libc_realloc(block.addr(), size) as *mut u8 }
+    }
 }
 
 hook!(malloc, 1, allocate);

@@ -74,12 +74,25 @@ pub fn callers(own: &[Place]) -> Vec<&Place> {
     all.into_iter().skip(1).collect()
 }
 
+/// The start of a mangled name, for one that is newer than the demangler.
+fn leading_names(symbol: &str) -> Option<String> {
+    let mut rest = symbol.strip_prefix("_Z")?.trim_start_matches(['Z', 'N', 'K', 'L']);
+    let names = std::iter::from_fn(|| {
+        let (length, more) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+        let (name, more) = more.split_at_checked(length.parse().ok()?)?;
+        rest = more;
+        Some(name)
+    });
+    Some(names.collect::<Vec<_>>().join("::")).filter(|name| !name.is_empty())
+}
+
 pub fn demangled(symbol: &str) -> String {
     // A compiler adds a suffix to a copy of a function, and to a static variable within one.
     let symbol = symbol.split('.').next().unwrap_or(symbol);
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
     let parsed = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
-    let name = parsed.and_then(|parsed| parsed.demangle(&options).ok());
+    let name =
+        parsed.and_then(|parsed| parsed.demangle(&options).ok()).or_else(|| leading_names(symbol));
     let mut name = name.as_deref().unwrap_or(symbol);
     // `caracal cc` calls a part of a function "cilk_for in FUNCTION".
     while let Some((_, function)) = name.split_once(" in ").filter(|_| name.starts_with("cilk_")) {
