@@ -1,5 +1,7 @@
 // What -fsanitize=cilk finds in C++, and what it must not.
 #include <cilk/opadd_reducer.h>
+#include <set>
+#include <sstream>
 #include <string>
 
 #include "language.h"
@@ -77,4 +79,42 @@ SCENARIO(an_exception_comes_after_the_children) {
     } catch (long) {
         second_access(&shared);
     }
+}
+
+//@ scenario: a_child_that_throws_is_a_gap
+//@ stderr contains: that threw
+SCENARIO(a_child_that_throws_is_a_gap) {
+    try {
+        cilk_spawn store_and_throw(&shared);
+        second_access(&shared);
+    } catch (long) {
+    }
+}
+
+//@ scenario: an_iteration_that_throws_is_a_gap
+//@ stderr contains: that threw
+SCENARIO(an_iteration_that_throws_is_a_gap) {
+    try {
+        cilk_for (int i = 0; i < 2; i++)
+            store_and_throw(&shared);
+    } catch (long) {
+    }
+}
+
+//@ scenario: what_the_library_changes_out_of_sight
+//@ status: 66
+//@ stderr contains: detected 3 distinct races
+SCENARIO(what_the_library_changes_out_of_sight) {
+    std::set<int> numbers{10, 20, 30};
+    auto middle = numbers.find(20);
+    cilk_spawn { CHECK(++middle != numbers.end()); }
+    numbers.insert(25);
+    cilk_sync;
+    std::istringstream input("1");
+    cilk_spawn input.get();
+    shared = input.eof();
+    cilk_sync;
+    std::locale locale;
+    cilk_for (int i = 0; i < 2; i++)
+        locale = std::locale::classic();
 }

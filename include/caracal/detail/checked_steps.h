@@ -11,14 +11,24 @@
 /* Keeps the function from being inlined, so that its variables are below its caller's. */
 #define CARACAL_CALL_OPAQUELY(function) __asm__("" : "+r"(function))
 
+/* With other workers, some of it may run. */
+#define CARACAL_SKIPPED_BY_EXCEPTION "the code that is parallel with a child or an iteration that threw"
+
+CARACAL_INLINE void caracal_note_iterations_left(uint64_t *left) {
+    if (*left)
+        caracal_race_unchecked(CARACAL_SKIPPED_BY_EXCEPTION);
+}
+
 CARACAL_INLINE void caracal_check_loop(void (*piece)(const void *, uint64_t, uint64_t), const void *pack,
                                        uint64_t from, uint64_t to) {
     struct caracal_race_scope caracal_iterations __attribute__((cleanup(caracal_race_sync))) = {0};
+    uint64_t caracal_left __attribute__((cleanup(caracal_note_iterations_left))) = to - from;
     CARACAL_CALL_OPAQUELY(piece);
     for (; from != to; from++) {
         caracal_race_iteration(&caracal_iterations, (int64_t)from);
         piece(pack, from, from + 1);
     }
+    caracal_left = 0;
 }
 
 #ifdef CARACAL_PLAIN_CHECKS

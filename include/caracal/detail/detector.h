@@ -75,18 +75,22 @@ CARACAL_HOOK void caracal_race_forget(const void *address, size_t size);
  * Each ends in a zero byte, and an empty one ends the list. */
 CARACAL_HOOK void caracal_race_define(const char *symbols);
 
-/* One in writable memory for each function that a file calls and does not define. */
+/* The two words before each checked function. */
+#define CARACAL_RACE_SIGNATURE 0x216c616361726163
+
+/* In writable memory, for a function that a file calls and does not define. */
 struct caracal_race_callee {
     const char *symbol;
+    uint32_t has_memory; /* whether the call passes a pointer, other than null or to a constant */
     uint32_t is_settled; /* starts as zero, and is the detector's */
 };
 
-/* Before a call that passes a pointer, other than null or to a constant. The summary names the function if
- * the call could race, unless a checked file defines it or the detector has a model of it. */
+/* Before a call. The summary names the function if the call could race, unless a checked file defines it,
+ * the detector has a model of it, or it is a standard library's and has no memory. */
 CARACAL_HOOK void caracal_race_call(struct caracal_race_callee *callee);
 
 /* The same for a call through a pointer. */
-CARACAL_HOOK void caracal_race_call_through(const void *function);
+CARACAL_HOOK void caracal_race_call_through(const void *function, uint32_t has_memory);
 
 /* Before an access that cannot be checked. If it could race, the summary names `what` and the line.
  * `what` is a constant noun phrase, such as "inline assembly". */

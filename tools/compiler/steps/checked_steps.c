@@ -52,7 +52,10 @@ void __caracal_step_push(struct helper *helper) {
 
 void __caracal_step_pop(struct helper *helper) { (void)helper; }
 
-void __caracal_step_pop_unwinding(struct helper *helper, void *exception) { (void)helper, (void)exception; }
+void __caracal_step_pop_unwinding(struct helper *helper, void *exception) {
+    (void)helper, (void)exception;
+    caracal_race_unchecked(CARACAL_SKIPPED_BY_EXCEPTION);
+}
 
 int __caracal_step_check_loop(piece_function *piece, void *pack, size_t count) {
     caracal_check_loop(piece, pack, 0, count);

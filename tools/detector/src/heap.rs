@@ -101,7 +101,8 @@ impl Thread {
         if !self.is_checking() {
             return self.release(bytes);
         }
-        let pc = if self.is_checked_code(pc) { pc } else { self.calls.top().function };
+        let outer = self.allocating_call.unwrap_or(self.calls.top().function);
+        let pc = if self.is_checked_code(pc) { pc } else { outer };
         let site = self.calls.site(pc);
         self.check_free(bytes.clone(), site, !is_private);
         if is_private {

@@ -13,6 +13,8 @@ use std::ops::Range;
 
 /// A task that marks many things as visited would otherwise hold a lock for each.
 const MOST_PRESUMED: usize = 8;
+/// The address of a lock that one of its holder's children has released.
+const RELEASED: usize = usize::MAX;
 
 pub struct Held {
     pub address: usize,
@@ -73,8 +75,12 @@ impl Locks {
     }
 
     pub fn release(&mut self, address: usize) -> Option<Held> {
-        let index = self.held[self.own..].iter().rposition(|held| held.address == address)?;
-        let held = self.held.remove(self.own + index);
+        let index = self.held.iter().rposition(|held| held.address == address)?;
+        if index < self.own {
+            self.held[index].address = RELEASED;
+            return None;
+        }
+        let held = self.held.remove(index);
         self.update();
         Some(held)
     }
@@ -155,6 +161,7 @@ impl Locks {
             }
         }
         self.own = parent;
+        self.held.extract_if(parent.., |held| held.address == RELEASED).for_each(drop);
         self.update();
     }
 

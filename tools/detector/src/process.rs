@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr;
 use std::sync::MutexGuard;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 /// The status of a run that had a race and would otherwise succeed. It is ThreadSanitizer's too.
 const RACY: c_int = 66;
@@ -18,6 +18,7 @@ unsafe extern "C" {
 }
 
 static PROCESS: AtomicU32 = AtomicU32::new(0);
+static IS_CHILD: AtomicBool = AtomicBool::new(false);
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -108,13 +109,16 @@ extern "C" fn after_fork() {
 
 extern "C" fn in_child() {
     after_fork();
+    IS_CHILD.store(true, Relaxed);
     PROCESS.store(std::process::id(), Relaxed);
     unwatched(|| report::log().begin_child());
 }
 
+/// For a way out that runs no handlers. A child process mostly takes it, and then speaks only of races.
 /// The child of a `vfork` shares this memory, but not the races.
-pub fn has_races() -> bool {
-    PROCESS.load(Relaxed) == std::process::id() && unwatched(|| report::log().has_races())
+pub fn owes_summary() -> bool {
+    PROCESS.load(Relaxed) == std::process::id()
+        && (!IS_CHILD.load(Relaxed) || unwatched(|| report::log().has_races()))
 }
 
 /// Prints the summary, and gives the status to end with.

@@ -1,5 +1,6 @@
 //! Cilksan's environment variables.
 
+use crate::report::fatal;
 use std::env::var_os;
 use std::ffi::OsString;
 use std::io::{IsTerminal, stderr};
@@ -17,7 +18,14 @@ pub struct Settings {
 
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     let text = |name| var_os(name).filter(|value| !value.is_empty());
-    let switch = |name, default| text(name).map_or(default, |value| value != "0");
+    let switch = |name, default| {
+        let Some(value) = text(name) else { return default };
+        match &*value.to_string_lossy().trim().to_ascii_lowercase() {
+            "1" | "on" | "yes" | "true" => true,
+            "0" | "off" | "no" | "false" | "none" => false,
+            _ => fatal(&format!("{name} is '{}'; set it to 1 or 0", value.display())),
+        }
+    };
     let out = text("CILKSAN_OUT");
     Settings {
         has_color: switch("CILKSAN_COLOR_REPORT", out.is_none() && stderr().is_terminal()),

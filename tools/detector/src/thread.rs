@@ -41,7 +41,7 @@ pub struct Thread {
     parents: Vec<usize>,
     pub disabled: u32,
     pub initialisers: Initialisers,
-    /// Where checked code called a library's function that is about to call `malloc`.
+    /// Where checked code called a library's function that is about to call `malloc` or `free`.
     pub allocating_call: Option<usize>,
     checked_objects: Vec<Range<usize>>,
     pub spawns: u64,
@@ -155,6 +155,9 @@ impl Thread {
 
     /// For the end of the thread, or of the process.
     pub fn finish(&mut self) {
+        if !self.parents.is_empty() {
+            report::gap(Gap::EarlyExit, None);
+        }
         self.end_region();
         self.retire_views(0);
         report::count_spawns(std::mem::take(&mut self.spawns));

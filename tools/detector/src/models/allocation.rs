@@ -128,24 +128,39 @@ fn mapped(visit: &mut Visit, size: usize) {
     }
 }
 
-fn unmapped(visit: &mut Visit) {
+/// The write is kept for a call that may leave the bytes in use.
+fn unmapped(visit: &mut Visit, is_kept: bool) {
     let bytes = visit[0]..visit[0].saturating_add(visit[1]);
     if visit.thread.is_checking() && visit.thread.is_checked_code(visit.call.caller) {
         let site = visit.thread.calls.site(visit.call.caller);
-        visit.thread.check_free(bytes.clone(), site, false);
+        visit.thread.check_free(bytes.clone(), site, is_kept);
     }
-    visit.thread.forget(bytes);
+    if !is_kept {
+        visit.thread.forget(bytes);
+    }
+}
+
+fn is_fixed(visit: &Visit) -> bool {
+    visit[3] as c_int & libc::MAP_FIXED != 0
+}
+
+fn remapped(visit: &mut Visit) {
+    if visit.result() != visit[0] {
+        mapped(visit, visit[2]);
+    } else if visit[2] > visit[1] {
+        visit.thread.forget(visit[0] + visit[1]..visit[0] + visit[2]);
+    }
 }
 
 models! { Always:
     "mmap" "mmap64" => after(|v| {
         let is_shared = v[3] as c_int & libc::MAP_SHARED != 0 && v[2] as c_int & libc::PROT_WRITE != 0;
         HAS_SHARED_MEMORY.fetch_or(is_shared, Relaxed);
-        mapped(v, v[1])
+        if is_fixed(v) { unmapped(v, true) } else { mapped(v, v[1]) }
     });
     "shmat" => before(|_| HAS_SHARED_MEMORY.store(true, Relaxed));
-    "mremap" => super::around(unmapped, |v| mapped(v, v[2]));
-    "munmap" => before(unmapped);
+    "mremap" => super::around(|v| unmapped(v, true), remapped);
+    "munmap" => before(|v| unmapped(v, false));
     // The forms of `new`.
     "_Znwm" "_Znam" "_ZnwmSt11align_val_t" "_ZnamSt11align_val_t" "_ZnwmRKSt9nothrow_t" "_ZnamRKSt9nothrow_t"
         => before(|v| v.allocates());

@@ -1,6 +1,8 @@
-//! The C library's memory, string and I/O functions. A `FILE` has its own lock, and so never races.
+//! The C library's memory, string and I/O functions. A `FILE` has its own lock, and so races only with its
+//! closing.
 
 use super::{Visit, after, around, before, load, string_size};
+use crate::report::Gap;
 
 const ANY: usize = usize::MAX;
 const WORD: usize = size_of::<usize>();
@@ -78,8 +80,28 @@ fn line(v: &mut Visit) {
     }
 }
 
-/// Stands for the position that `strtok` keeps between calls.
-static TOKEN_POSITION: u32 = 0;
+pub fn use_file(v: &mut Visit, file: usize) {
+    v.read(file, 4);
+}
+
+/// What the C library keeps between calls, with no lock.
+enum Kept {
+    TokenPosition,
+    Seed48,
+    Environment,
+}
+
+fn use_kept(v: &mut Visit, kept: Kept, is_write: bool) {
+    static STAND_INS: [u32; 3] = [0; 3];
+    v.access((&raw const STAND_INS[kept as usize]).addr(), 4, is_write);
+}
+
+models! { Always:
+    "fmemopen" "open_memstream" => before(|v| if v.thread.is_checked_code(v.call.caller) {
+        let site = v.thread.calls.site(v.call.caller);
+        v.thread.note_once(Gap::Unchecked("a stream on the program's memory".into()), site);
+    });
+}
 
 models! { Checked:
     "memcpy" "memmove" "mempcpy" "__memcpy_chk" "__memmove_chk" "__mempcpy_chk" => before(|v| copy(v, v[0], v[1], v[2]));
@@ -112,7 +134,7 @@ models! { Checked:
     "strspn" "strcspn" => after(|v| { v.read(v[0], v.result() + 1); v.read_string(v[1]) });
     "strdup" => before(|v| { v.read_string(v[0]); v.allocates() });
     "strndup" => before(|v| { v.read(v[0], string_size(v[0], v[1])); v.allocates() });
-    "strtok" => after(|v| { token(v); v.write((&raw const TOKEN_POSITION).addr(), 4) });
+    "strtok" => after(|v| { token(v); use_kept(v, Kept::TokenPosition, true) });
     "strtok_r" => after(|v| { token(v); v.write(v[2], WORD) });
     "strsep" => after(|v| { token(v); v.write(v[0], WORD) });
     "strxfrm" => after(|v| { v.read_string(v[1]); v.write(v[0], v[2].min(v.result() + 1)) });
@@ -120,13 +142,23 @@ models! { Checked:
     "strtol" "strtoll" "strtoul" "strtoull" "strtof" "strtod" "strtold" "strtoimax" "strtoumax"
     "__isoc23_strtol" "__isoc23_strtoll" "__isoc23_strtoul" "__isoc23_strtoull" => before(convert);
 
-    "puts" "fputs" "perror" "getenv" "remove" "unlink" "access" "mkdir" "rmdir" "chdir" "opendir" "open" "open64"
+    "getenv" => before(|v| { v.read_string(v[0]); use_kept(v, Kept::Environment, false) });
+    "setenv" => before(|v| { v.read_string(v[0]); v.read_string(v[1]); use_kept(v, Kept::Environment, true) });
+    "unsetenv" "putenv" => before(|v| { v.read_string(v[0]); use_kept(v, Kept::Environment, true) });
+
+    "fclose" "pclose" => around(|v| { v.write(v[0], 4); v.allocates() }, |v| v.thread.allocating_call = None);
+    "fflush" "fgetc" "getc" "feof" "ferror" "clearerr" "fileno" "fseek" "fseeko" "ftell" "ftello" "rewind"
+        => before(|v| use_file(v, v[0]));
+    "fputc" "putc" "ungetc" => before(|v| use_file(v, v[1]));
+    "fputs" => before(|v| { v.read_string(v[0]); use_file(v, v[1]) });
+    "puts" "perror" "remove" "unlink" "access" "mkdir" "rmdir" "chdir" "opendir" "open" "open64"
     "creat" "system" => before(|v| v.read_string(v[0]));
     "strcoll" "fopen" "fopen64" "freopen" "rename" "popen" => before(|v| { v.read_string(v[0]); v.read_string(v[1]) });
-    "fwrite" => before(|v| v.read(v[0], v[1].saturating_mul(v[2])));
-    "fread" => after(|v| v.write(v[0], v[1] * v.result()));
-    "fgets" => after(|v| v.write_string(v.result()));
-    "getline" "getdelim" "__getdelim" => around(|v| v.allocates(), line);
+    "fwrite" => before(|v| { v.read(v[0], v[1].saturating_mul(v[2])); use_file(v, v[3]) });
+    "fread" => after(|v| { v.write(v[0], v[1] * v.result()); use_file(v, v[3]) });
+    "fgets" => after(|v| { v.write_string(v.result()); use_file(v, v[2]) });
+    "getline" => around(|v| { use_file(v, v[2]); v.allocates() }, line);
+    "getdelim" "__getdelim" => around(|v| { use_file(v, v[3]); v.allocates() }, line);
     "read" "pread" "pread64" "recv" => after(|v| v.write(v[1], v.count().min(v[2])));
     "write" "pwrite" "pwrite64" "send" => after(|v| v.read(v[1], v.count()));
     "readv" "preadv" => after(|v| vectors(v, true));
@@ -138,6 +170,9 @@ models! { Checked:
     "wait" => before(|v| v.write(v[0], 4));
     "waitpid" => before(|v| v.write(v[1], 4));
     "rand_r" => before(|v| v.write(v[0], 4));
+    "drand48" "lrand48" "mrand48" "srand48" => before(|v| use_kept(v, Kept::Seed48, true));
+    // The registers that a jump restores are at the start.
+    "_setjmp" "__sigsetjmp" => before(|v| v.write(v[0], 8 * WORD));
     "erand48" "nrand48" "jrand48" => before(|v| v.write(v[0], 6));
     "time" => before(|v| v.write(v[0], WORD));
     "gettimeofday" => before(|v| v.write(v[0], 2 * WORD));

@@ -1,7 +1,7 @@
 //! The parts of libstdc++ that are not compiled with the program: streams, and the links of its containers.
 //! The offsets are those of its ABI.
 
-use super::{Visit, around, before, load, string_size};
+use super::{Visit, after, around, before, load, string_size};
 use crate::process::lookup;
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -9,8 +9,9 @@ use std::sync::LazyLock;
 /// The first argument of a function that returns a class.
 const AFTER_RESULT: usize = if cfg!(target_arch = "x86_64") { 1 } else { 0 };
 
-/// In `basic_ios`: the precision, width and flags, and the pointer to the buffer.
+/// In `basic_ios`: the precision, width and flags, the state, and the pointer to the buffer.
 const FORMAT: Range<usize> = 8..28;
+const STATE: usize = 32;
 const BUFFER: usize = 232;
 /// In `basic_streambuf`.
 const POSITIONS: Range<usize> = 8..56;
@@ -30,11 +31,15 @@ fn buffer_of(stream: usize) -> usize {
 }
 
 /// The standard streams may be used at once, for as long as their buffers are C's.
-fn buffer(v: &mut Visit, buffer: usize, is_write: bool) {
+fn is_unlocked(buffer: usize) -> bool {
     static STDIO_TABLE: LazyLock<usize> = LazyLock::new(|| {
         lookup::<()>(c"_ZTVN9__gnu_cxx18stdio_sync_filebufIcSt11char_traitsIcEEE").addr() + 16
     });
-    if buffer != 0 && load::<usize>(buffer) != *STDIO_TABLE {
+    buffer != 0 && load::<usize>(buffer) != *STDIO_TABLE
+}
+
+fn buffer(v: &mut Visit, buffer: usize, is_write: bool) {
+    if is_unlocked(buffer) {
         v.access(buffer + POSITIONS.start, POSITIONS.len(), is_write);
     }
 }
@@ -42,6 +47,9 @@ fn buffer(v: &mut Visit, buffer: usize, is_write: bool) {
 fn use_stream(v: &mut Visit) {
     v.read(base_of(v[0]) + FORMAT.start, FORMAT.len());
     buffer(v, buffer_of(v[0]), true);
+    if is_unlocked(buffer_of(v[0])) {
+        v.write(base_of(v[0]) + STATE, 4);
+    }
 }
 
 fn extract<const SIZE: usize>(v: &mut Visit) {
@@ -165,11 +173,17 @@ models! { Checked:
     "_ZNKSt9basic_iosIcSt11char_traitsIcEE5rdbufEv" => before(|v| v.read(v[0] + BUFFER, 8));
     "_ZNSt9basic_iosIcSt11char_traitsIcEE5rdbufEPSt15basic_streambufIcS1_E"
     "_ZNSt9basic_iosIcSt11char_traitsIcEE4initEPSt15basic_streambufIcS1_E" => before(|v| v.write(v[0] + BUFFER, 8));
+    // Locales and exceptions.
+    "_ZNSt6localeaSERKS_" => before(|v| { v.read(v[1], 8); v.write(v[0], 8) });
+    "_ZNSt6localeC1ERKS_" => before(|v| v.read(v[1], 8));
+    "_ZNSt13runtime_errorC1ERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+    "_ZNSt13runtime_errorC2ERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+        => before(|v| string(v, v[1], false));
 
     // Containers. Each change to a tree counts as a write to its header, which every search reads.
     "_ZSt18_Rb_tree_incrementPSt18_Rb_tree_node_base" "_ZSt18_Rb_tree_incrementPKSt18_Rb_tree_node_base"
     "_ZSt18_Rb_tree_decrementPSt18_Rb_tree_node_base" "_ZSt18_Rb_tree_decrementPKSt18_Rb_tree_node_base"
-        => before(|v| v.read(v[0], TREE_NODE));
+        => after(|v| [v[0], v.result()].into_iter().for_each(|node| v.read(node, TREE_NODE)));
     "_ZSt29_Rb_tree_insert_and_rebalancebPSt18_Rb_tree_node_baseS0_RS_"
         => before(|v| write_nodes(v, &[v[3], v[2], v[1]], TREE_NODE));
     "_ZSt28_Rb_tree_rebalance_for_erasePSt18_Rb_tree_node_baseRS_"

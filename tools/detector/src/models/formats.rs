@@ -1,5 +1,6 @@
 //! `printf`, `scanf` and their kin, whose formats say which arguments are memory.
 
+use super::c_library::use_file;
 use super::{Function, Visit, around, before, load, string_size};
 use crate::arch::{Call, VaList};
 use crate::report::Gap;
@@ -155,6 +156,11 @@ fn printed(v: &mut Visit, most: usize) {
     v.write(v[0], most.min(usize::try_from(v.status()).map_or(0, |length| length + 1)));
 }
 
+fn scan_file(v: &mut Visit) {
+    use_file(v, v[0]);
+    with_kept(v, 1, scan);
+}
+
 fn scan_string(v: &mut Visit) {
     v.read_string(v[0]);
     with_kept(v, 1, scan);
@@ -171,10 +177,12 @@ macro_rules! to {
 
 models! { Checked:
     "printf" => before(print_variadic::<0>);
-    "fprintf" "dprintf" "__printf_chk" => before(print_variadic::<1>);
+    "fprintf" => before(|v| { use_file(v, v[0]); print_variadic::<1>(v) });
+    "dprintf" "__printf_chk" => before(print_variadic::<1>);
     "__fprintf_chk" => before(print_variadic::<2>);
     "vprintf" => before(print_listed::<0>);
-    "vfprintf" "vdprintf" => before(print_listed::<1>);
+    "vfprintf" => before(|v| { use_file(v, v[0]); print_listed::<1>(v) });
+    "vdprintf" => before(print_listed::<1>);
     "asprintf" => before(|v| { print_variadic::<1>(v); v.write(v[0], size_of::<usize>()); v.allocates() });
     "vasprintf" => before(|v| { print_listed::<1>(v); v.write(v[0], size_of::<usize>()); v.allocates() });
     "sprintf" => around(to!("vsprintf", 1), |v| { with_kept(v, 1, print); printed(v, usize::MAX) });
@@ -184,10 +192,10 @@ models! { Checked:
 
     "__isoc99_scanf" => around(to!("__isoc99_vscanf", 0), |v| with_kept(v, 0, scan));
     "__isoc23_scanf" => around(to!("__isoc23_vscanf", 0), |v| with_kept(v, 0, scan));
-    "__isoc99_fscanf" => around(to!("__isoc99_vfscanf", 1), |v| with_kept(v, 1, scan));
-    "__isoc23_fscanf" => around(to!("__isoc23_vfscanf", 1), |v| with_kept(v, 1, scan));
+    "__isoc99_fscanf" => around(to!("__isoc99_vfscanf", 1), scan_file);
+    "__isoc23_fscanf" => around(to!("__isoc23_vfscanf", 1), scan_file);
     "__isoc99_sscanf" => around(to!("__isoc99_vsscanf", 1), scan_string);
     "__isoc23_sscanf" => around(to!("__isoc23_vsscanf", 1), scan_string);
-    "__isoc99_vfscanf" "__isoc23_vfscanf" => around(|v| keep_list(v, 1), |v| with_kept(v, 1, scan));
+    "__isoc99_vfscanf" "__isoc23_vfscanf" => around(|v| keep_list(v, 1), scan_file);
     "__isoc99_vsscanf" "__isoc23_vsscanf" => around(|v| keep_list(v, 1), scan_string);
 }

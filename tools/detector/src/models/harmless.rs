@@ -1,9 +1,8 @@
 //! Functions that take a pointer and need no model.
 
 /// They take only a `FILE`, a handle or a thing that is made for threads to share.
-const NAMES: &str = "fclose pclose fflush fgetc getc ungetc fputc putc feof ferror clearerr fileno fseek fseeko \
-    ftell ftello rewind flockfile funlockfile malloc_usable_size atexit __assert_fail __dynamic_cast __tls_get_addr \
-    pthread_setspecific pthread_key_create _setjmp __sigsetjmp longjmp _longjmp siglongjmp bsearch";
+const NAMES: &str = "flockfile funlockfile malloc_usable_size atexit __assert_fail __dynamic_cast __tls_get_addr \
+    pthread_setspecific pthread_key_create longjmp _longjmp siglongjmp bsearch";
 
 const PREFIXES: &[&str] = &[
     "__cilkrts_",
@@ -22,7 +21,7 @@ const PREFIXES: &[&str] = &[
     "_Zdl",
     "_Zda",
     "_ZNSaI",
-    // Locales, which never change.
+    // Locales, which only an assignment changes.
     "_ZNSt6locale",
     "_ZNKSt5ctypeIc",
     "_ZSt9use_facet",

@@ -30,7 +30,7 @@ mod threads;
 
 use crate::arch::Call;
 use crate::loaded;
-use crate::report::fatal;
+use crate::report::{Gap, fatal, gap};
 use crate::thread::{self, Thread};
 use std::ffi::{CStr, c_char};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -86,6 +86,8 @@ enum When {
     Always,
     /// For a call from checked code that could race.
     Checked,
+    /// Only unchecked Cilk code makes the call, and perhaps on a thread that is not known.
+    Never,
 }
 
 type Step = fn(&mut Visit);
@@ -124,6 +126,10 @@ fn model_of(call: &Call) -> &'static Model {
 extern "C" fn visit_before(call: &mut Call) -> bool {
     let model = model_of(call);
     call.target = model.function.address();
+    if model.when == When::Never {
+        thread::unwatched(|| gap(Gap::UncheckedCilk, None));
+        return false;
+    }
     let visit = |thread: &mut Thread| {
         let counts = model.when == When::Always
             || thread.is_checking() && thread.is_checked_code(call.caller);
@@ -195,7 +201,7 @@ impl Visit<'_> {
         (self.call.result as isize).max(0) as usize
     }
 
-    /// The function is about to allocate on the caller's behalf.
+    /// The function is about to allocate or free on the caller's behalf.
     fn allocates(&mut self) {
         if self.thread.is_checked_code(self.call.caller) {
             self.thread.allocating_call = Some(self.call.caller);

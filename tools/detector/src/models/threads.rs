@@ -7,8 +7,16 @@ use crate::once::Running;
 use crate::process;
 use std::ffi::c_int;
 
+/// To take a lock is to read it, and to make or destroy one is to write it.
+fn use_lock(v: &mut Visit, is_write: bool) {
+    if v.thread.is_checked_code(v.call.caller) {
+        v.access(v[0], 4, is_write);
+    }
+}
+
 /// C's `thrd_success` is 0 too.
 fn locked(v: &mut Visit, mode: Mode) {
+    use_lock(v, false);
     if [0, libc::EOWNERDEAD].contains(&v.status()) {
         v.thread.locks.acquire(v[0], mode, 0);
     }
@@ -37,7 +45,7 @@ models! { Always:
         => before(|v| _ = v.thread.locks.release(v[0]));
     "pthread_mutex_init" "pthread_rwlock_init" "pthread_spin_init" "mtx_init"
     "pthread_mutex_destroy" "pthread_rwlock_destroy" "pthread_spin_destroy" "mtx_destroy"
-        => before(|v| v.thread.locks.forget(v[0]..v[0] + 1));
+        => before(|v| { use_lock(v, true); v.thread.locks.forget(v[0]..v[0] + 1) });
 
     "pthread_once" "call_once"
         => around(|v| begin_initialiser(v, Some(std::ptr::from_ref(v.call).addr())), end_initialiser);
@@ -45,12 +53,16 @@ models! { Always:
     "__cxa_guard_release" "__cxa_guard_abort" => before(end_initialiser);
 }
 
+models! { Never:
+    "__cilkrts_internal_invoke_cilkified_root" => before(|_| {});
+}
+
 /// A signal's handler may call these while the detector is at work.
 fn leave(function: &Function, status: c_int) -> ! {
-    let is_racy = arch::word::<IS_BUSY>() == 0 && process::has_races();
+    let is_due = arch::word::<IS_BUSY>() == 0 && process::owes_summary();
     // SAFETY: the C library's function has this type.
     let function: extern "C" fn(c_int) -> ! = unsafe { std::mem::transmute(function.address()) };
-    function(if is_racy { process::finish(status) } else { status })
+    function(if is_due { process::finish(status) } else { status })
 }
 
 #[unsafe(no_mangle)]

@@ -10,6 +10,10 @@ pub enum Gap {
     Unchecked(String),
     /// With the function's symbol.
     Call(String),
+    /// The same, if it was given no memory.
+    Function(String),
+    UncheckedCilk,
+    EarlyExit,
     Quarantine,
     ManyLocks,
     ThreadLocal,
@@ -27,6 +31,12 @@ impl Display for Gap {
                 let name = super::text::short(&demangled(symbol));
                 return write!(f, "`{name}` was given memory, but is neither checked nor modelled");
             }
+            Gap::Function(symbol) => {
+                let name = super::text::short(&demangled(symbol));
+                return write!(f, "`{name}` was compiled without -fsanitize=cilk, so its accesses were not seen");
+            }
+            Gap::UncheckedCilk => "Cilk code that was compiled without -fsanitize=cilk ran, and its spawns were not seen",
+            Gap::EarlyExit => "A child or an iteration ended the program, so the code that is parallel with it did not all run",
             Gap::ManyLocks => {
                 return write!(f, "A variable was used under more than {LONGEST_LIST} sets of locks, and the rest were dropped");
             }

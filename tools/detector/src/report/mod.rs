@@ -70,6 +70,8 @@ pub struct Reporter {
     reported: FxHashSet<(Site, Site)>,
     /// Addresses of unchecked code that has been dealt with.
     pub met: FxHashSet<usize>,
+    /// Functions that were called through a pointer, each with whether it was given memory.
+    pub called: FxHashSet<(usize, bool)>,
     noted: FxHashSet<(Gap, Site)>,
     thread_locals: Vec<Range<usize>>,
 }

@@ -1,8 +1,9 @@
-//! Tells the detector which functions a file defines, and which others it gives memory to. The detector
-//! names those that are neither checked nor modelled.
+//! Tells the detector which functions a file defines, and which others it calls. The detector names those
+//! that are neither checked nor modelled.
 
 use super::access::{QUIET, add_string, operand};
 use super::objects::{self, Objects};
+use crate::ir::function::Function;
 use crate::ir::instruction::{Instruction, split, type_of};
 use crate::ir::module::{Module, global_name};
 use anyhow::Result;
@@ -12,6 +13,8 @@ use std::collections::{BTreeMap, HashSet};
 const TOOLS: [&str; 6] =
     ["@llvm.", "@caracal.", "@caracal_race_", "@__cilksan_", "@__ubsan_", "@__tsan_"];
 const CONSTRUCTORS: &str = "@llvm.global_ctors = appending global [";
+/// `CARACAL_RACE_SIGNATURE`, which is "caracal!".
+const SIGNATURE: u64 = 0x216c_6163_6172_6163;
 
 fn symbol(name: &str) -> &str {
     name[1..].trim_matches('"').trim_start_matches("\\01")
@@ -19,7 +22,19 @@ fn symbol(name: &str) -> &str {
 
 pub fn announce(module: &mut Module) -> Result<()> {
     announce_calls(module);
-    announce_definitions(module)
+    announce_definitions(module)?;
+    sign(module);
+    Ok(())
+}
+
+/// Lets the detector tell from a pointer that its function is checked. There are two words, since
+/// `-fsanitize=function` puts one of its own after them.
+fn sign(module: &mut Module) {
+    for Function { suffix, .. } in &mut module.functions {
+        let is_later = |it: &String| it.starts_with('!') || it == "prologue" || it == "personality";
+        let at = suffix.iter().position(is_later).unwrap_or(suffix.len());
+        suffix.insert(at, format!("prefix [2 x i64] [i64 {SIGNATURE}, i64 {SIGNATURE}]"));
+    }
 }
 
 fn announce_calls(module: &mut Module) {
@@ -39,29 +54,30 @@ fn announce_calls(module: &mut Module) {
         function.replace(|_, it| {
             let call = it.call().filter(|it| !hidden.contains(it.callee))?;
             let is_memory = |it: &&&str| type_of(it) == "ptr" && objects.can_race(operand(it));
-            call.arguments.iter().find(is_memory)?;
+            let has_memory = u8::from(call.arguments.iter().any(|it| is_memory(&it)));
             let hook = if call.callee.starts_with('%') {
-                format!("@caracal_race_call_through(ptr {})", call.callee)
+                format!("@caracal_race_call_through(ptr {}, i32 {has_memory})", call.callee)
             } else {
                 let next = format!("@caracal.callee.{}", records.len());
-                let record = records.entry(others.get(call.callee)?.clone()).or_insert(next);
+                let record =
+                    records.entry((others.get(call.callee)?.clone(), has_memory)).or_insert(next);
                 format!("@caracal_race_call(ptr {record})")
             };
             Some(vec![Instruction(format!("call void {hook}{}", it.location())), it.clone()])
         });
     }
-    for (callee, record) in records {
+    for ((callee, has_memory), record) in records {
         // The code generator would expand a short `memcmp`, whatever its caller's attributes say.
-        if let Some(line) = module.declarations.get_mut(&callee) {
+        if let Some(line) = module.declarations.get_mut(&callee).filter(|_| has_memory == 1) {
             *line = line.replacen(" #", " nobuiltin #", 1);
         }
         let text = add_string(module, symbol(&callee));
         module
             .globals
-            .push(format!("{record} = private global {{ ptr, i32 }} {{ ptr {text}, i32 0 }}"));
+            .push(format!("{record} = private global {{ ptr, i32, i32 }} {{ ptr {text}, i32 {has_memory}, i32 0 }}"));
     }
     module.declare("declare void @caracal_race_call(ptr) nomerge nounwind");
-    module.declare(&format!("declare void @caracal_race_call_through(ptr) {QUIET}"));
+    module.declare(&format!("declare void @caracal_race_call_through(ptr, i32) {QUIET}"));
 }
 
 fn announce_definitions(module: &mut Module) -> Result<()> {

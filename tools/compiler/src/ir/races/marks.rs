@@ -73,7 +73,8 @@ impl Marks<'_> {
         let [_, code, _, constraints, operands, ..] = Vec::from_iter(rest.split('"'))[..] else {
             return;
         };
-        let may_reach = constraints.contains("~{memory}") && !operands.starts_with("()");
+        let may_reach = constraints.contains("~{memory}") && !operands.starts_with("()")
+            || code.contains(['(', '[']);
         if !code.trim().is_empty() && (may_reach || operands.contains("ptr ")) {
             self.unchecked = Some("inline assembly".into());
         }
