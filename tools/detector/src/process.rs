@@ -131,6 +131,9 @@ pub fn finish(status: c_int) -> c_int {
         {
             report::gap(Gap::Pedigrees, None);
         }
+        if !thread::has_any_started() {
+            report::gap(Gap::NothingChecked, None);
+        }
         let mut log = report::log();
         log.summarise();
         if status & 0xff == 0 && log.has_races() { RACY } else { status }

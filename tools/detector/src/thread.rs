@@ -104,6 +104,13 @@ pub fn note_if_on_stack(stack_low: &mut usize, address: usize) {
     }
 }
 
+static KEY: OnceLock<libc::pthread_key_t> = OnceLock::new();
+
+/// Whether any thread has run checked code.
+pub fn has_any_started() -> bool {
+    KEY.get().is_some()
+}
+
 #[cold]
 fn start() {
     unsafe extern "C" fn end(thread: *mut c_void) {
@@ -112,7 +119,6 @@ fn start() {
         // SAFETY: the key holds the box that was made below, and no word points to it any more.
         unwatched(|| unsafe { Box::from_raw(thread.cast::<Thread>()) }.finish());
     }
-    static KEY: OnceLock<libc::pthread_key_t> = OnceLock::new();
     if arch::word::<IS_BUSY>() == 0 {
         arch::set_word::<THREAD>(unwatched(|| {
             let thread = Box::into_raw(Box::new(Thread::new()));

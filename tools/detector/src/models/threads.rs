@@ -54,7 +54,7 @@ models! { Always:
 }
 
 models! { Never:
-    "__cilkrts_internal_invoke_cilkified_root" => before(|_| {});
+    "__cilkrts_internal_invoke_cilkified_root" "caracal_rt_run_if_short" => before(|_| {});
 }
 
 /// A signal's handler may call these while the detector is at work.

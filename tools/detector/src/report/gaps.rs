@@ -6,6 +6,7 @@ use std::fmt::{self, Display};
 
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Gap {
+    NothingChecked,
     NoInstrumentation,
     Unchecked(String),
     /// With the function's symbol.
@@ -40,6 +41,7 @@ impl Display for Gap {
             Gap::ManyLocks => {
                 return write!(f, "A variable was used under more than {LONGEST_LIST} sets of locks, and the rest were dropped");
             }
+            Gap::NothingChecked => "No checked code ran; compile every file again with -fsanitize=cilk",
             Gap::NoInstrumentation => "Code that spawns was compiled with no checks, so its accesses were not seen",
             Gap::Quarantine => "Freed memory had to be used again before the sync, so a later use of it may have been missed",
             Gap::ThreadLocal => "Parallel strands used one thread-local variable, which is not counted as a race",
