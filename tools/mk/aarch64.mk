@@ -11,7 +11,7 @@ AARCH64_CASES = $(RUNNER_COMMAND) --arch aarch64 --runtime $(AARCH64)/lib
 
 # The link is for `caracal cc --target=aarch64-linux-gnu`, and `make install` follows it.
 libs-aarch64:
-	+$(AARCH64_MAKE) $(if $(BRIEF),runtime $(LESS_OPTIMISED),libs)
+	+$(AARCH64_MAKE) $(if $(BRIEF),runtime,libs)
 	@mkdir -p $(LIB) && ln -sfnr $(AARCH64)/lib $(LIB)/aarch64-linux-gnu
 
 test-aarch64: test-aarch64-conformance test-aarch64-headers

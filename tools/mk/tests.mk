@@ -74,7 +74,7 @@ test-released: cli
 SOAK_STEALS ?= 10000000
 SOAK_SEED ?=
 
-# For a brief run, optimising a second library fully would take longer than it saves.
+# For a brief soak, optimising it fully would take longer than it saves.
 LESS_OPTIMISED := CARGO_PROFILE_RELEASE_LTO=off CARGO_PROFILE_RELEASE_OPT_LEVEL=1 \
     CARGO_FLAGS="--config 'profile.release.package.\"*\".opt-level=0'"
 chaos-libs:
