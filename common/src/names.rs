@@ -44,6 +44,8 @@ pub fn of(symbol: &str, demangle: impl Fn(&str) -> Option<String>) -> Option<Nam
         pieces.rev().find_map(|it| OUTLINED.iter().find(|known| it.starts_with(known.0)));
     let demangled = base.starts_with("_Z").then(|| demangle(base)).flatten();
     let text = demangled.as_deref().unwrap_or(base);
+    // `caracal cc` also mangles a task as something local to its function.
+    let text = outlined.and_then(|it| text.strip_suffix(it.0)?.strip_suffix("::")).unwrap_or(text);
 
     let (whole, mut lambdas) = scan(text);
     let is_library = |name: &str| LIBRARIES.iter().any(|prefix| name.starts_with(prefix));

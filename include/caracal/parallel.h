@@ -172,21 +172,27 @@ CARACAL_TASK(caracal_split, (const struct caracal_loop *, loop), (uint64_t, begi
     }
 }
 
-/* Inlined, this slowed the serial loop beside it by a sixth, for 64 iterations under clang. */
-static __attribute__((noinline, unused)) void
-caracal_run_loop(void (*run)(const void *, uint64_t, uint64_t), const void *arguments, uint64_t begin,
-                 uint64_t end, uint64_t given) {
+/* Fills in the loop's grain, runs what is too short to share, and gives the rest's beginning. Inlined, this
+ * slowed the serial loop beside it by a sixth, for 64 iterations under clang. */
+static __attribute__((noinline, unused)) uint64_t caracal_start_loop(struct caracal_loop *loop, uint64_t begin,
+                                                                     uint64_t end) {
+    if (loop->given)
+        return begin;
+    loop->grain = caracal_grain(end - begin, CARACAL_LOOP_WORKERS(__cilkrts_get_nworkers()));
+#ifndef __cilk
+    begin += caracal_run_if_short(loop->run, loop->arguments, begin, end);
+#endif
+    return begin;
+}
+
+/* It is inline so that a trace names the user's function. */
+CARACAL_INLINE void caracal_run_loop(void (*run)(const void *, uint64_t, uint64_t), const void *arguments,
+                                     uint64_t begin, uint64_t end, uint64_t given) {
 #ifdef CARACAL_CHECKS_RACES
     (void)given, caracal_check_loop(run, arguments, begin, end);
 #else
     struct caracal_loop loop = {run, arguments, given, given};
-    const uint64_t count = end - begin;
-    if (!given) {
-        loop.grain = caracal_grain(count, CARACAL_LOOP_WORKERS(__cilkrts_get_nworkers()));
-#ifndef __cilk
-        begin += caracal_run_if_short(run, arguments, begin, end);
-#endif
-    }
+    begin = caracal_start_loop(&loop, begin, end);
     if (begin != end)
         caracal_split_caracal_body(0, &loop, begin, end);
 #endif

@@ -88,7 +88,7 @@ unsafe extern "C" fn __cilkrts_reducer_lookup(
 
     let views = views();
     if views.is_leftmost() && WANTS_SIMULATED_STEALS.load(Relaxed) {
-        return warn_of_false_sanitizer(key);
+        return warn_of_false_races(key);
     }
     views.find(key).unwrap_or_else(|| miss(key, size, identity, reduce))
 }
@@ -114,11 +114,11 @@ extern "C" fn __cilkrts_internal_set_force_reduce(is_wanted: c_uint) {
 
 #[cold]
 #[inline(never)]
-extern "C" fn warn_of_false_sanitizer(key: usize) -> usize {
+extern "C" fn warn_of_false_races(key: usize) -> usize {
     if WANTS_SIMULATED_STEALS.swap(false, Relaxed) {
         report::line(format_args!(
             "parallel strands share a reducer's view unless one is stolen, so Cilksan may report \
-             false sanitizer on reducers; ignore those, or check on OpenCilk 2.0's own runtime"
+             false races on reducers; ignore those, or check on OpenCilk 2.0's own runtime"
         ));
     }
     key

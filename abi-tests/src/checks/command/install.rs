@@ -25,7 +25,7 @@ fn clone(sh: &Shell) -> &'static str {
     if builds_once() {
         sh.run(format!(
             r#"{compiled}; install -D "$caracal" 'the clone/target/tools/caracal'
-               install -Dt 'the clone/target/release' "$compiled"/release/libopencilk.{{so,a}}"#
+               install -Dt 'the clone/target/release' "$compiled"/release/lib{{opencilk.so,opencilk.a,caracal_cilksan.so}}"#
         ));
         return "make -j2 -C 'the clone' CARGO=true";
     }
