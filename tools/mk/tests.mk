@@ -35,10 +35,11 @@ test-conformance: libs
 test-language: cli
 	$(ABI_TESTS) language/
 
-# It stands in for both of the usual clangs.
+# It stands in for both of the usual clangs. The settings for -O3 link with LTO, and conda-forge's lld lags.
 test-newest-clang: cli
 	clang=$$(.ci/newest-clang) && HEADER_CLANG16=$$clang HEADER_CLANG19=$$clang \
-	    $(ABI_TESTS) language/ --except language/unit,language/generated
+	    $(ABI_TESTS) language/ --except language/unit,language/generated \
+	    --compiler cc16,cc16-O0,cc16-debug,cc19,cc19-O1,cc19-O2,cc19-opencilk30
 
 test-cli: cli
 	$(ABI_TESTS) command/

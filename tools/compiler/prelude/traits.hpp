@@ -1,5 +1,5 @@
-// `std::is_class` asks a builtin, which should not see that we have made a reducer a class. This comes
-// after the preludes that ask it too. It may come twice, since a precompiled preamble starts with it.
+// `std::is_class` asks a builtin, which should not see that we have made a reducer a class. So it is asked
+// about `shown<T>::type`. This may come twice, since a precompiled preamble starts with it.
 
 #ifndef __caracal_has_traits
 #define __caracal_has_traits
@@ -12,5 +12,3 @@ template <class T> struct shown<const T> : shown<T> {};
 } // namespace reducers
 } // namespace __caracal
 #endif
-
-#define __is_class(...) __is_class(typename ::__caracal::reducers::shown<__VA_ARGS__>::type)

@@ -126,8 +126,7 @@ impl File<'_> {
         if text.len() < SMALLEST || may_leave_pragma(&text) {
             return None;
         }
-        // The preludes, which will follow it, need the builtin itself.
-        let text = [reducers::TRAITS.as_bytes(), &text, b"#undef __is_class\n"].concat();
+        let text = [reducers::TRAITS.as_bytes(), &text].concat();
         let source = self.session.write("preamble.ii", text).ok()?;
         let header = self.session.temporary("preamble.pch");
         let job = self.job.clone().doing("-emit-pch").reading_ours("c++-cpp-output", &source);

@@ -16,8 +16,8 @@ use super::streams::{print, say};
 use super::{array_notation, steps};
 use crate::ir;
 use crate::source::control::Rewritten;
-use crate::source::grainsize;
 use crate::source::lexer::Source;
+use crate::source::{grainsize, reducers};
 use anyhow::{Context, Result};
 use std::io::{self, Read, Write};
 use std::process::Output;
@@ -95,6 +95,10 @@ fn compile(
     }
     file.job = file.adapted_job()?;
     before_cilk()?;
+    let edited = (tokens.is_cxx() && reducers::any(tokens))
+        .then(|| reducers::with_views_in_traits(text, tokens));
+    let again = edited.as_ref().map(|it| Source::without_brackets(it, file.language));
+    let (text, tokens) = (edited.as_deref().unwrap_or(text), again.as_ref().unwrap_or(tokens));
     thread::scope(|scope| {
         let checker = scope.spawn(|| file.check_serial_program(tokens));
         let made = file.front_end(text, tokens);

@@ -11,7 +11,7 @@ mod messages;
 mod tests;
 mod typed_parse;
 
-pub use cxx::TRAITS;
+pub use cxx::{TRAITS, with_views_in_traits};
 pub use keyword::any;
 pub use messages::UNFORESEEN;
 pub use typed_parse::Options;

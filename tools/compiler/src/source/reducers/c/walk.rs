@@ -335,6 +335,10 @@ impl<'u> Walk<'u> {
             (Kind::Member | Kind::Parentheses, Some(&base)) => {
                 base.ty().behind(TypeKind::Pointer).is_none() && self.is_temporary(base)
             }
+            // Newer releases of clang put a node around the call.
+            (Kind::OtherExpression, Some(&inner)) if node.operands().len() == 1 => {
+                self.is_temporary(inner)
+            }
             (Kind::Call | Kind::Conditional | Kind::Binary | Kind::StatementExpression, _) => true,
             _ => false,
         }

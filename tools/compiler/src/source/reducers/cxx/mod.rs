@@ -16,7 +16,7 @@ mod uses;
 mod walk;
 mod written_type;
 
-pub use prelude::TRAITS;
+pub use prelude::{TRAITS, with_views_in_traits};
 pub use written_type::classes;
 
 use super::keyword::{self, Use};
