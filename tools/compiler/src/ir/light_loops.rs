@@ -26,7 +26,8 @@ const QUICK_INTRINSICS: &str = "abs assume bswap copysign ctlz ctpop cttz expect
 /// Of `assert`, of `noexcept`, or of the C++ library, as in `vector::at`.
 pub fn is_failed_check(callee: &str) -> bool {
     matches!(callee, "@__assert_fail" | "@abort" | "@__clang_call_terminate")
-        || callee.starts_with("@_ZSt") && callee.contains("__throw_")
+        || callee.starts_with("@_ZSt")
+            && (callee.contains("__throw_") || callee.contains("__glibcxx_assert_fail"))
 }
 
 /// Whether a word marks an access that others may contend for, or a type whose arithmetic is in software.

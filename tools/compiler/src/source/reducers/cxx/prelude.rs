@@ -13,7 +13,7 @@ pub const TRAITS: &str =
 /// The preprocessed `text`, with each `__is_class` asked as `traits.hpp` says. A macro would not do, since
 /// newer releases of clang expand none in a preprocessed file.
 pub fn with_views_in_traits(text: &[u8], tokens: &Source) -> Vec<u8> {
-    let offset = |i: usize| tokens.at(i).as_ptr().addr() - text.as_ptr().addr();
+    let offset = |i: usize| tokens.tokens[i].bytes.as_ptr().addr() - text.as_ptr().addr();
     let (mut edited, mut copied, mut open) = (vec![], 0, vec![]);
     for i in 0..tokens.len() {
         let (at, added) = match tokens.at(i) {
