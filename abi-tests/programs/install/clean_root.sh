@@ -11,7 +11,7 @@ echo "unchanged: $(caracal run -j 3 ./echo)"
 PATH=$(caracal toolchain)/bin:$PATH
 clang++ -fopencilk -O2 thrower.cpp -x c sum.c -o thrower
 ./thrower
-clang -fopencilk -g -fsanitize=thread racy.c -o racy
+clang -fopencilk -fsanitize=cilk racy.c -o racy
 ./racy || echo "racy: $?"
 
 dpkg --remove caracal

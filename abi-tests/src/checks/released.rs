@@ -48,7 +48,7 @@ fn checkout(commit: &str) -> Shell {
 
 /// Runs the release's own cases, with its own helpers, on today's headers and compiler.
 fn cases(sh: &Shell, arguments: &str) {
-    sh.run("for area in old/abi-tests/cases/*/; do cp old/abi-tests/support/* $area; done");
+    sh.run("for area in old/abi-tests/cases/*/; do cp old/abi-tests/support/*.h $area; done");
     let runner =
         r#""$runner" --build "$build" --runtime "$lib" --cases "$PWD/old/abi-tests/cases""#;
     sh.run(format!("{runner} {arguments}")).find(r"^[1-9]\d* passed, 0 failed");
@@ -65,10 +65,10 @@ fn some_cases(sh: &Shell) {
     cases(sh, "--compiler gcc-O1,cc19-O1 headers/pedigrees language/loops:");
 }
 
-/// `headers/mixed` uses the headers' private names, what was refused may now be accepted, and one
+/// `headers/mixed` and `headers/paced` use private names, what was refused may now be accepted, and one
 /// case needs a scope to change thread in a program with thread-locals, which is now prevented.
 fn all_cases(sh: &Shell) {
-    let except = "--except headers/mixed,refused,a_lookup_after_a_pure_function";
+    let except = "--except headers/mixed,headers/paced:,refused,a_lookup_after_a_pure_function";
     cases(sh, &format!("--compiler gcc-O2,clang19-O2,cc19-O2 {except} headers/ language/"));
 }
 

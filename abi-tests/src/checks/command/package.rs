@@ -28,7 +28,7 @@ fn it_works_in_a_clean_root_and_leaves_nothing() {
     .says("rust: none\nunchanged: 3\n385 at thrower.cpp")
     .says("racy: 66\n")
     .says("left: []")
-    .find(r"data race .*racy\.c:5");
+    .find(r"Write at .*racy\.c:5");
 }
 
 checks! {
