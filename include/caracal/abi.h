@@ -74,6 +74,13 @@ struct caracal_table {
     uint32_t shift;
 };
 
+/* The iterations that a loop may still run as a plain one. */
+struct caracal_allowance {
+    uintptr_t body;
+    uint64_t left;
+};
+#define CARACAL_ALLOWANCES 16
+
 /* A thread that runs Cilk code, with the owner's end of its deque. */
 struct caracal_worker {
     uint32_t self; /* the worker's number */
@@ -86,6 +93,7 @@ struct caracal_worker {
     int32_t countdown;                  /* recompiled: spawns to hide before the next decision */
     int32_t credit;                     /* recompiled: pops that the worker can still afford */
     struct caracal_shared_frame **exc; /* a pop that leaves `tail` below this calls the library */
+    struct caracal_allowance *allowances; /* recompiled: a table, by a hash of the body */
 };
 
 /* The header of a stack. */

@@ -199,9 +199,9 @@ CARACAL_INLINE void caracal_run_loop(void (*run)(const void *, uint64_t, uint64_
 }
 
 #ifdef __cilk
-#define CARACAL_IS_PLAIN_LOOP(grain) 0
+#define CARACAL_IS_PLAIN_LOOP(piece, count) 0
 #else
-#define CARACAL_IS_PLAIN_LOOP(grain) (!(grain) && caracal_is_plain_loop())
+#define CARACAL_IS_PLAIN_LOOP(piece, count) caracal_is_plain_loop(piece, count)
 #endif
 
 /* Here the index is the head of the list of pairs. */
@@ -219,10 +219,14 @@ CARACAL_INLINE void caracal_run_loop(void (*run)(const void *, uint64_t, uint64_
     }                                                                                              \
     CARACAL_INLINE void name##_caracal_for(uint64_t caracal_given, int64_t caracal_begin,          \
                                            int64_t caracal_end CARACAL_PARAMS(__VA_ARGS__)) {      \
-        if (CARACAL_IS_PLAIN_LOOP(caracal_given)) {                                                \
+        if (caracal_begin >= caracal_end)                                                          \
+            return;                                                                                \
+        if (!caracal_given &&                                                                      \
+            CARACAL_IS_PLAIN_LOOP(name##_caracal_piece,                                            \
+                                  (uint64_t)caracal_end - (uint64_t)caracal_begin)) {              \
             for (; caracal_begin < caracal_end; caracal_begin++)                                   \
                 name##_caracal_iteration(caracal_begin CARACAL_NAMES(__VA_ARGS__));                \
-        } else if (caracal_begin < caracal_end) {                                                  \
+        } else {                                                                                   \
             struct name##_caracal_pack caracal_pack = {0 CARACAL_NAMES(__VA_ARGS__)};              \
             caracal_run_loop(name##_caracal_piece, &caracal_pack, (uint64_t)caracal_begin,         \
                              (uint64_t)caracal_end, caracal_given);                                \

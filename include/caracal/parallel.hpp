@@ -140,7 +140,7 @@ void parallel_for(detail::undeduced<Index> begin, Index end, const Body &body,
 #endif
     if (!(begin < end))
         return;
-    if (grain == 0 && caracal_is_plain_loop())
+    if (grain == 0 && caracal_is_plain_loop(detail::run_piece<Index, Body>, detail::distance<Index>(begin, end)))
         detail::iterate<Index>(begin, end, body);
     else
         detail::run_loop<Index>(begin, end, body, grain);

@@ -5,6 +5,7 @@
 //! the list moves in and out of the header as a fiber stops and starts. And when a frame goes on under
 //! another worker its callers still name the old one: each is put right as the call returns to it.
 
+use super::allowances::{Allowances, NO_ALLOWANCES};
 use super::choice::is_2_0;
 use super::frame::Frame;
 use super::layout::{
@@ -109,6 +110,7 @@ impl WorkerBlock {
     #[inline]
     pub fn leave_region(&self, has_no_frames: impl FnOnce() -> bool) {
         self.0.countdown.store(0, Relaxed);
+        self.end_allowances();
         if is_2_0() && has_no_frames() {
             arch::set_tls_worker(0);
         }
@@ -132,6 +134,24 @@ impl WorkerBlock {
     pub fn end_countdown(&self) {
         if !is_2_0() && self.0.countdown.load(Relaxed) > 0 {
             self.0.countdown.store(0, Relaxed);
+        }
+    }
+
+    /// Lets recompiled code run so many iterations of a loop by itself. `own` is this worker's table.
+    #[inline]
+    pub fn allow(&self, own: &'static Allowances, body: usize, iterations: u64) {
+        if self.0.allowances.load(Relaxed) != own.first() {
+            own.clear();
+            self.0.allowances.store(own.first(), Relaxed);
+        }
+        own.set(body, iterations);
+    }
+
+    /// It writes only if there are any, since thieves read that cache line.
+    #[inline]
+    pub fn end_allowances(&self) {
+        if self.0.allowances.load(Relaxed) != NO_ALLOWANCES.first() {
+            self.0.allowances.store(NO_ALLOWANCES.first(), Relaxed);
         }
     }
 

@@ -77,6 +77,17 @@ pub struct Worker {
     pub countdown: AtomicI32,
     pub credit: AtomicI32,
     pub exc: AtomicUsize,
+    /// For recompiled code: a table of `ALLOWANCES` entries. Never null.
+    pub allowances: AtomicPtr<Allowance>,
+}
+
+pub const ALLOWANCES: usize = 16;
+
+/// The iterations that a loop with this body may still run as a plain one.
+#[repr(C)]
+pub struct Allowance {
+    pub body: AtomicUsize,
+    pub left: AtomicUsize,
 }
 
 /// `__cxa_eh_globals`: the C++ runtime's state for one thread.
@@ -171,6 +182,7 @@ impl Worker {
             countdown: AtomicI32::new(0),
             credit: AtomicI32::new(0),
             exc: AtomicUsize::new(usize::MAX),
+            allowances: AtomicPtr::new(super::allowances::NO_ALLOWANCES.first()),
         }
     }
 }

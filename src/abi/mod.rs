@@ -4,6 +4,7 @@
 //! variables. The rest of the library reaches a
 //! program's frames through [`Frame`], and its own half of a worker through [`WorkerBlock`].
 
+mod allowances;
 mod block;
 pub mod choice;
 mod frame;
@@ -15,6 +16,7 @@ pub mod parent;
 pub mod unwinder;
 pub mod vars;
 
+pub use allowances::Allowances;
 pub use block::{Block2_0, WorkerBlock, external_words};
 pub use frame::{Frame, Place};
 pub use layout::FiberHeader;

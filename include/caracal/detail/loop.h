@@ -37,21 +37,31 @@ CARACAL_IMPORT bool caracal_rt_share(caracal_piece *, const void *pack, uint64_t
 #define CARACAL_SHARES_LOOPS 1
 #endif
 
-/* Whether a loop is to be a serial one, because a lone worker is hiding its spawns. If this called
- * caracal_should_expose, gcc 12 would take the serial loop for code that never runs. */
-CARACAL_INLINE bool caracal_is_plain_loop(void) {
-    return CARACAL_SHARES_LOOPS && __cilkrts_nproc == 1 && !caracal_outside_region() &&
-           (caracal_is_hiding() || !caracal_decide_to_expose());
+/* Whether a loop is to be a serial one, with no call. The library gives an allowance of iterations to a loop
+ * that has just proved short inside another, and to any loop of a lone worker. This spends it. */
+CARACAL_INLINE bool caracal_is_plain_loop(caracal_piece *piece, uint64_t count) {
+    if (!CARACAL_SHARES_LOOPS)
+        return false;
+    const uintptr_t body = (uintptr_t)piece;
+    struct caracal_allowance *own = &caracal_this_worker()->allowances[(body >> 4 ^ body >> 8) % CARACAL_ALLOWANCES];
+    if (CARACAL_UNLIKELY(own->body != body) || CARACAL_UNLIKELY(own->left < count))
+        return false;
+    own->left -= count;
+    return true;
 }
 
-/* A lone worker opens a region even for a short loop, so that the loops within it are plain. */
+/* A lone worker hides a whole loop, as it would each of its spawns. */
+CARACAL_INLINE bool caracal_is_lone_and_hiding(void) {
+    return CARACAL_SHARES_LOOPS && __cilkrts_nproc == 1 && !caracal_outside_region() && !caracal_should_expose();
+}
+
 CARACAL_INLINE uint64_t caracal_run_if_short(caracal_piece *piece, const void *pack, uint64_t from, uint64_t to) {
-    return CARACAL_SHARES_LOOPS && __cilkrts_nproc > 1 ? caracal_rt_run_if_short(piece, pack, from, to) : 0;
+    return CARACAL_SHARES_LOOPS ? caracal_rt_run_if_short(piece, pack, from, to) : 0;
 }
 
 CARACAL_INLINE bool caracal_share_loop(caracal_piece *piece, const void *pack, uint64_t from, uint64_t to,
                                        uint64_t grain) {
-    if (grain || !caracal_is_plain_loop())
+    if (grain || !caracal_is_lone_and_hiding())
         return CARACAL_SHARES_LOOPS && caracal_rt_share(piece, pack, from, to, grain);
     piece(pack, from, to);
     return true;

@@ -4,7 +4,7 @@ use super::body::Body;
 use super::shared::teach;
 use crate::abi::vars::__cilkrts_use_extension;
 use crate::exception::Exception;
-use crate::sched::policy::pacing::{Alone, Run};
+use crate::sched::policy::pacing::{Alone, LONE_ALLOWANCE, Run};
 use crate::sched::region;
 use crate::sched::shared::SHARED;
 use crate::sched::strand::number;
@@ -21,6 +21,12 @@ fn needs_no_region(worker: Worker) -> bool {
         && !region::is_in_cilk_code(worker)
 }
 
+#[inline]
+fn is_in_loop(worker: Worker) -> bool {
+    worker.local().caller.is_in_loop.get()
+        || worker.try_fiber().is_some_and(|it| it.strand.loops.get() > 0)
+}
+
 /// Gives the number of iterations that it has run: none, a sample that was slow, or all.
 #[inline]
 pub fn run(body: Body, first: u64, count: u64) -> Result<u64, Exception> {
@@ -28,8 +34,17 @@ pub fn run(body: Body, first: u64, count: u64) -> Result<u64, Exception> {
     // Pedigrees follow a tree of spawns.
     let worker = Worker::current().filter(|_| !__cilkrts_use_extension.load(Relaxed));
     let Some(worker) = worker else { return Ok(0) };
-    let alone = worker.loops().alone(body.function, count, workers, arch::rough_nanoseconds);
     let is_in_region = worker.region().is_some();
+    // A lone worker opens a region even for a short loop, so that the spawns within it are hidden.
+    if workers == 1 {
+        if is_in_region && !SHARED.config.hiding.is_forbidden() && !number::is_wanted() {
+            worker.allow(body.function, LONE_ALLOWANCE);
+        }
+        return Ok(0);
+    }
+    let is_nested = is_in_loop(worker);
+    let alone =
+        worker.loops().alone(body.function, count, workers, is_nested, arch::rough_nanoseconds);
     let Some(alone) = alone.filter(|_| is_in_region || needs_no_region(worker)) else {
         return Ok(0);
     };
@@ -45,11 +60,17 @@ pub fn run(body: Body, first: u64, count: u64) -> Result<u64, Exception> {
             worker.log().begin_loop(body.function);
         }
         body.run(first.wrapping_add(sample), count - sample).map_or(Ok(()), Err)?;
-        let is_short = alone.is_as_expected(arch::rough_nanoseconds());
-        Ok(if is_short { count } else { learn(worker, body, count, began) })
+        let now = arch::rough_nanoseconds();
+        if !alone.is_as_expected(now) {
+            return Ok(learn(worker, body, count, began));
+        }
+        let nested = Worker::current().filter(|_| is_nested);
+        nested.inspect(|it| it.allow(body.function, alone.allowance(count, now)));
+        Ok(count)
     })();
     if is_outermost {
         worker.local().caller.is_in_loop.set(false);
+        worker.block().end_allowances();
         number::give_back(worker);
         worker.log().end_loop();
     }

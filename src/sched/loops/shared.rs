@@ -45,11 +45,7 @@ pub fn run(body: Body, first: u64, count: u64, grain: u64, fp: usize) -> Result<
     let size = if worker.deque().is_empty() { team } else { 1 };
     let (team, mut own) =
         (Team { first: worker.number() as u16, size: size as u16 }, Own::default());
-    let fiber = worker.fiber();
-    fiber.strand.loops.update(|it| it + 1);
-    let thrown = divide(&of, 0..pieces, team, &mut own);
-    fiber.strand.loops.update(|it| it - 1);
-    thrown?;
+    run_strand(worker, &of, 0..pieces, team, &mut own)?;
     // A raised grain hides spawns.
     if grain == 0 && !SHARED.config.hiding.is_forbidden() {
         let now = if own.was_helped { arch::rough_nanoseconds() } else { own.ended };
@@ -93,6 +89,25 @@ impl Own {
         self.ended = arch::rough_nanoseconds();
         self.busy += self.ended.saturating_sub(began);
     }
+}
+
+/// Runs all that one strand has of a loop. The allowances of the loops within it end with the outermost.
+#[inline]
+fn run_strand(
+    worker: Worker,
+    of: &Loop,
+    pieces: Range<u32>,
+    team: Team,
+    own: &mut Own,
+) -> Result<(), Exception> {
+    let fiber = worker.fiber();
+    let around = fiber.strand.loops.replace(fiber.strand.loops.get() + 1);
+    let thrown = divide(of, pieces, team, own);
+    fiber.strand.loops.set(around);
+    if around == 0 {
+        self::worker().block().end_allowances();
+    }
+    thrown
 }
 
 /// Offers the upper pieces to the upper half of the team, and so on down. The deque is empty if there is a team.
@@ -214,7 +229,7 @@ unsafe extern "C" fn begin_strand() -> ! {
     extern "C" fn run_part() -> Next {
         let part = worker().local().part.take().expect("`offer::start` has left it there");
         let [from, to] = part.pieces;
-        let thrown = divide(&part.of, from..to, part.team, &mut Own::default());
+        let thrown = run_strand(worker(), &part.of, from..to, part.team, &mut Own::default());
         let worker = worker();
         entry::end_strand(worker, part.end(worker.fiber()), thrown.err())
     }

@@ -27,7 +27,7 @@ use super::policy::victims::Victims;
 use super::policy::wake::Deferred;
 use super::protocol::deque::{Owner, Popped, Stealer};
 use super::protocol::mailbox::Mailbox;
-use crate::abi::{Block2_0, WorkerBlock};
+use crate::abi::{Allowances, Block2_0, WorkerBlock};
 use crate::arch::{self, Context, FloatMode, Jump, Next};
 use crate::exception::{Exception, ThreadState};
 use crate::free_list::Ref;
@@ -103,6 +103,7 @@ pub struct Local {
     /// For the unwind that is being interrupted or resumed.
     pub interrupted: Cell<Interrupted>,
     stacks: Stacks,
+    allowances: Allowances,
 }
 
 /// Part of a loop, for a worker that is spinning.
@@ -347,8 +348,15 @@ impl Worker {
     #[inline]
     fn detach(self) {
         debug_assert!(self.deque().is_closed());
+        self.block().end_allowances();
         self.try_fiber().inspect(|old| self.block().detach(&old.header));
         self.0.0.fiber.store(ptr::null_mut(), Relaxed);
+    }
+
+    /// Lets the running strand run so many iterations of a loop as a plain one, unless it stops first.
+    #[inline]
+    pub fn allow(self, body: usize, iterations: u64) {
+        self.block().allow(&self.local().allowances, body, iterations);
     }
 
     /// Pushes a frame of the library's own.
@@ -489,6 +497,7 @@ impl Unbound {
             recent_work: RecentWork::default(),
             bucket: TokenBucket::default(),
             part: Cell::new(None),
+            allowances: Allowances::new(),
             was_offered_work: Cell::new(false),
             pinned_by: Cell::new(NO_MARK),
             victims: Victims::new((address >> 12) as u32),

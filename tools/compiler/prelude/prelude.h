@@ -50,7 +50,8 @@ unsigned long __caracal_step_trip_count(unsigned long distance, long step, int d
     __attribute__((nothrow));
 unsigned long __caracal_step_grain(unsigned long count, long given) __attribute__((nothrow));
 int __caracal_step_check_loop(__caracal_piece_function *, void *pack, unsigned long count);
-int __caracal_step_needs_no_split(unsigned long count) __attribute__((nothrow));
+int __caracal_step_needs_no_split(__caracal_piece_function *, unsigned long count, long given)
+    __attribute__((nothrow));
 int __caracal_step_may_coarsen(void) __attribute__((nothrow));
 unsigned long __caracal_step_run_if_short(__caracal_piece_function *, void *pack, unsigned long count);
 int __caracal_step_share(__caracal_piece_function *, void *pack, unsigned long start, unsigned long end,
@@ -122,7 +123,7 @@ static __inline__ __attribute__((noinline, nodebug)) void
 __caracal_share_loop(__caracal_piece_function *piece, void *pack, unsigned long count, long given) {
     struct __caracal_loop loop;
     unsigned long done;
-    if (__caracal_step_needs_no_split(count)) {
+    if (__caracal_step_needs_no_split(piece, count, given)) {
         piece(pack, 0, count);
         return;
     }

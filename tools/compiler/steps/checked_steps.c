@@ -66,7 +66,9 @@ int __caracal_step_check_loop(piece_function *piece, void *pack, size_t count) {
 
 void __caracal_step_begin_loop(struct frame *frame, void *piece) { (void)frame, (void)piece, __builtin_trap(); }
 
-int __caracal_step_needs_no_split(size_t count) { (void)count, __builtin_trap(); }
+int __caracal_step_needs_no_split(piece_function *piece, size_t count, long given) {
+    (void)piece, (void)count, (void)given, __builtin_trap();
+}
 
 int __caracal_step_may_coarsen(void) { __builtin_trap(); }
 

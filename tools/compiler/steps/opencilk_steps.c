@@ -71,7 +71,9 @@ int __caracal_step_check_loop(piece_function *piece, void *pack, size_t count) {
 
 void __caracal_step_begin_loop(struct frame *frame, void *piece) { (void)frame, (void)piece; }
 
-int __caracal_step_needs_no_split(size_t count) { return (void)count, false; }
+int __caracal_step_needs_no_split(piece_function *piece, size_t count, long given) {
+    return (void)piece, (void)count, (void)given, false;
+}
 
 /* OpenCilk's optimiser coarsens such loops too. */
 int __caracal_step_may_coarsen(void) { return !__cilkrts_use_extension; }

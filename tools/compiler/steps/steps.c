@@ -145,11 +145,13 @@ void __caracal_step_begin_loop(struct frame *frame, void *piece) {
     be_in_region(frame);
 }
 
-int __caracal_step_needs_no_split(size_t count) {
+int __caracal_step_needs_no_split(piece_function *piece, size_t count, long given) {
 #ifdef CARACAL_SERIAL_STEPS
     return true;
 #endif
-    return count == 1 ? !caracal_outside_region() : caracal_is_plain_loop();
+    if (count == 1)
+        return !caracal_outside_region();
+    return given > 0 ? caracal_is_lone_and_hiding() : caracal_is_plain_loop(piece, count);
 }
 
 int __caracal_step_may_coarsen(void) {

@@ -44,7 +44,7 @@ typedef void piece_function(const void *pack, size_t from, size_t to);
 /* Runs the loop for the race detector. False, with nothing done, in any other build. */
 THROWING_STEP int __caracal_step_check_loop(piece_function *, void *pack, size_t count);
 STEP void __caracal_step_begin_loop(struct frame *, void *piece);
-STEP int __caracal_step_needs_no_split(size_t count);
+STEP int __caracal_step_needs_no_split(piece_function *, size_t count, long given);
 /* Whether nothing would notice a short, light loop that makes no spawn. */
 STEP int __caracal_step_may_coarsen(void);
 /* `given` is the pragma's, or 0. */

@@ -59,6 +59,12 @@ const PENALTY: u64 = 4;
 /// Claiming this many times the last run's chunks takes 5% of that run's time at most.
 const GROWTH: u64 = 8;
 
+/// How long a nested loop's runs go on untimed. A timed one costs 0.1 µs more, of which the clock shows the second.
+const UNTIMED: u64 = 20_000;
+const CLOCK: u64 = 32;
+/// In iterations, for a lone worker, which times nothing. Renewing it takes as long as 200 of the lightest.
+pub const LONE_ALLOWANCE: u64 = 1 << 16;
+
 /// The most iterations in a sample, or in a piece. Cuts at multiples of it keep vectors aligned.
 const VECTOR: u64 = 64;
 const LOOPS: usize = 32;
@@ -117,6 +123,12 @@ impl Alone {
     #[inline]
     pub fn is_as_expected(&self, now: u64) -> bool {
         now.wrapping_sub(self.began) <= self.limit
+    }
+
+    /// How many more iterations a nested loop may run untimed, now that it has run `count`.
+    #[inline]
+    pub fn allowance(&self, count: u64, now: u64) -> u64 {
+        count.saturating_mul(UNTIMED / now.wrapping_sub(self.began).max(CLOCK))
     }
 }
 
@@ -182,17 +194,19 @@ impl Loops {
         Some(self.slot(body).get()).filter(|it| it.body == body)
     }
 
-    /// `None` if the loop is to be shared. So is any whose usual grain is 1, since its iterations may wait for
-    /// each other.
+    /// `None` if the loop is to be shared. So is an outermost one whose usual grain is 1, since its iterations
+    /// may wait for each other.
     #[inline]
     pub fn alone(
         &self,
         body: usize,
         count: u64,
         workers: u32,
+        is_nested: bool,
         now: impl FnOnce() -> u64,
     ) -> Option<Alone> {
-        let known = self.known(body).filter(|_| count >= 16 * u64::from(workers))?;
+        let fewest = if is_nested { 2 } else { 16 * u64::from(workers) };
+        let known = self.known(body).filter(|_| count >= fewest)?;
         let limit = match known.runs_alone {
             0 => SHORT_LOOP,
             _ if count <= known.count => SLOWDOWN * DOUBTFUL_LOOP,

@@ -21,7 +21,7 @@ impl Machine {
     /// iterations in its longest chunk.
     fn run(&mut self, count: u64, first: u64, rest: u64) -> u64 {
         let Machine { loops, workers, now, .. } = self;
-        if let Some(alone) = loops.alone(BODY, count, *workers, || *now) {
+        if let Some(alone) = loops.alone(BODY, count, *workers, false, || *now) {
             *now += alone.sample * first / 1000;
             let own = if alone.is_sample_quick(*now) { count } else { alone.sample };
             *now += (own - alone.sample) * rest / 1000;

@@ -7,7 +7,7 @@ use super::function::{Function, alloca_count, is_debug_record, is_lifetime_marke
 use super::instruction::{Instruction, value};
 use super::lookups;
 use super::module::Module;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// Costs are in instructions of unoptimised IR. This many take 1 to 5 µs once optimised.
 const MOST_PER_RUN: usize = 1 << 17;
@@ -43,10 +43,15 @@ pub const COUNT: &str = "@__caracal_light_count";
 pub fn count(module: &mut Module, tasks: &[usize]) {
     let costs = Costs::new(module);
     let tasks = tasks.iter().map(|&it| &module.functions[it]);
+    let calls = tasks.clone().flat_map(Function::instructions).filter_map(|it| it.1.call());
+    let called = HashSet::<_>::from_iter(calls.map(|it| it.callee.to_owned()));
     let counts =
         HashMap::<_, _>::from_iter(tasks.map(|it| (it.name.clone(), costs.light_count(it))));
     // A call for each turn of the outer loop would show, and would hide what the two loops share.
-    let is_nested = |name: &str| name.matches(".cilk_for.").count() > 1;
+    let is_nested = |name: &str| {
+        let owner = name.split_once(".cilk_").map_or(name, |it| it.0);
+        name.matches(".cilk_for.").count() > 1 || called.contains(owner)
+    };
     for (body, _) in counts.iter().filter(|it| *it.1 > 0 && is_nested(it.0)) {
         let is_optimised = |&it: &usize| {
             !module.has_attribute(it, "optnone") && !module.has_attribute(it, "optsize")
