@@ -98,3 +98,38 @@ SCENARIO(a_caller_learns_from_a_run_that_another_worker_ends) {
     }
     CHECK_EQ(long_chunks, 0);
 }
+
+enum { ROWS = 1000, LONG_ROW = 1 << 20 };
+static int plain_rows, long_rows_ended;
+
+static void run_cells(const void *unused, uint64_t begin, uint64_t end) {
+    (void)unused;
+    if (end == LONG_ROW)
+        count_up(&long_rows_ended);
+    else if (begin <= 1000 && 1000 < end)
+        await_count(&long_rows_ended, 1);
+}
+
+/* One iteration runs all the rows, and ends with one of `last` cells. */
+CARACAL_LOOP(rows, index, (uint64_t, last)) {
+    for (int row = 0; index == 0 && row <= ROWS; row++) {
+        uint64_t cells = row < ROWS ? 16 : last;
+        if (caracal_is_plain_loop(run_cells, cells))
+            plain_rows++, run_cells(NULL, 0, cells);
+        else
+            caracal_run_loop(run_cells, NULL, 0, cells, 0);
+    }
+}
+
+//@ scenario: short_rows_need_no_call_and_a_long_one_is_shared
+//@ forces steals
+SCENARIO(short_rows_need_no_call_and_a_long_one_is_shared) {
+    for (double start = seconds_now(); plain_rows < ROWS / 2;) {
+        plain_rows = 0;
+        CARACAL_FOR(rows, 0, 2, 16);
+        CHECK(seconds_now() - start < CASE_PATIENCE);
+    }
+    CHECK(!caracal_is_plain_loop(run_cells, 1));
+    CARACAL_FOR(rows, 0, 2, LONG_ROW);
+    CHECK_EQ(long_rows_ended, 1);
+}

@@ -1,7 +1,7 @@
 //! A loop that `policy::pacing` expects to be too short to share. It runs with no region opened.
 
 use super::body::Body;
-use super::shared::teach;
+use super::teach;
 use crate::abi::vars::__cilkrts_use_extension;
 use crate::exception::Exception;
 use crate::sched::policy::pacing::{Alone, LONE_ALLOWANCE, Run};
@@ -50,10 +50,10 @@ pub fn run(body: Body, first: u64, count: u64) -> Result<u64, Exception> {
     };
     // The outermost ends on this thread, and programs take it for a region.
     let is_outermost = !is_in_region && !worker.local().caller.is_in_loop.replace(true);
-    let Alone { sample, began, .. } = alone;
+    let Alone { sample, began } = alone;
     let result = (|| {
         body.run(first, sample).map_or(Ok(()), Err)?;
-        if !alone.is_sample_quick(arch::rough_nanoseconds()) {
+        if !alone.is_still_short(arch::rough_nanoseconds()) {
             return Ok(learn(worker, body, sample, began));
         }
         if log::is_on() && is_outermost {
@@ -61,7 +61,7 @@ pub fn run(body: Body, first: u64, count: u64) -> Result<u64, Exception> {
         }
         body.run(first.wrapping_add(sample), count - sample).map_or(Ok(()), Err)?;
         let now = arch::rough_nanoseconds();
-        if !alone.is_as_expected(now) {
+        if !alone.is_still_short(now) {
             return Ok(learn(worker, body, count, began));
         }
         let nested = Worker::current().filter(|_| is_nested);

@@ -22,4 +22,14 @@ pub mod alone;
 mod body;
 pub mod shared;
 
+use crate::sched::policy::pacing::Run;
+use crate::sched::worker::{Peer, Worker};
 pub use body::Body;
+
+/// The program goes on under the worker that has ended the loop, or is handed back to the one that began it.
+#[inline]
+fn teach(planner: Peer, run: &Run, now: u64) {
+    planner.loops().learn(run, now);
+    let other = Worker::current().filter(|it| it.tag() != planner.tag());
+    other.inspect(|it| it.loops().learn(run, now));
+}

@@ -1,6 +1,7 @@
 //! A loop that other workers may help with.
 
 use super::body::Body;
+use super::teach;
 use crate::abi::layout::EXCEPTION_PENDING;
 use crate::abi::unwinder::HANDLER_FOUND;
 use crate::abi::vars::__cilkrts_use_extension;
@@ -16,7 +17,7 @@ use crate::sched::protocol::deque::Popped;
 use crate::sched::protocol::range::Claimed;
 use crate::sched::shared::SHARED;
 use crate::sched::strand::{end, offer};
-use crate::sched::worker::{AfterSwitch, Peer, Worker};
+use crate::sched::worker::{AfterSwitch, Worker};
 use crate::sync::Relaxed;
 use core::ffi::c_int;
 use core::ops::Range;
@@ -54,14 +55,6 @@ pub fn run(body: Body, first: u64, count: u64, grain: u64, fp: usize) -> Result<
         teach(*worker, &run, now);
     }
     Ok(true)
-}
-
-/// The program goes on under the worker that has ended the loop, or is handed back to the one that began it.
-#[inline]
-pub(super) fn teach(planner: Peer, run: &Run, now: u64) {
-    planner.loops().learn(run, now);
-    let other = Worker::current().filter(|it| it.tag() != planner.tag());
-    other.inspect(|it| it.loops().learn(run, now));
 }
 
 #[inline]

@@ -4,16 +4,18 @@
 //! should be short, but not so short that claiming it shows. Each worker remembers how fast each loop ran
 //! last time, and makes a chunk last microseconds. A loop that it does not know gets OpenCilk's grain.
 //!
-//! A loop that is too short to share runs alone. What sharing costs depends on the machine, and on where the
-//! threads are. So a loop of a few microseconds also runs alone for a while if help has kept making it slower.
-//! Its data may pass between the workers' caches while it is shared, so only a *trial* tells how fast it is alone.
+//! A loop that is too short to share runs alone. Inside another loop it then gets an *allowance* of iterations,
+//! which run with no call of the library.
 //!
-//! The past can mislead, so there are four limits.
+//! The past can mislead, so there are four limits. Each figure is the speed without that limit, on two workers.
 //!
 //! - A chunk is at most half of one worker's share of the loop.
 //! - A loop that is to run alone first runs a *sample* of a few iterations. If that is slow, the rest is shared.
+//!   (0.5, in the run in which a light loop turns heavy.)
 //! - A loop that was far slower than expected gets at most OpenCilk's grain, for several times as long as it took.
-//! - A loop with many more iterations than last time gets not many more chunks, unless OpenCilk's grain gives them.
+//!   (0.51, where every fourth run is heavy.)
+//! - A loop with many more iterations than last time counts as a new one. (0.21, where 64 heavy iterations take
+//!   turns with 2^20 light ones.)
 //!
 //! Times here are in nanoseconds.
 
@@ -21,44 +23,23 @@ mod table;
 
 use table::{Entry, Loop};
 
-/// Sharing a loop between two workers adds 0.6 to 2 µs, so no loop that is shorter than the first gains by it, and
-/// any that is longer than the second does.
-const SHORT_LOOP: u64 = 1_200;
-const DOUBTFUL_LOOP: u64 = 6_000;
-/// What help costs after the loop's end, in cache misses.
-const AFTERMATH: u64 = 300;
-/// A loop runs alone once its losses add up to this. A run that nobody helped with counts for 1, so that there
-/// is time to wake a worker, and any other for or against by the second.
-const LOSSES: u8 = 64;
-const HELPED: u8 = 16;
-/// How many times it then does. That is doubled, up to so many times, until help has been a gain.
-const RUNS_ALONE: u16 = 256;
-const MOST_DOUBLINGS: u8 = 4;
-/// A trial has this many runs, of which the last finds all the data in its cache. There is one soon, and then
-/// seldom enough to cost under 1%.
-const TRIAL: u16 = 3;
-const FIRST_TRIAL: u16 = 16;
-const BETWEEN_TRIALS: u16 = 2048;
-/// A shared loop's iterations have been seen to take up to this many times as long as they do alone.
-const SLOWDOWN: u64 = 4;
+/// Sharing adds 1 to 2 µs. Over loops of 1 to 7 µs, a bound of 2, 3 or 4 µs is 0.98, 0.98 or 0.93 as fast as this.
+const SHORT_LOOP: u64 = 2_500;
 /// How long a worker that has run its part spins for the other parts, or for the next loop. Stealing and being
 /// resumed cost about as much.
 pub const PATIENCE: u64 = 2_500;
-/// The bounds on how long a chunk lasts.
-const SHORT_CHUNK: u64 = 2_500;
-const LONG_CHUNK: u64 = 10_000;
-/// What the end of a chunk costs a loop that streams from memory.
-const CHUNK_END: u64 = 128;
-/// Less work than this is not worth a steal, so an owner leaves none.
+/// The longest chunk. Over loops of 4 to 500 µs, any bound from 2.5 µs up is as fast, and none at all gives 0.98.
+const CHUNK: u64 = 10_000;
+/// What a steal takes, so an owner leaves no less work than this. Four times as much is no faster.
 const STEAL: u64 = 600;
-/// Waiting for the other slices may take this long, though none of them was slow.
-const JOIN: u64 = 5_000;
+/// Waiting for the other slices may take twice the patience, though none of them was slow.
+const JOIN: u64 = 2 * PATIENCE;
 /// Longer than most interrupts.
 const LONG_LOOP: u64 = 200_000;
+/// So runs that are cut too coarsely take a fifth of the time at most.
 const PENALTY: u64 = 4;
-/// Claiming this many times the last run's chunks takes 5% of that run's time at most.
+/// A claim takes 20 ns, so this many times the last run's chunks add under 2% of that run's time.
 const GROWTH: u64 = 8;
-
 /// How long a nested loop's runs go on untimed. A timed one costs 0.1 µs more, of which the clock shows the second.
 const UNTIMED: u64 = 20_000;
 const CLOCK: u64 = 32;
@@ -111,18 +92,12 @@ pub struct Alone {
     /// The iterations to run first.
     pub sample: u64,
     pub began: u64,
-    limit: u64,
 }
 
 impl Alone {
     #[inline]
-    pub fn is_sample_quick(&self, now: u64) -> bool {
+    pub fn is_still_short(&self, now: u64) -> bool {
         now.wrapping_sub(self.began) <= SHORT_LOOP
-    }
-
-    #[inline]
-    pub fn is_as_expected(&self, now: u64) -> bool {
-        now.wrapping_sub(self.began) <= self.limit
     }
 
     /// How many more iterations a nested loop may run untimed, now that it has run `count`.
@@ -147,35 +122,6 @@ impl Loop {
     #[inline]
     fn iterations_in(&self, time: u64) -> u64 {
         self.rate.saturating_mul(time) >> 20
-    }
-
-    /// Compares a shared run with the time that it would have taken alone.
-    #[inline]
-    fn judge(&mut self, run: &Run) {
-        if run.own == run.count {
-            self.losses += 1;
-        } else if run.count
-            < self.rate.max(self.rate_alone).saturating_mul(run.elapsed + AFTERMATH) >> 20
-        {
-            self.losses += HELPED;
-        } else if let Some(fewer) = self.losses.checked_sub(HELPED) {
-            self.losses = fewer;
-        } else {
-            self.doublings = 0;
-        }
-        self.judged = (self.judged + 1) % BETWEEN_TRIALS;
-        if self.judged == FIRST_TRIAL {
-            self.runs_alone = self.runs_alone.max(TRIAL);
-        }
-        if self.losses >= LOSSES {
-            (self.losses, self.runs_alone) = (0, RUNS_ALONE << self.doublings);
-            self.doublings = MOST_DOUBLINGS.min(self.doublings + 1);
-        }
-    }
-
-    #[inline]
-    fn time_of(&self, count: u64) -> u64 {
-        count.saturating_mul(1 << 20) / self.rate.max(1)
     }
 }
 
@@ -207,45 +153,23 @@ impl Loops {
     ) -> Option<Alone> {
         let fewest = if is_nested { 2 } else { 16 * u64::from(workers) };
         let known = self.known(body).filter(|_| count >= fewest)?;
-        let limit = match known.runs_alone {
-            0 => SHORT_LOOP,
-            _ if count <= known.count => SLOWDOWN * DOUBTFUL_LOOP,
-            _ => DOUBTFUL_LOOP,
-        };
-        let began = (count <= known.iterations_in(limit))
-            .then(now)
-            .filter(|&it| it >= known.trusted_from)?;
-        if known.runs_alone > 0 {
-            self.slot(body).set(Loop { runs_alone: known.runs_alone - 1, ..known });
-        }
+        let is_short = count <= known.iterations_in(SHORT_LOOP);
+        let began = is_short.then(now).filter(|&it| it >= known.trusted_from)?;
         let most = count >> (64 * workers).next_power_of_two().ilog2();
-        // The last of its runs alone is always timed.
-        let limit = if known.runs_alone == 1 { 0 } else { limit.min(DOUBTFUL_LOOP) };
-        Some(Alone { sample: 1 << most.clamp(1, VECTOR).ilog2(), began, limit })
+        Some(Alone { sample: 1 << most.clamp(1, VECTOR).ilog2(), began })
     }
 
     /// How to cut a loop that is shared, and among how many workers to divide it at first.
     #[inline]
     pub fn plan(&self, body: usize, count: u64, workers: u32, now: u64) -> (Cut, u32) {
         let usual = usual_grain(count, workers);
-        let Some(known) = self.known(body).filter(|_| usual > 1) else {
-            return (Cut::between(usual.div_ceil(8), usual), workers);
-        };
-        let time = known.time_of(count);
-        // The ends of all the chunks should cost no more than the wait for the last one.
-        let balanced =
-            1 << (CHUNK_END.saturating_mul(time / u64::from(workers)).max(1).ilog2() / 2);
+        let known = self.known(body).filter(|it| usual > 1 && count / GROWTH <= it.count);
+        let Some(known) = known else { return (Cut::between(usual.div_ceil(8), usual), workers) };
         let limit = if now < known.trusted_from { usual } else { count / u64::from(2 * workers) };
-        let most =
-            known.iterations_in(u64::clamp(balanced, SHORT_CHUNK, LONG_CHUNK)).clamp(1, limit);
-        let team = (time / STEAL).clamp(1, workers.into()) as u32;
-        let least = known.iterations_in(STEAL).clamp(1, most);
-        if count / GROWTH <= known.count {
-            return (Cut::between(least, most), team);
-        }
-        let scaled =
-            |it: u64| it.saturating_mul(count / GROWTH / known.count.max(1)).min(usual).max(it);
-        (Cut::between(scaled(least), scaled(most)), team)
+        let most = known.iterations_in(CHUNK).clamp(1, limit);
+        let least = known.iterations_in(STEAL).max(1);
+        let team = (count / least).clamp(1, workers.into()) as u32;
+        (Cut::between(least.min(most), most), team)
     }
 
     #[inline]
@@ -257,11 +181,6 @@ impl Loops {
         // A run with no help may have been only a sample.
         now_known.count = run.count.max(if run.workers == 1 { now_known.count } else { 0 });
         now_known.rate = iterations.saturating_mul(1 << 20) / time;
-        if run.workers == 1 {
-            now_known.rate_alone = now_known.rate;
-        } else if run.elapsed < 2 * DOUBTFUL_LOOP {
-            now_known.judge(run);
-        }
         if time > LONG_LOOP && before.is_some_and(|it| it.rate / 8 > now_known.rate) {
             now_known.trusted_from = now.saturating_add(time.saturating_mul(PENALTY));
         }

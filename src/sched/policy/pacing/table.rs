@@ -1,7 +1,7 @@
 //! What a worker remembers of one loop.
 
 use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU64, AtomicUsize};
+use core::sync::atomic::{AtomicU64, AtomicUsize};
 
 #[derive(Clone, Copy, Default)]
 pub struct Loop {
@@ -10,14 +10,8 @@ pub struct Loop {
     pub count: u64,
     /// Iterations in 2^20 ns, on one worker.
     pub rate: u64,
-    /// The same, when it was last timed with no help.
-    pub rate_alone: u64,
     /// Until this time the rate is not believed.
     pub trusted_from: u64,
-    pub losses: u8,
-    pub doublings: u8,
-    pub runs_alone: u16,
-    pub judged: u16,
 }
 
 /// Another worker may write to it at any time. A mixture of two loops misleads no more than the past can.
@@ -26,12 +20,7 @@ pub struct Entry {
     body: AtomicUsize,
     count: AtomicU64,
     rate: AtomicU64,
-    rate_alone: AtomicU64,
     trusted_from: AtomicU64,
-    losses: AtomicU8,
-    doublings: AtomicU8,
-    runs_alone: AtomicU16,
-    judged: AtomicU16,
 }
 
 impl Entry {
@@ -41,12 +30,7 @@ impl Entry {
             body: self.body.load(Relaxed),
             count: self.count.load(Relaxed),
             rate: self.rate.load(Relaxed),
-            rate_alone: self.rate_alone.load(Relaxed),
-            judged: self.judged.load(Relaxed),
             trusted_from: self.trusted_from.load(Relaxed),
-            losses: self.losses.load(Relaxed),
-            doublings: self.doublings.load(Relaxed),
-            runs_alone: self.runs_alone.load(Relaxed),
         }
     }
 
@@ -55,11 +39,6 @@ impl Entry {
         self.body.store(new.body, Relaxed);
         self.count.store(new.count, Relaxed);
         self.rate.store(new.rate, Relaxed);
-        self.rate_alone.store(new.rate_alone, Relaxed);
-        self.judged.store(new.judged, Relaxed);
         self.trusted_from.store(new.trusted_from, Relaxed);
-        self.losses.store(new.losses, Relaxed);
-        self.doublings.store(new.doublings, Relaxed);
-        self.runs_alone.store(new.runs_alone, Relaxed);
     }
 }

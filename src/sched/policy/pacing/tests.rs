@@ -5,16 +5,12 @@ const BODY: usize = 0x1000;
 struct Machine {
     loops: Loops,
     workers: u32,
-    /// What help adds to a loop's time.
-    sharing: u64,
-    /// How many times as long it makes each iteration.
-    slowdown: u64,
     now: u64,
 }
 
 impl Machine {
     fn new(workers: u32) -> Machine {
-        Machine { loops: Loops::default(), workers, sharing: 600, slowdown: 1, now: 0 }
+        Machine { loops: Loops::default(), workers, now: 0 }
     }
 
     /// Runs a loop whose first iterations take `first` picoseconds each, and the others `rest`. Gives the
@@ -23,9 +19,9 @@ impl Machine {
         let Machine { loops, workers, now, .. } = self;
         if let Some(alone) = loops.alone(BODY, count, *workers, false, || *now) {
             *now += alone.sample * first / 1000;
-            let own = if alone.is_sample_quick(*now) { count } else { alone.sample };
+            let own = if alone.is_still_short(*now) { count } else { alone.sample };
             *now += (own - alone.sample) * rest / 1000;
-            if !alone.is_as_expected(*now) {
+            if !alone.is_still_short(*now) {
                 let busy = *now - alone.began;
                 loops.learn(
                     &Run { body: BODY, count: own, workers: 1, own, busy, elapsed: busy },
@@ -37,8 +33,8 @@ impl Machine {
             }
         }
         let (cut, own) = (loops.plan(BODY, count, *workers, *now).0, count / u64::from(*workers));
-        let busy = self.slowdown * own * rest / 1000;
-        let elapsed = busy + self.sharing;
+        let busy = own * rest / 1000;
+        let elapsed = busy + 600;
         *now += elapsed;
         loops.learn(&Run { body: BODY, count, workers: *workers, own, busy, elapsed }, *now);
         u64::from(cut.chunk(u32::MAX)) * cut.piece
@@ -59,7 +55,6 @@ fn a_new_loop_has_opencilks_grain() {
 fn chunks_come_to_last_microseconds() {
     for workers in [2, 16] {
         let chunk = |count, each| Machine::new(workers).settle(count, each) * each / 1000;
-        assert!((2_000..=4_000).contains(&chunk(1 << 20, 100)));
         assert!((8_000..=10_000).contains(&chunk(1 << 28, 100)));
         assert_eq!(Machine::new(workers).settle(1 << 12, 20_000_000), 1);
     }
@@ -88,29 +83,12 @@ fn a_short_loop_runs_alone_unless_its_iterations_may_wait_for_each_other() {
 }
 
 #[test]
-fn a_loop_is_shared_only_where_that_is_faster() {
-    for (sharing, is_shared) in [(600, true), (2500, false)] {
-        let mut machine = Machine { sharing, ..Machine::new(2) };
-        let agreeing =
-            (0..10_000).filter(|_| (machine.run(1 << 15, 100, 100) < 1 << 15) == is_shared);
-        assert!(agreeing.count() > 9_950);
-    }
-}
-
-#[test]
-fn a_loop_whose_iterations_are_slower_when_shared_runs_alone() {
-    let mut machine = Machine { slowdown: 3, ..Machine::new(2) };
-    let alone = (0..10_000).filter(|_| machine.run(1 << 15, 100, 100) == 1 << 15);
-    assert!(alone.count() > 9_900);
-}
-
-#[test]
-fn a_loop_is_shared_again_once_that_has_become_cheap() {
-    let mut machine = Machine { sharing: 2500, ..Machine::new(2) };
-    (0..10_000).for_each(|_| _ = machine.run(1 << 15, 100, 100));
-    machine.sharing = 600;
-    (0..5_000).for_each(|_| _ = machine.run(1 << 15, 100, 100));
-    assert!((0..1000).filter(|_| machine.run(1 << 15, 100, 100) < 1 << 15).count() > 990);
+fn a_nested_loop_runs_alone_however_few_its_iterations_and_then_goes_untimed_for_a_while() {
+    let mut machine = Machine::new(64);
+    machine.settle(16, 1000);
+    assert!(machine.loops.alone(BODY, 16, 64, false, || 0).is_none());
+    let alone = machine.loops.alone(BODY, 16, 64, true, || 0).unwrap();
+    assert_eq!([50, 2000].map(|now| alone.allowance(16, now)), [6400, 160]);
 }
 
 #[test]
