@@ -4,23 +4,17 @@
 //! table only while that is valid, so one store ends all its allowances.
 
 use super::layout::{ALLOWANCES, Allowance};
-use crate::sync::{AtomicUsize, Relaxed};
+use crate::sync::Relaxed;
 
 #[repr(transparent)]
 pub struct Allowances([Allowance; ALLOWANCES]);
 
-/// No loop matches an entry of this one, so nothing writes to it.
-pub static NO_ALLOWANCES: Allowances = Allowances::new();
-
 impl Allowances {
-    pub const fn new() -> Allowances {
-        Allowances(
-            [const { Allowance { body: AtomicUsize::new(0), left: AtomicUsize::new(0) } };
-                ALLOWANCES],
-        )
+    pub fn new() -> Allowances {
+        Allowances([const { Allowance::none() }; ALLOWANCES])
     }
 
-    pub(super) const fn first(&self) -> *mut Allowance {
+    pub(super) fn first(&self) -> *mut Allowance {
         self.0.as_ptr().cast_mut()
     }
 

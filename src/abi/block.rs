@@ -5,11 +5,11 @@
 //! the list moves in and out of the header as a fiber stops and starts. And when a frame goes on under
 //! another worker its callers still name the old one: each is put right as the call returns to it.
 
-use super::allowances::{Allowances, NO_ALLOWANCES};
+use super::allowances::Allowances;
 use super::choice::is_2_0;
 use super::frame::Frame;
 use super::layout::{
-    DETACHED, ExceptionState, FiberHeader, MOVED, STOLEN, StackFrame, Table, Worker,
+    DETACHED, ExceptionState, FiberHeader, MOVED, NO_ALLOWANCES, STOLEN, StackFrame, Table, Worker,
 };
 use super::layout_2_0;
 use super::vars::{self, Aligned, EXTERNAL, NO_FRAME, UNREGISTERED};
@@ -150,8 +150,9 @@ impl WorkerBlock {
     /// It writes only if there are any, since thieves read that cache line.
     #[inline]
     pub fn end_allowances(&self) {
-        if self.0.allowances.load(Relaxed) != NO_ALLOWANCES.first() {
-            self.0.allowances.store(NO_ALLOWANCES.first(), Relaxed);
+        let none = NO_ALLOWANCES.as_ptr().cast_mut();
+        if self.0.allowances.load(Relaxed) != none {
+            self.0.allowances.store(none, Relaxed);
         }
     }
 

@@ -90,6 +90,15 @@ pub struct Allowance {
     pub left: AtomicUsize,
 }
 
+impl Allowance {
+    pub const fn none() -> Allowance {
+        Allowance { body: AtomicUsize::new(0), left: AtomicUsize::new(0) }
+    }
+}
+
+/// No loop matches an entry of this table, so nothing writes to it.
+pub static NO_ALLOWANCES: [Allowance; ALLOWANCES] = [const { Allowance::none() }; ALLOWANCES];
+
 /// `__cxa_eh_globals`: the C++ runtime's state for one thread.
 #[repr(C)]
 pub struct ExceptionState {
@@ -182,7 +191,7 @@ impl Worker {
             countdown: AtomicI32::new(0),
             credit: AtomicI32::new(0),
             exc: AtomicUsize::new(usize::MAX),
-            allowances: AtomicPtr::new(super::allowances::NO_ALLOWANCES.first()),
+            allowances: AtomicPtr::new(NO_ALLOWANCES.as_ptr().cast_mut()),
         }
     }
 }

@@ -88,6 +88,7 @@ fn fiber_header() {
 fn worker() {
     same::<header::caracal_worker, rust::Worker>();
     keeps::<frozen::__cilkrts_worker, rust::Worker>();
+    same::<header::caracal_allowance, rust::Allowance>();
 }
 
 #[test]
