@@ -82,7 +82,15 @@ pub fn run(body: Body, first: u64, count: u64) -> Result<u64, Exception> {
 fn learn(planner: Worker, body: Body, count: u64, began: u64) -> u64 {
     let now = arch::rough_nanoseconds();
     let elapsed = now.saturating_sub(began);
-    let run = Run { body: body.function, count, workers: 1, own: count, busy: elapsed, elapsed };
+    let run = Run {
+        body: body.function,
+        count,
+        workers: 1,
+        own: count,
+        busy: elapsed,
+        elapsed,
+        wait: None,
+    };
     teach(*planner, &run, now);
     count
 }

@@ -4,8 +4,8 @@
 //! the front. Another worker gets a slice in one of two ways.
 //!
 //! - **By an offer.** The loop's first strand gives the upper half to a worker that is spinning, through that
-//!   one's mailbox, and both go on halving. So P workers have slices in log P steps, and the same ones
-//!   on every run, whose data is still in their caches.
+//!   one's mailbox, and both go on halving. So P workers have slices in log P steps, and nearly the same
+//!   ones on every run, whose data is still in their caches.
 //! - **By a steal.** A slice with unclaimed pieces is in its strand's deque. A thief takes the back half and
 //!   leaves the rest there. This balances the loop, and brings in workers that were busy when it began.
 //!

@@ -37,21 +37,28 @@ pub fn run(body: Body, first: u64, count: u64, grain: u64, fp: usize) -> Result<
     let (workers, began) = (SHARED.config.size.load(Relaxed), arch::rough_nanoseconds());
     let (cut, team) = match grain {
         0 => worker.loops().plan(body.function, count, workers, began),
-        _ => (Cut::fixed(grain), workers),
+        _ => (Cut::fixed(grain), Team { size: workers as u16, ..Team::NONE }),
     };
     let Ok(pieces) = u32::try_from(count.div_ceil(cut.piece)) else { return Ok(false) };
     offer::expect_some();
     let (float, entry) = (FloatMode::current(), begin_strand as *const () as usize);
     let of = Loop { body: body.function, pack: body.pack, first, count, cut, float, entry, fp };
-    let size = if worker.deque().is_empty() { team } else { 1 };
-    let (team, mut own) =
-        (Team { first: worker.number() as u16, size: size as u16 }, Own::default());
+    let size = if worker.deque().is_empty() { team.size } else { 1 };
+    let (team, mut own) = (Team { first: worker.number() as u16, size, ..team }, Own::default());
     run_strand(worker, &of, 0..pieces, team, &mut own)?;
     // A raised grain hides spawns.
     if grain == 0 && !SHARED.config.hiding.is_forbidden() {
         let now = if own.was_helped { arch::rough_nanoseconds() } else { own.ended };
         let (busy, elapsed) = (own.busy, now.saturating_sub(began));
-        let run = Run { body: body.function, count, workers, own: own.iterations, busy, elapsed };
+        let run = Run {
+            body: body.function,
+            count,
+            workers,
+            own: own.iterations,
+            busy,
+            elapsed,
+            wait: own.wait,
+        };
         teach(*worker, &run, now);
     }
     Ok(true)
@@ -74,6 +81,8 @@ struct Own {
     busy: u64,
     ended: u64,
     was_helped: bool,
+    /// At the join of its first offer, if that was accepted.
+    wait: Option<u64>,
 }
 
 impl Own {
@@ -113,13 +122,14 @@ fn divide(of: &Loop, pieces: Range<u32>, mut team: Team, own: &mut Own) -> Resul
         let Some(mailbox) =
             offer::make(worker, slice, slice.part_to_offer(middle..pieces.end, upper))
         else {
-            return divide(of, pieces, team, own);
+            return divide(of, pieces, team, own).inspect(|()| own.wait = None);
         };
         let thrown = divide(of, pieces.start..middle, team, own);
         if offer::withdraw(mailbox, slice) {
-            return thrown.and_then(|()| divide(of, middle..pieces.end, upper, own));
+            thrown?;
+            return divide(of, middle..pieces.end, upper, own).inspect(|()| own.wait = None);
         }
-        join(slice, thrown, own)
+        join(slice, thrown, own).map(|wait| own.wait = Some(wait))
     })
 }
 
@@ -154,7 +164,7 @@ fn run_slice(
             thrown = thrown.and_then(|()| run_chunk(of, last.pieces, own));
         }
         own.end_slice(began);
-        join(slice, thrown, own)
+        join(slice, thrown, own).map(drop)
     })
 }
 
@@ -177,24 +187,27 @@ fn pop(worker: Worker) {
     }
 }
 
-/// Waits for the strands that have parts of the slice. Gives the serially first exception.
+/// Waits for the strands that have parts of the slice. Gives the serially first exception, or else how long
+/// after its own end it was still spinning: 0 if they had all arrived.
 #[inline]
-fn join(slice: &Slice, thrown: Result<(), Exception>, own: &mut Own) -> Result<(), Exception> {
+fn join(slice: &Slice, thrown: Result<(), Exception>, own: &mut Own) -> Result<u64, Exception> {
     if !slice.is_shared() {
-        return thrown;
+        return thrown.map(|()| 0);
     }
     own.was_helped = true;
     let worker = worker();
     worker.local().signal_mask.note_steal();
     let finished = end::finish(worker, slice.end(), thrown.err());
-    while !slice.has_no_helpers() && arch::rough_nanoseconds().wrapping_sub(own.ended) < PATIENCE {
+    let mut wait = 0;
+    while wait < PATIENCE && !slice.has_no_helpers() {
+        wait = arch::rough_nanoseconds().wrapping_sub(own.ended);
         core::hint::spin_loop();
     }
     let exception = match slice.try_go_on(finished) {
         Ok(outcome) => end::go_on_in_place(worker, outcome),
         Err(finished) => suspend(slice, finished),
     };
-    exception.map_or(Ok(()), Err)
+    exception.map_or(Ok(wait), Err)
 }
 
 /// Arrives as the slice's first child. Whichever strand arrives last goes on from here.

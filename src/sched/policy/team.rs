@@ -1,4 +1,5 @@
-//! Which worker is offered which part of a loop. It depends on nothing that changes from run to run.
+//! Which worker is offered which part of a loop. It is the same from run to run, but for the first cut,
+//! which `pacing` moves a little at a time.
 
 use core::ops::Range;
 
@@ -7,11 +8,16 @@ use core::ops::Range;
 pub struct Team {
     pub first: u16,
     pub size: u16,
+    /// How far up the next cut is moved, in `STEPS`ths of one worker's share.
+    pub shift: i8,
 }
+
+/// Moving a cut moves data between caches. Moving a quarter as often is no faster.
+pub const STEPS: u16 = 128;
 
 impl Team {
     /// For a slice that is divided no further.
-    pub const NONE: Team = Team { first: 0, size: 1 };
+    pub const NONE: Team = Team { first: 0, size: 1, shift: 0 };
 
     /// Keeps the lower half of the team, which is the larger. Gives the upper, and the piece from which its
     /// share runs. `None` if there is nothing to divide.
@@ -19,9 +25,12 @@ impl Team {
     pub fn split_off(&mut self, pieces: &Range<u32>) -> Option<(Team, u32)> {
         (self.size > 1 && pieces.len() > 1).then(|| {
             let size = self.size / 2;
-            let share = pieces.len() as u64 * u64::from(size) / u64::from(self.size);
+            let steps =
+                i64::from(STEPS) * i64::from(size) - i64::from(core::mem::take(&mut self.shift));
+            let share = pieces.len() as i64 * steps / (i64::from(STEPS) * i64::from(self.size));
             self.size -= size;
-            (Team { first: self.first + self.size, size }, pieces.end - share.max(1) as u32)
+            let upper = Team { first: self.first + self.size, size, shift: 0 };
+            (upper, pieces.end - share.max(1) as u32)
         })
     }
 }

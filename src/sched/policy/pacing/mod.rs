@@ -4,6 +4,10 @@
 //! should be short, but not so short that claiming it shows. Each worker remembers how fast each loop ran
 //! last time, and makes a chunk last microseconds. A loop that it does not know gets OpenCilk's grain.
 //!
+//! A steal balances a loop only to within microseconds, and iterations and processors are seldom equal. So after
+//! each run the first cut moves a step towards the side that ended later. That makes loops of 3 to 50 µs 1.08
+//! times as fast, and a triangle up to 1.6.
+//!
 //! A loop that is too short to share runs alone. Inside another loop it then gets an *allowance* of iterations,
 //! which run with no call of the library.
 //!
@@ -21,6 +25,7 @@
 
 mod table;
 
+use super::team::{STEPS, Team};
 use table::{Entry, Loop};
 
 /// Sharing adds 1 to 2 µs. Over loops of 1 to 7 µs, a bound of 2, 3 or 4 µs is 0.98, 0.98 or 0.93 as fast as this.
@@ -28,6 +33,10 @@ const SHORT_LOOP: u64 = 2_500;
 /// How long a worker that has run its part spins for the other parts, or for the next loop. Stealing and being
 /// resumed cost about as much.
 pub const PATIENCE: u64 = 2_500;
+/// A shorter wait for the upper half is only the time that its news takes. At 1,300 the speed is the same.
+const ON_TIME: u64 = 700;
+/// Either side keeps a fifth of a worker's share.
+const MOST_SHIFT: i8 = 100;
 /// The longest chunk. Over loops of 4 to 500 µs, any bound from 2.5 µs up is as fast, and none at all gives 0.98.
 const CHUNK: u64 = 10_000;
 /// What a steal takes, so an owner leaves no less work than this. Four times as much is no faster.
@@ -72,10 +81,10 @@ impl Cut {
         Cut { piece: grain, least: 1, most: 1 }
     }
 
-    /// In iterations.
+    /// In iterations, as is `step`, the least by which a cut is to move.
     #[inline]
-    fn between(least: u64, most: u64) -> Cut {
-        let shift = least.min(VECTOR).ilog2();
+    fn between(least: u64, most: u64, step: u64) -> Cut {
+        let shift = least.min(step).clamp(1, VECTOR).ilog2();
         let pieces = |iterations: u64| (iterations >> shift).min(1 << 30) as u32;
         Cut { piece: 1 << shift, least: pieces(least), most: pieces(most) }
     }
@@ -116,6 +125,8 @@ pub struct Run {
     pub own: u64,
     pub busy: u64,
     pub elapsed: u64,
+    /// How long it then waited for the upper half, if that went by an offer.
+    pub wait: Option<u64>,
 }
 
 impl Loop {
@@ -159,28 +170,36 @@ impl Loops {
         Some(Alone { sample: 1 << most.clamp(1, VECTOR).ilog2(), began })
     }
 
-    /// How to cut a loop that is shared, and among how many workers to divide it at first.
+    /// How to cut a loop that is shared, and among how many workers, from number 0, to divide it at first.
     #[inline]
-    pub fn plan(&self, body: usize, count: u64, workers: u32, now: u64) -> (Cut, u32) {
+    pub fn plan(&self, body: usize, count: u64, workers: u32, now: u64) -> (Cut, Team) {
+        let team =
+            |size: u64, shift| Team { first: 0, size: size.clamp(1, workers.into()) as u16, shift };
         let usual = usual_grain(count, workers);
         let known = self.known(body).filter(|it| usual > 1 && count / GROWTH <= it.count);
-        let Some(known) = known else { return (Cut::between(usual.div_ceil(8), usual), workers) };
+        let Some(known) = known else {
+            return (Cut::between(usual.div_ceil(8), usual, usual), team(workers.into(), 0));
+        };
         let limit = if now < known.trusted_from { usual } else { count / u64::from(2 * workers) };
         let most = known.iterations_in(CHUNK).clamp(1, limit);
         let least = known.iterations_in(STEAL).max(1);
-        let team = (count / least).clamp(1, workers.into()) as u32;
-        (Cut::between(least.min(most), most), team)
+        let step = count / u64::from(workers) / u64::from(STEPS);
+        (Cut::between(least.min(most), most, step), team(count / least, known.shift))
     }
 
     #[inline]
     pub fn learn(&self, run: &Run, now: u64) {
         let time = run.busy.max(run.elapsed.saturating_sub(JOIN)).max(1);
-        let iterations = run.own.max(run.count / u64::from(run.workers)).max(1);
         let before = self.known(run.body);
         let mut now_known = Loop { body: run.body, ..before.unwrap_or_default() };
         // A run with no help may have been only a sample.
         now_known.count = run.count.max(if run.workers == 1 { now_known.count } else { 0 });
-        now_known.rate = iterations.saturating_mul(1 << 20) / time;
+        let share = run.count / u64::from(run.workers);
+        let share = share
+            - share.saturating_mul(now_known.shift.min(0).unsigned_abs().into()) / u64::from(STEPS);
+        now_known.rate = run.own.max(share).max(1).saturating_mul(1 << 20) / time;
+        let step = run.wait.map_or(0, |it| i8::from(it > ON_TIME) - i8::from(it == 0));
+        now_known.shift = (now_known.shift + step).clamp(-MOST_SHIFT, MOST_SHIFT);
         if time > LONG_LOOP && before.is_some_and(|it| it.rate / 8 > now_known.rate) {
             now_known.trusted_from = now.saturating_add(time.saturating_mul(PENALTY));
         }

@@ -1,7 +1,7 @@
 //! What a worker remembers of one loop.
 
 use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicU64, AtomicUsize};
+use core::sync::atomic::{AtomicI8, AtomicU64, AtomicUsize};
 
 #[derive(Clone, Copy, Default)]
 pub struct Loop {
@@ -12,6 +12,8 @@ pub struct Loop {
     pub rate: u64,
     /// Until this time the rate is not believed.
     pub trusted_from: u64,
+    /// Of its first cut, as a `Team` has it.
+    pub shift: i8,
 }
 
 /// Another worker may write to it at any time. A mixture of two loops misleads no more than the past can.
@@ -21,6 +23,7 @@ pub struct Entry {
     count: AtomicU64,
     rate: AtomicU64,
     trusted_from: AtomicU64,
+    shift: AtomicI8,
 }
 
 impl Entry {
@@ -31,6 +34,7 @@ impl Entry {
             count: self.count.load(Relaxed),
             rate: self.rate.load(Relaxed),
             trusted_from: self.trusted_from.load(Relaxed),
+            shift: self.shift.load(Relaxed),
         }
     }
 
@@ -40,5 +44,6 @@ impl Entry {
         self.count.store(new.count, Relaxed);
         self.rate.store(new.rate, Relaxed);
         self.trusted_from.store(new.trusted_from, Relaxed);
+        self.shift.store(new.shift, Relaxed);
     }
 }

@@ -24,7 +24,15 @@ impl Machine {
             if !alone.is_still_short(*now) {
                 let busy = *now - alone.began;
                 loops.learn(
-                    &Run { body: BODY, count: own, workers: 1, own, busy, elapsed: busy },
+                    &Run {
+                        body: BODY,
+                        count: own,
+                        workers: 1,
+                        own,
+                        busy,
+                        elapsed: busy,
+                        wait: None,
+                    },
                     *now,
                 );
             }
@@ -36,7 +44,10 @@ impl Machine {
         let busy = own * rest / 1000;
         let elapsed = busy + 600;
         *now += elapsed;
-        loops.learn(&Run { body: BODY, count, workers: *workers, own, busy, elapsed }, *now);
+        loops.learn(
+            &Run { body: BODY, count, workers: *workers, own, busy, elapsed, wait: None },
+            *now,
+        );
         u64::from(cut.chunk(u32::MAX)) * cut.piece
     }
 
@@ -67,7 +78,7 @@ fn a_chunk_is_at_most_half_of_a_share() {
 
 #[test]
 fn an_owner_leaves_no_less_than_a_steal_is_worth() {
-    let (cut, mut left) = (Cut::between(640, 64_000), 100);
+    let (cut, mut left) = (Cut::between(640, 64_000, 64), 100);
     let chunks = std::iter::from_fn(|| {
         let chunk = (left > 0).then(|| cut.chunk(left))?;
         left -= chunk;
@@ -92,6 +103,27 @@ fn a_nested_loop_runs_alone_however_few_its_iterations_and_then_goes_untimed_for
 }
 
 #[test]
+fn the_first_cut_moves_to_where_both_halves_end_together() {
+    let (loops, count) = (Loops::default(), 1 << 16);
+    let settle = |time_until: fn(f64) -> f64| {
+        let run_once = |_| {
+            let (_, middle) = loops.plan(BODY, count, 2, 0).1.split_off(&(0..1000)).unwrap();
+            let busy = (50_000.0 * time_until(f64::from(middle) / 1000.0)) as u64;
+            let (elapsed, wait) = (busy.max(50_000 - busy), 50_000u64.saturating_sub(2 * busy));
+            let own = count * u64::from(middle) / 1000;
+            let run = Run { body: BODY, count, workers: 2, own, busy, elapsed, wait: Some(wait) };
+            loops.learn(&run, 0);
+            middle
+        };
+        (0..250).map(run_once).fold(0, |_, middle| middle)
+    };
+    assert!((700..=707).contains(&settle(|part| part * part)));
+    assert!((490..=500).contains(&settle(|part| part)));
+    assert_eq!(settle(|_| 0.1), 891);
+    assert_eq!(settle(|_| 0.9), 110);
+}
+
+#[test]
 fn the_sample_catches_a_loop_that_has_become_heavy() {
     let mut machine = Machine::new(2);
     machine.settle(1 << 12, 100);
@@ -111,8 +143,15 @@ fn a_loop_that_fools_the_sample_pays_for_it() {
 #[test]
 fn long_iterations_on_other_workers_shorten_the_chunks() {
     let (loops, count) = (Loops::default(), 1 << 20);
-    let run =
-        Run { body: BODY, count, workers: 64, own: count / 64, busy: 20_000, elapsed: 10_000_000 };
+    let run = Run {
+        body: BODY,
+        count,
+        workers: 64,
+        own: count / 64,
+        busy: 20_000,
+        elapsed: 10_000_000,
+        wait: None,
+    };
     loops.learn(&run, 0);
     let (cut, _) = loops.plan(BODY, count, 64, 0);
     assert!(u64::from(cut.chunk(u32::MAX)) * cut.piece <= 16);

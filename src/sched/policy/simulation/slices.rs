@@ -42,7 +42,7 @@ fn run(cut: Cut, ends: &[Time], size: usize, comes: impl Fn(usize) -> Time) -> O
         Vec::from_iter((0..size).map(|it| if it == 0 { 0 } else { comes(it).max(PATIENCE) }));
     let mut queue = BinaryHeap::from_iter(due.iter().copied().zip(0..).map(Reverse));
     let mut left = count.div_ceil(cut.piece) as u32;
-    let team = Some(Team { first: 0, size: size as u16 });
+    let team = Some(Team { first: 0, size: size as u16, shift: 0 });
     workers[0] = Worker { unclaimed: 0..left, team, is_busy: true, ..Worker::default() };
     let (mut time, mut divided_by) = (0, 0);
     while left > 0 {
@@ -96,7 +96,8 @@ fn known_loop(count: u64, workers: usize, cost: impl Fn(u64) -> Time) -> (Cut, V
     });
     let ends = Vec::from_iter([0].into_iter().chain(sums));
     let (loops, busy) = (Loops::default(), ends[count as usize]);
-    loops.learn(&Run { body: 1, count, workers: 1, own: count, busy, elapsed: busy }, 0);
+    loops
+        .learn(&Run { body: 1, count, workers: 1, own: count, busy, elapsed: busy, wait: None }, 0);
     (loops.plan(1, count, workers as u32, 0).0, ends)
 }
 
