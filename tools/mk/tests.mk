@@ -16,8 +16,8 @@ SLOWEST := :all_cases :its_tutorial :examples install/package :an_install_and_a_
 BRIEF_CASES = --one-build --steals 20000 --seed 1 --except $$(echo $(SLOWEST) | tr ' ' ,) --jobs $$(($$(nproc) + 1))
 
 .PHONY: test-cases quick test-conformance test-language test-newest-clang test-cli test-install test-bitcode \
-    test-suite-itself test-layers test-library test-models test-released test-soak soak chaos-libs test-headers
-check: test-cases test-bitcode $(if $(BRIEF),,test-newest-clang)
+    test-suite-itself test-layers test-library test-models test-released test-soak soak chaos-libs test-headers test-gcc-11
+check: test-cases test-bitcode $(if $(BRIEF),,test-newest-clang test-gcc-11)
 
 # For `make test`: the runner, the command, the benchmark's driver and all of Rust's tests. Built together,
 # they share their dependencies.
@@ -44,6 +44,9 @@ test-newest-clang: cli
 	    $(ABI_TESTS) language/ --except language/unit,language/generated \
 	    --compiler cc16,cc16-O0,cc16-debug,cc19,cc19-O1,cc19-O2,cc19-opencilk30
 
+# Its ThreadSanitizer is of an older design. It lacks a macro that the cases' messages use.
+test-gcc-11: cli
+	HEADER_GCC='gcc-11 -D__FILE_NAME__=__FILE__' $(ABI_TESTS) races/threads: --compiler gcc-tsan
 test-cli: cli
 	$(ABI_TESTS) command/
 
