@@ -54,6 +54,8 @@ fn mistakes_in_the_command_are_named() {
             .says("cannot go with")
             .says(name);
     }
+    sh.quietly("caracal cc -fsanitize=cilk -c plain.c");
+    sh.ends(2, "caracal cc plain.o").says("plain.o was compiled with -fsanitize=cilk");
     sh.ends(2, r#"caracal cc -fsanitize=thread -resource-dir "$PWD/resources" plain.c"#)
         .says("install its libclang-rt package");
 }

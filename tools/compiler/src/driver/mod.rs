@@ -144,6 +144,7 @@ fn link(session: &Session, job: &Job) -> Result<()> {
             library.display()
         );
     }
+    races::explain_link(&job.words)?;
     match session.runtime(job) {
         Err(remedy) => bail!("{remedy}"),
         Ok(_) => job::check(status),

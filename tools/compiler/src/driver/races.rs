@@ -2,7 +2,9 @@
 
 use super::options;
 use anyhow::{Result, bail};
+use memchr::memmem;
 use std::ffi::OsString;
+use std::fs;
 use std::path::Path;
 
 /// The sanitizers and the options that cannot go with it.
@@ -52,6 +54,24 @@ pub fn first_options(own_folder: &Path, runtime: Option<&Path>) -> Vec<OsString>
     let library = "-Wl,--push-state,--no-as-needed,-lcaracal-cilksan,--pop-state";
     words.extend(runtime.map(|_| library.into()));
     words
+}
+
+/// For a link that has failed: blames an object or an archive that is checked, if the detector is missing.
+pub fn explain_link(words: &[OsString]) -> Result<()> {
+    let is_checked = |file: &&Path| {
+        let has_hook = |bytes: Vec<u8>| memmem::find(&bytes, b"caracal_race_define\0").is_some();
+        file.extension().is_some_and(|it| it == "o" || it == "a")
+            && fs::read(file).is_ok_and(has_hook)
+    };
+    if !words.iter().any(|it| it.to_string_lossy().contains("caracal-cilksan"))
+        && let Some(file) = words.iter().map(Path::new).find(is_checked)
+    {
+        bail!(
+            "{} was compiled with -fsanitize=cilk; give that option for the link too, or compile it again without",
+            file.display()
+        );
+    }
+    Ok(())
 }
 
 /// What goes after them. The detector models `memcpy`, for example, and not `__memcpy_chk`.
