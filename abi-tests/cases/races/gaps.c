@@ -1,5 +1,6 @@
 /* A run that may have missed a race says so, and the libraries' hidden variables race like any other. */
 #define _GNU_SOURCE
+#include <cilk/cilk_api.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <sys/mman.h>
@@ -33,19 +34,30 @@ SCENARIO(unchecked_code_that_is_given_no_memory) {
 //@ stderr contains: its spawns were not seen
 SCENARIO(unchecked_code_that_spawns) { unseen_spawn(first_access, &shared); }
 
-static int twice(int number) { return 2 * number; }
+__attribute__((weak)) void has_two_copies(long *place) { ++*place; }
 
-//@ scenario: checked_and_standard_functions_are_no_gap
-//@ env: CILKSAN_DEBUGGER=False
-//@ stderr: Running Cilksan race detector.
-//@ stderr:
-//@ stderr: Cilksan detected 0 distinct races.
-//@ stderr: Cilksan suppressed 0 duplicate race reports.
-//@ stderr:
-SCENARIO(checked_and_standard_functions_are_no_gap) {
-    int (*volatile own)(int) = twice, (*volatile standard)(int) = abs;
+//@ scenario: a_copy_that_the_linker_takes_from_an_unchecked_file
+//@ stderr contains: The linker took `has_two_copies`
+SCENARIO(a_copy_that_the_linker_takes_from_an_unchecked_file) {
     cilk_for (int i = 0; i < 2; i++)
-        cells[i] = own(i) + standard(i) + getpid();
+        has_two_copies(&shared);
+}
+
+//@ scenario: a_part_for_each_worker
+//@ stderr contains: asked for the number of workers
+SCENARIO(a_part_for_each_worker) {
+    cilk_for (unsigned i = 0; i < __cilkrts_get_nworkers(); i++)
+        first_access(&shared);
+}
+
+//@ scenario: a_slot_for_each_worker
+//@ status: 66
+//@ stderr contains: Use a reducer
+//@ stderr contains: iterations 200 and 197
+SCENARIO(a_slot_for_each_worker) {
+#pragma clang diagnostic ignored "-Wdeprecated-declarations"
+    cilk_for (unsigned char i = 200; i > 190; i -= 3)
+        cells[__cilkrts_get_worker_number()] += i;
 }
 
 //@ scenario: a_child_that_ends_the_process

@@ -16,3 +16,12 @@ SCENARIO(is_not_taken_for_a_clean_one) {
         for (long j = opaque(1); j; j = opaque(0))
             first_access(&cells[i]);
 }
+
+//@ scenario: a_loop_that_is_too_short_to_call_the_runtime
+//@ stderr contains: short loops run unseen
+SCENARIO(a_loop_that_is_too_short_to_call_the_runtime) {
+    static long total;
+    cilk_for (int i = 0; i < 2; i++)
+        total += i;
+    CHECK_EQ(total, 1);
+}

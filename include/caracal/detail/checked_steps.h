@@ -34,7 +34,7 @@ CARACAL_INLINE void caracal_check_loop(void (*piece)(const void *, uint64_t, uin
 #ifdef CARACAL_PLAIN_CHECKS
 static __attribute__((constructor)) void caracal_admit_unchecked(void) {
     caracal_race_never_checked("inline assembly, masked and gathering intrinsics, structures passed by value, and "
-                               "calls of other libraries, in files that `caracal cc` did not compile");
+                               "calls of other files and libraries, in files that `caracal cc` did not compile");
 #ifdef __clang__
     caracal_race_never_checked("the elements and fields of local variables, vectors of over 16 bytes, long doubles "
                                "and bit-fields, and a read before a narrower write, in files that clang compiled alone");

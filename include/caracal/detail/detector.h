@@ -42,6 +42,9 @@ CARACAL_HOOK void caracal_race_return(struct caracal_race_scope *scope, const vo
  * grain, and runs the iteration in a function that is not inlined. Reports show `index`. */
 CARACAL_HOOK void caracal_race_iteration(struct caracal_race_scope *scope, int64_t index);
 
+/* At the start of an iteration: reports show this index instead. */
+CARACAL_HOOK void caracal_race_name_iteration(int64_t index);
+
 /* A return with a null `stack`, and then the sync, which also ends every scope that was opened within
  * this one. It must be called on every way out, by an exception too, and before the parent's handlers
  * and destructors run. Does nothing if `open` is zero, so the caller may test that first. */
@@ -72,17 +75,18 @@ CARACAL_HOOK void caracal_race_forget(const void *address, size_t size);
 /* ---- What goes unchecked ---- */
 
 /* From a constructor of each checked file: the symbols of the functions that it defines for other files.
- * Each ends in a zero byte, and an empty one ends the list. */
-CARACAL_HOOK void caracal_race_define(const char *symbols);
+ * Each ends in a zero byte, and an empty one ends the list. `copies` has an entry for each: null, or its
+ * address if the linker may have taken another file's definition. */
+CARACAL_HOOK void caracal_race_define(const char *symbols, const void *const *copies);
 
 /* The two words before each checked function. */
 #define CARACAL_RACE_SIGNATURE 0x216c616361726163
 
-/* In writable memory, for a function that a file calls and does not define. */
+/* In writable memory, for a function that a file calls and whose definition may be another file's. */
 struct caracal_race_callee {
     const char *symbol;
     uint32_t has_memory; /* whether the call passes a pointer, other than null or to a constant */
-    uint32_t is_settled; /* starts as zero, and is the detector's */
+    uint32_t progress;   /* starts as zero, and is the detector's */
 };
 
 /* Before a call. The summary names the function if the call could race, unless a checked file defines it,

@@ -38,8 +38,11 @@ impl Thread {
         note_if_on_stack(&mut self.stack_low, bytes.start);
         let is_kept = self.initialisers.running.is_empty()
             || self.hold_flag(&bytes, is_write, &mut locks, pc);
-        if is_write && !(is_kept && locks.is_empty()) {
+        if is_write && !(self.locks.set.is_empty() && self.initialisers.running.is_empty()) {
             self.heap.publish();
+        }
+        if let Some(left) = self.reducing.filter(|_| is_write) {
+            self.note_reduction(left, bytes.start, !locks.is_empty(), pc);
         }
         let access = Access {
             record: Record::new(self.checker.order.current, self.calls.site(pc)),
@@ -76,8 +79,7 @@ impl Thread {
         pc: usize,
     ) -> bool {
         let Some(lock) = self.initialisers.innermost(&self.calls) else { return true };
-        *locks =
-            LockSet::of(locks.holds().iter().copied().chain([Hold { lock, mode: Mode::Once }]));
+        *locks = LockSet::of(locks.holds().iter().cloned().chain([Hold::new(lock, Mode::Once)]));
         if is_write && !self.stack.contains(&bytes.start) {
             self.initialisers.written += bytes.len();
         }

@@ -13,6 +13,7 @@ mod hooks;
 mod judge;
 mod loaded;
 mod locks;
+mod lookups;
 #[cfg(not(test))]
 mod models;
 mod once;

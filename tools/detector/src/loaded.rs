@@ -1,6 +1,8 @@
 //! The executable and the shared libraries that are loaded.
 
+use object::{Object as _, ObjectSymbol, ReadCache};
 use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::fs::File;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -12,6 +14,15 @@ pub struct Object {
     pub span: Range<usize>,
     /// The calling thread's.
     pub thread_locals: Range<usize>,
+}
+
+impl Object {
+    /// Whether it imports or exports the symbol.
+    pub fn names(&self, symbol: &[u8]) -> bool {
+        let Ok(file) = File::open(&self.path).map(ReadCache::new) else { return false };
+        let Ok(file) = object::File::parse(&file) else { return false };
+        file.dynamic_symbols().any(|it| it.name_bytes() == Ok(symbol))
+    }
 }
 
 /// Takes the loader's lock, so the caller must not hold `shared()`.

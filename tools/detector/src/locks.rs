@@ -1,13 +1,15 @@
-//! The locks that the running task holds.
+//! The locks that the running task holds, and those that its ancestors have lent it.
 //!
 //! An atomic variable is presumed to be a spin lock from the time a task acquires it, by changing it from
 //! zero, until that task releases it by a change back to zero. If the task does anything else with it, the
 //! races that it excused are reported after all, and the next task that takes it gets another lock.
 
 use crate::calls::Site;
-use crate::check::lock_set::{ATOMIC, Hold, Lock, LockSet, Mode};
+use crate::check::lock_set::{ATOMIC, Hold, Loan, Lock, LockSet, Mode};
 use crate::report::Race;
-use rustc_hash::FxHashSet;
+use crate::thread::Thread;
+use crate::trial::{self, Outcome};
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -23,11 +25,32 @@ pub struct Held {
     pub site: Site,
     /// A race that only this lock excuses.
     pub excused: Option<Box<Race>>,
+    /// Not if it was taken while nothing was parallel, since no other holder can then be.
+    is_to_lend: bool,
+    /// One for each of its holder's open scopes that has spawned under it.
+    lent: Vec<Lent>,
+}
+
+struct Lent {
+    depth: usize,
+    loan: Loan,
+    /// A race that only the loan excuses.
+    excused: Option<Box<Race>>,
+}
+
+impl Held {
+    fn break_loans(&mut self, races: &mut Vec<Race>) {
+        self.is_to_lend = false;
+        for Lent { loan, excused, .. } in self.lent.drain(..) {
+            loan.end(false);
+            races.extend(excused.map(|race| *race));
+        }
+    }
 }
 
 #[derive(Default)]
 pub struct Locks {
-    /// Those from `own` on are the running task's. A child starts with none.
+    /// Those from `own` on are the running task's.
     held: Vec<Held>,
     own: usize,
     pub set: LockSet,
@@ -37,11 +60,17 @@ pub struct Locks {
     /// Code that took something for good, or did not wait for it.
     not_locking: FxHashSet<Site>,
     tried: FxHashSet<Site>,
+    /// The locks that this region has taken by a call that could have failed, each with its place.
+    pub fallible: FxHashMap<usize, Site>,
 }
 
 impl Locks {
     fn holds(&self) -> impl Iterator<Item = Hold> {
-        self.held[self.own..].iter().map(|held| held.hold)
+        let (ancestors, own) = self.held.split_at(self.own);
+        let borrow = |held: &Held| {
+            held.lent.last().map(|lent| Hold { loan: Some(lent.loan.clone()), ..held.hold.clone() })
+        };
+        own.iter().map(|held| held.hold.clone()).chain(ancestors.iter().filter_map(borrow))
     }
 
     #[inline(never)]
@@ -68,21 +97,21 @@ impl Locks {
     }
 
     /// Address zero stands for the lock of atomic accesses.
-    pub fn acquire(&mut self, address: usize, mode: Mode, site: Site) {
+    fn acquire(&mut self, address: usize, mode: Mode, site: Site, is_in_region: bool) {
         let lock = if address == 0 { ATOMIC.lock } else { self.number(address) };
-        self.held.push(Held { address, hold: Hold { lock, mode }, site, excused: None });
+        let (hold, is_to_lend) = (Hold::new(lock, mode), is_in_region && address != 0);
+        self.held.push(Held { address, hold, site, excused: None, is_to_lend, lent: Vec::new() });
         self.update();
     }
 
-    pub fn release(&mut self, address: usize) -> Option<Held> {
+    /// Adds the races that were excused by a loan of it.
+    fn release(&mut self, address: usize, races: &mut Vec<Race>) -> Option<Held> {
         let index = self.held.iter().rposition(|held| held.address == address)?;
-        if index < self.own {
-            self.held[index].address = RELEASED;
-            return None;
-        }
-        let held = self.held.remove(index);
+        self.held[index].break_loans(races);
+        self.held[index].address = if index < self.own { RELEASED } else { address };
+        let held = (index >= self.own).then(|| self.held.remove(index));
         self.update();
-        Some(held)
+        held
     }
 
     fn presumed(&mut self) -> impl Iterator<Item = &mut Held> {
@@ -90,17 +119,16 @@ impl Locks {
     }
 
     pub fn presume(&mut self, address: usize, site: Site) {
-        if self.presumed().count() < MOST_PRESUMED && !self.not_locking.contains(&site) {
-            self.acquire(address, Mode::Presumed, site);
+        if self.presumed().count() < MOST_PRESUMED && !self.is_distrusted(site) {
+            self.acquire(address, Mode::Presumed, site, true);
         }
     }
 
-    /// True the first time.
-    pub fn is_untried(&mut self, site: Site) -> bool {
-        self.tried.insert(site)
+    pub fn is_distrusted(&self, site: Site) -> bool {
+        self.not_locking.contains(&site)
     }
 
-    pub fn distrust(&mut self, site: Site) {
+    fn distrust(&mut self, site: Site) {
         self.not_locking.insert(site);
     }
 
@@ -110,7 +138,13 @@ impl Locks {
 
     /// Where to keep a race that the lock excuses.
     pub fn excused_by(&mut self, lock: Lock) -> Option<&mut Option<Box<Race>>> {
-        self.presumed().find(|held| held.hold.lock == lock).map(|held| &mut held.excused)
+        let index = self.held.iter().rposition(|held| held.hold.lock == lock)?;
+        let Held { hold, excused, lent, .. } = &mut self.held[index];
+        if index < self.own {
+            lent.last_mut().map(|lent| &mut lent.excused)
+        } else {
+            (hold.mode == Mode::Presumed).then_some(excused)
+        }
     }
 
     /// It was no lock.
@@ -135,14 +169,42 @@ impl Locks {
         }
     }
 
-    /// Gives what `end_child` needs.
+    /// For a child of the scope at this depth. Gives what `end_child` needs.
     #[inline]
-    pub fn begin_child(&mut self) -> usize {
+    pub fn begin_child(&mut self, depth: usize) -> usize {
         let parent = std::mem::replace(&mut self.own, self.held.len());
         if parent != self.own {
-            self.update();
+            self.lend(parent, depth);
         }
         parent
+    }
+
+    #[cold]
+    fn lend(&mut self, parent: usize, depth: usize) {
+        for held in self.held[parent..].iter_mut().filter(|held| held.is_to_lend) {
+            if held.lent.last().is_none_or(|lent| lent.depth != depth) {
+                held.lent.push(Lent { depth, loan: Loan::default(), excused: None });
+            }
+        }
+        self.update();
+    }
+
+    /// For the scope at this depth.
+    #[inline]
+    pub fn sync(&mut self, depth: usize) {
+        if self.held.len() != self.own {
+            self.keep_loans(depth);
+        }
+    }
+
+    #[cold]
+    fn keep_loans(&mut self, depth: usize) {
+        for held in &mut self.held[self.own..] {
+            if let Some(lent) = held.lent.pop_if(|lent| lent.depth == depth) {
+                lent.loan.end(true);
+                held.excused = held.excused.take().or(lent.excused);
+            }
+        }
     }
 
     /// Adds the races that were excused by something that the child never released.
@@ -168,9 +230,43 @@ impl Locks {
     /// The same for the outermost task, at a sync after which nothing is parallel.
     pub fn end_region(&mut self, races: &mut Vec<Race>) {
         while let Some(address) = { self.presumed().next().map(|held| held.address) } {
-            races.extend(
-                self.release(address).and_then(|held| self.disprove(held)).map(|race| *race),
-            );
+            let held = self.release(address, races);
+            races.extend(held.and_then(|held| self.disprove(held)).map(|race| *race));
         }
+        if !self.fallible.is_empty() {
+            self.fallible.clear();
+        }
+    }
+}
+
+impl Thread {
+    pub fn acquire_lock(&mut self, address: usize, mode: Mode) {
+        // If a child can take a lock that its ancestor holds, that hold does not keep it out.
+        let Locks { held, own, .. } = &mut self.locks;
+        for held in held[..*own].iter_mut().filter(|held| held.address == address) {
+            if mode != Mode::Shared || held.hold.mode != Mode::Shared {
+                held.break_loans(&mut self.reporter.due);
+            }
+        }
+        self.locks.acquire(address, mode, 0, self.checker.order.depth() > 0);
+    }
+
+    pub fn release_lock(&mut self, address: usize) -> Option<Held> {
+        let held = self.locks.release(address, &mut self.reporter.due);
+        self.report_due();
+        held
+    }
+
+    /// For a lock that has just been taken by a call that could have failed. True if the program is to be
+    /// told that it did.
+    pub fn is_on_trial(&mut self, address: usize, site: Site) -> bool {
+        if self.locks.tried.insert(site) {
+            match trial::begin(address) {
+                Outcome::Trying(trial) => (self.trial, self.disabled) = (Some(trial), u32::MAX / 2),
+                Outcome::BargesIn => self.locks.distrust(site),
+                Outcome::Trusted => {}
+            }
+        }
+        self.trial.is_some()
     }
 }

@@ -121,6 +121,12 @@ pub fn owes_summary() -> bool {
         && (!IS_CHILD.load(Relaxed) || unwatched(|| report::log().has_races()))
 }
 
+/// A short loop that is not checked calls nothing, but it looks at the runtime's flag for pedigrees.
+fn has_unchecked_loops(object: &loaded::Object) -> bool {
+    let name = object.path.file_name().unwrap_or_default();
+    !name.as_encoded_bytes().starts_with(b"libopencilk") && object.names(b"__cilkrts_use_extension")
+}
+
 /// Prints the summary, and gives the status to end with.
 pub fn finish(status: c_int) -> c_int {
     thread::with(thread::Thread::finish);
@@ -133,6 +139,11 @@ pub fn finish(status: c_int) -> c_int {
         }
         if !thread::has_any_started() {
             report::gap(Gap::NothingChecked, None);
+        }
+        for object in loaded::objects().iter().filter(|object| has_unchecked_loops(object)) {
+            let path = object.path.canonicalize().unwrap_or_else(|_| object.path.clone());
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            report::gap(Gap::UncheckedLoops(name.into()), None);
         }
         let mut log = report::log();
         log.summarise();

@@ -13,6 +13,8 @@ pub struct Shared {
     pub blocks: Blocks,
     /// The symbols that checked files define.
     pub checked_functions: FxHashSet<Box<CStr>>,
+    /// Those for which the linker has taken another file's definition, which is not checked.
+    pub replaced_functions: FxHashSet<Box<CStr>>,
 }
 
 pub fn shared() -> MutexGuard<'static, Shared> {

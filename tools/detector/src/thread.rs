@@ -12,6 +12,7 @@ use crate::check::order::Origin;
 use crate::heap::Heap;
 use crate::loaded;
 use crate::locks::Locks;
+use crate::lookups::Lookups;
 use crate::once::Initialisers;
 use crate::owners::Owners;
 use crate::report::{self, Gap, Reporter};
@@ -32,6 +33,9 @@ pub struct Thread {
     /// Only in a copy of the process, which checks nothing.
     pub trial: Option<Trial>,
     pub views: Views,
+    pub lookups: Lookups,
+    /// The left view, while a reduce function runs.
+    pub reducing: Option<View>,
     /// Merged views that are not yet freed.
     pub retired: VecDeque<View>,
     pub heap: Heap,
@@ -146,6 +150,8 @@ impl Thread {
             locks: Locks::default(),
             trial: None,
             views: Views::new(),
+            lookups: Lookups::default(),
+            reducing: None,
             retired: VecDeque::new(),
             heap: Heap::default(),
             owners: Owners::default(),
@@ -166,6 +172,8 @@ impl Thread {
         }
         self.end_region();
         self.retire_views(0);
+        self.end_lookups();
+        self.lookups.finish();
         report::count_spawns(std::mem::take(&mut self.spawns));
     }
 
@@ -180,10 +188,10 @@ impl Thread {
         self.is_in_region() && self.disabled == 0
     }
 
-    /// Whether an access would hold no lock.
+    /// Whether an access would hold no lock, and be no reduction's.
     #[inline(always)]
     pub fn is_plain(&self) -> bool {
-        self.locks.set.is_empty() && self.initialisers.running.is_empty()
+        self.locks.set.is_empty() && self.initialisers.running.is_empty() && self.reducing.is_none()
     }
 
     /// Whether the address is in the executable or library of the running checked function, or of an earlier one.
@@ -229,18 +237,25 @@ impl Thread {
         self.owners.end_disposals(&mut self.reporter.due);
         let site = self.calls.site(pc);
         self.checker.order.spawn(Origin { site, iteration });
-        self.parents.push(self.locks.begin_child());
+        self.parents.push(self.locks.begin_child(self.checker.order.depth()));
         self.spawns += 1;
-        self.heap.publish();
         self.renumber_if_due();
     }
 
     #[inline(always)]
     pub fn renumber_if_due(&mut self) {
         if self.checker.is_due_to_renumber() {
-            self.owners.give_up();
-            self.initialisers.renumber(self.checker.renumber());
+            self.renumber();
         }
+    }
+
+    #[cold]
+    fn renumber(&mut self) {
+        self.owners.give_up();
+        self.heap.renumber();
+        let map = self.checker.renumber();
+        self.initialisers.renumber(&map);
+        self.views.renumber(&map);
     }
 
     /// For the end of a task, which has then done without the lock.
@@ -251,17 +266,21 @@ impl Thread {
         }
     }
 
-    /// The stack below `stack` is dead.
+    /// The stack below `stack` is dead. If this leaves views to merge, it must be called again after that.
     #[inline(always)]
     pub fn end_child(&mut self, stack: usize) {
         self.end_trial();
+        self.end_lookups();
+        self.views.end_child(self.checker.order.depth(), self.checker.order.running_child());
+        if !self.views.merges.is_empty() {
+            return;
+        }
         let parent = self.parents.pop().expect("a child is running");
         self.owners.end_disposals(&mut self.reporter.due);
         self.locks.end_child(parent, &mut self.reporter.due);
         self.report_due();
-        self.heap.publish();
+        self.release_blocks_of_child();
         self.checker.order.end_child();
-        self.views.end_strand(self.checker.order.depth());
         if self.stack_low < stack {
             // A signal's handler may have run on another stack.
             let end = if self.stack.contains(&stack) { self.stack.start } else { 0 };
@@ -270,14 +289,20 @@ impl Thread {
         }
     }
 
-    /// Ends the innermost scope, whose children have returned.
+    /// Ends the innermost scope, whose children have returned. False if views must first be merged.
     #[inline(always)]
-    pub fn sync(&mut self) {
+    pub fn sync(&mut self) -> bool {
+        self.end_lookups();
         self.views.sync(self.checker.order.depth());
+        if !self.views.merges.is_empty() {
+            return false;
+        }
+        self.locks.sync(self.checker.order.depth());
         self.checker.order.sync();
         if !self.is_in_region() {
             self.end_region();
         }
+        true
     }
 
     #[inline(never)]

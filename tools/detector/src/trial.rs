@@ -1,20 +1,20 @@
-//! Finds out whether code that looks like a spin lock really waits.
+//! Finds out whether code that takes a lock by a `trylock` or an atomic operation heeds the answer.
 //!
 //! A serial run always finds a lock free, and so cannot tell `while (test_and_set(&busy));` from code that
 //! ignores the answer. So the process is copied, once for each such place, and the copy is told that the
 //! lock is held. If it goes on to release the lock regardless, that is no lock.
 //!
-//! The copy has no effect, since the kernel ends it at any system call that would have one.
+//! The copy has no effect, since it has no shared memory, and the kernel ends it at any system call that
+//! would have one. A trial can only add reports: without a verdict the lock is trusted, as the summary says.
 
 use std::ffi::c_long;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
 
 /// Enough to see a loop that first spins on a load.
 const MOST_TRIES: u32 = 100;
 const BARGES_IN: c_long = 7;
-
-/// A copy's stores would be seen.
-pub static HAS_SHARED_MEMORY: AtomicBool = AtomicBool::new(false);
 
 /// What the copy watches.
 pub struct Trial {
@@ -32,9 +32,6 @@ pub enum Outcome {
 
 /// For a lock that the caller has just taken.
 pub fn begin(lock: usize) -> Outcome {
-    if HAS_SHARED_MEMORY.load(Relaxed) {
-        return Outcome::Trusted;
-    }
     // SAFETY: with no flags, `clone` is a `fork` that runs no handlers, sends no signal at its end, and is
     // hidden from the program's own `wait`.
     unsafe {
@@ -42,7 +39,7 @@ pub fn begin(lock: usize) -> Outcome {
         let (copy, mut status) =
             (libc::syscall(libc::SYS_clone, 0usize, 0usize, 0usize, 0usize, 0usize), 0);
         if copy == 0 {
-            if !confine() {
+            if !(unmap_shared_memory() && confine()) {
                 end(0);
             }
             return Outcome::Trying(Trial { lock, tries: 0 });
@@ -56,6 +53,35 @@ pub fn begin(lock: usize) -> Outcome {
             libc::WIFEXITED(status) && c_long::from(libc::WEXITSTATUS(status)) == BARGES_IN;
         if barges_in { Outcome::BargesIn } else { Outcome::Trusted }
     }
+}
+
+/// In the copy, which has one thread and so a steady list. It takes no lock, since another thread of the
+/// original may have held any.
+fn unmap_shared_memory() -> bool {
+    let Ok(mut maps) = File::open("/proc/self/maps") else { return false };
+    let (mut text, mut kept) = ([0; 8192], 0);
+    while let Ok(count) = maps.read(&mut text[kept..]) {
+        let end = kept + count;
+        let whole = text[..end].iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
+        for bytes in text[..whole].split(|&byte| byte == b'\n').filter_map(shared_mapping) {
+            // SAFETY: the detector has no such mapping, and a fault only ends the copy.
+            unsafe { libc::munmap(bytes.start as *mut _, bytes.len()) };
+        }
+        text.copy_within(whole..end, 0);
+        kept = end - whole;
+        if count == 0 {
+            return kept == 0;
+        }
+    }
+    false
+}
+
+/// For a line such as `7f00-7f80 rw-s ...`.
+fn shared_mapping(line: &[u8]) -> Option<Range<usize>> {
+    let mut words = line.split(|byte| b"- ".contains(byte));
+    let mut address = || usize::from_str_radix(str::from_utf8(words.next()?).ok()?, 16).ok();
+    let access = line.split(|&byte| byte == b' ').nth(1)?;
+    Some(address()?..address()?).filter(|_| access.ends_with(b"s"))
 }
 
 /// Leaves the process a second, and no system call but `exit` and those of `malloc`.
@@ -75,7 +101,8 @@ fn confine() -> bool {
         load(fourth_argument),
         step(libc::BPF_JMP | libc::BPF_JSET, libc::MAP_ANONYMOUS as u32, 0, 1),
         step(libc::BPF_RET, libc::SECCOMP_RET_ALLOW, 0, 0),
-        step(libc::BPF_RET, libc::SECCOMP_RET_KILL_PROCESS, 0, 0),
+        // The signal is blocked, so this kills too, but leaves nothing in the system's log.
+        step(libc::BPF_RET, libc::SECCOMP_RET_TRAP, 0, 0),
     ];
     let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
     let (second, all) = (libc::rlimit { rlim_cur: 1, rlim_max: 1 }, u64::MAX);
@@ -100,7 +127,14 @@ pub fn end(status: c_long) -> ! {
 }
 
 impl Trial {
-    /// For each atomic operation.
+    /// For each lock that a library has granted.
+    pub fn observe_lock(&self, address: usize) {
+        if address == self.lock {
+            end(0);
+        }
+    }
+
+    /// For each atomic operation. An unlock counts as a store of zero.
     pub fn observe(&mut self, address: usize, stored: Option<u128>) {
         self.tries += u32::from(address == self.lock);
         if address == self.lock && stored == Some(0) {

@@ -1,6 +1,10 @@
 //! Reducers. Every continuation and iteration starts with no views, as if it had been stolen. So a
 //! pointer to a view that is kept across a spawn races, and the reducer itself never does.
+//!
+//! Views are merged in a balanced tree. Each reduction comes after the strands whose views it joins, and is
+//! parallel with the scope's other children, and so with other reductions.
 
+use crate::check::order::{Task, start_of_segment};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -24,6 +28,8 @@ impl View {
 pub struct Merge {
     pub left: usize,
     pub right: View,
+    /// It comes after the children from this one on.
+    pub first: Task,
 }
 
 /// A strand's views, by key.
@@ -39,18 +45,29 @@ impl Table {
         if self.is_leftmost { Some(key) } else { self.views.get(&key).map(|view| view.address) }
     }
 
-    fn append(&mut self, key: usize, right: View, merges: &mut Vec<Merge>) {
-        match self.find(key) {
-            Some(left) if right.address != key => merges.push(Merge { left, right }),
-            _ => _ = self.views.insert(key, right),
+    /// Leaves `later` empty.
+    fn append(&mut self, later: &mut Table, first: Task, merges: &mut Vec<Merge>) {
+        for (key, right) in later.views.drain() {
+            match self.find(key) {
+                Some(left) if right.address != key => merges.push(Merge { left, right, first }),
+                _ => _ = self.views.insert(key, right),
+            }
         }
     }
 }
 
+/// The views of some neighbouring children of an open scope.
+struct Subtree {
+    depth: usize,
+    first: Task,
+    height: u8,
+    table: Table,
+}
+
 pub struct Views {
     current: Table,
-    /// What the children of open scopes have left, each with its scope's depth. Most have left nothing.
-    left: Vec<(usize, Table)>,
+    /// Most children have left nothing.
+    left: Vec<Subtree>,
     /// In order. The program's functions must run outside the detector.
     pub merges: Vec<Merge>,
 }
@@ -72,7 +89,7 @@ impl Views {
         let mut views = self
             .left
             .iter()
-            .map(|(_, table)| table)
+            .map(|subtree| &subtree.table)
             .chain([&self.current])
             .flat_map(|table| table.views.values());
         views.any(|view| view.bytes().contains(&address))
@@ -82,53 +99,61 @@ impl Views {
         self.current.views.insert(key, view);
     }
 
-    /// For a strand of the innermost scope.
+    /// For the end of a child of the innermost scope.
     #[inline]
-    pub fn end_strand(&mut self, depth: usize) {
+    pub fn end_child(&mut self, depth: usize, child: Task) {
         if self.current.is_leftmost || !self.current.views.is_empty() {
-            self.move_left(depth);
+            self.move_left(depth, child);
         }
     }
 
     #[inline(never)]
-    fn move_left(&mut self, depth: usize) {
-        match self.left.last_mut() {
-            Some((own, left)) if *own == depth => {
-                self.current
-                    .views
-                    .drain()
-                    .for_each(|(key, view)| left.append(key, view, &mut self.merges));
-            }
-            _ => self.left.push((depth, std::mem::take(&mut self.current))),
+    fn move_left(&mut self, depth: usize, first: Task) {
+        let mut new = Subtree { depth, first, height: 0, table: std::mem::take(&mut self.current) };
+        while let Some(mut left) =
+            self.left.pop_if(|it| (it.depth, it.height) == (depth, new.height))
+        {
+            left.table.append(&mut new.table, left.first, &mut self.merges);
+            self.current = new.table;
+            new = Subtree { height: left.height + 1, ..left };
         }
+        self.left.push(new);
     }
 
     #[inline]
     pub fn sync(&mut self, depth: usize) {
-        if self.left.last().is_some_and(|(own, _)| *own == depth) {
-            self.end_strand(depth);
-            self.current = self.left.pop().expect("it was there").1;
+        if self.left.last().is_some_and(|left| left.depth == depth) {
+            self.gather(depth);
+        }
+    }
+
+    #[inline(never)]
+    fn gather(&mut self, depth: usize) {
+        while let Some(mut left) = self.left.pop_if(|left| left.depth == depth) {
+            left.table.append(&mut self.current, left.first, &mut self.merges);
+            self.current = left.table;
         }
     }
 
     /// Gathers a reducer's views into its key. Gives the key's bytes if that took a wait for children.
-    pub fn close(&mut self, key: usize) -> Option<Range<usize>> {
-        let first = self.merges.len();
-        let mut waited = None;
-        for (age, table) in std::iter::once(&mut self.current)
-            .chain(self.left.iter_mut().rev().map(|(_, table)| table))
-            .enumerate()
-        {
+    pub fn close(&mut self, key: usize, mut first: Task) -> Option<Range<usize>> {
+        let (mut views, mut waited) = (Vec::new(), None);
+        let left = self.left.iter_mut().rev().map(|it| (Some(it.first), &mut it.table));
+        for (child, table) in std::iter::once((None, &mut self.current)).chain(left) {
+            first = child.unwrap_or(first);
             match table.views.remove(&key) {
                 Some(own) if own.address == key => {
-                    waited = (age > 0).then(|| own.bytes());
+                    waited = child.map(|_| own.bytes());
                     break;
                 }
-                Some(right) => self.merges.push(Merge { left: key, right }),
-                None => {}
+                other => views.extend(other),
             }
         }
-        self.merges[first..].reverse();
+        self.merges.extend(views.into_iter().rev().map(|right| Merge { left: key, right, first }));
         waited
+    }
+
+    pub fn renumber(&mut self, map: impl Fn(Task) -> Task) {
+        self.left.iter_mut().for_each(|it| it.first = start_of_segment(map(it.first)));
     }
 }

@@ -5,7 +5,7 @@
 //! one makes the new one needless. So a cell's writer and reader are enough, until locks differ. Then
 //! the same two rules prune a list, as in the ALL-SETS algorithm of Cheng and others (1998).
 
-use super::lock_set::{Lock, LockSet, Mode};
+use super::lock_set::{Hold, Lock, LockSet, Mode};
 use super::order::{NO_TASK, Order, Task};
 use super::shadow::{Cell, GRAIN, Record};
 use std::ops::Range;
@@ -33,7 +33,7 @@ pub struct Conflict {
     pub address: usize,
     pub record: Record,
     pub is_write: bool,
-    /// There is no race if this presumed lock is one, or if the strand has passed this flag.
+    /// There is no race if the hold on this lock proves good, or if the strand has passed this flag.
     pub unless: Option<Lock>,
 }
 
@@ -42,6 +42,20 @@ struct List {
     accesses: Vec<Access>,
     /// Whether an access did not fit, and whether a write did not.
     lost: Option<bool>,
+}
+
+impl List {
+    /// An access under a loan may become needless when that ends.
+    fn drop_needless(&mut self, order: &Order) {
+        for index in (1..self.accesses.len()).rev() {
+            let (earlier, access) = (&self.accesses[..index], &self.accesses[index]);
+            let covers =
+                |old: &Access| order.is_parallel(old.record.task()) && old.is_as_exposed_as(access);
+            if earlier.iter().any(covers) {
+                self.accesses.remove(index);
+            }
+        }
+    }
 }
 
 /// What does not fit in a cell.
@@ -159,6 +173,14 @@ impl Histories {
         self.join_if_alike(cell);
     }
 
+    pub fn has_write(&self, cell: Cell) -> bool {
+        match cell.index().map(|index| &self.long[index]) {
+            None => cell.writer.task() != NO_TASK,
+            Some(Long::Split(bytes)) => bytes.iter().any(|byte| self.has_write(*byte)),
+            Some(Long::List(list)) => list.accesses.iter().any(|access| access.is_write),
+        }
+    }
+
     /// Finds the conflicts with a cell that is not split.
     #[inline]
     pub fn check(&mut self, order: &Order, cell: Cell, address: usize, new: &Access) {
@@ -194,9 +216,8 @@ impl Histories {
         for &Access { record, is_write, ref locks } in &list.accesses {
             if (is_write || new.is_write) && order.is_parallel(record.task()) {
                 let hold = new.locks.excludes(locks);
-                if hold.is_none_or(|hold| hold.mode == Mode::Presumed) {
-                    let once =
-                        || locks.holds().iter().copied().find(|hold| hold.mode == Mode::Once);
+                if hold.is_none_or(Hold::is_in_doubt) {
+                    let once = || locks.holds().iter().find(|hold| hold.mode == Mode::Once);
                     let unless = hold.or_else(once).map(|hold| hold.lock);
                     self.conflicts.push(Conflict { address, record, is_write, unless });
                 }
@@ -249,6 +270,9 @@ impl Histories {
             is_parallel(old)
                 || !new.is_as_exposed_as(old) && !order.is_before_all(old.record.task())
         });
+        if new.locks.has_loan() {
+            list.drop_needless(order);
+        }
         if list.accesses.is_empty() && list.lost.is_none() && new.locks.is_empty() {
             let writer = if new.is_write { new.record } else { Cell::EMPTY.writer };
             self.release(std::mem::replace(cell, Cell { writer, reader: new.record }));

@@ -152,11 +152,22 @@ impl Checker {
         }
     }
 
+    /// Whether any of the bytes has been written since it was last forgotten.
+    pub fn is_written(&mut self, bytes: Range<usize>) -> bool {
+        let Checker { histories, shadow, .. } = self;
+        pieces(bytes, PAGE).any(|page| shadow.cells(page).iter().any(|it| histories.has_write(*it)))
+    }
+
+    /// Whether a parallel strand may have used the byte.
+    pub fn is_shared(&mut self, address: usize) -> bool {
+        self.order.is_parallel(self.shadow.cells(address..address + 1)[0].reader.task())
+    }
+
     /// Renumbering visits every cell, so it waits for as many tasks, and for 4 MB of their bits.
     #[inline]
     pub fn is_due_to_renumber(&self) -> bool {
         let used = self.order.numbers_used() as usize;
-        used >= 1 << 25 && used >= self.shadow.most_cells().min(1 << 31)
+        used >= 1 << 25 && used >= self.shadow.most_cells().min(1 << 31) && !self.order.is_waiting()
     }
 
     /// Gives the map from old numbers to new.

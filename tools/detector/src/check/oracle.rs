@@ -4,18 +4,34 @@
 
 use super::Checker;
 use super::history::Access;
-use super::lock_set::{Hold, LockSet, Mode};
-use super::order::Origin;
+use super::lock_set::{Hold, Loan, Lock, LockSet, Mode};
+use super::order::{Origin, Task};
 use super::shadow::{GRAIN, PAGE, Record};
 use fastrand::Rng;
 use std::ops::Range;
 
 const MOST_STRANDS: usize = 120;
 
+/// A lock that a task holds as it spawns.
+#[derive(Clone)]
+struct Lent {
+    lock: Lock,
+    mode: Mode,
+    /// Tells it from the other times that the lock is held.
+    number: usize,
+    lasts_until_sync: bool,
+    /// The children that were running when it was taken.
+    level: usize,
+    loan: Loan,
+}
+
+/// A lock that is held throughout an access in every schedule, with a number for that time of holding it.
+type Guard = (Lock, Mode, usize);
+
 struct Past {
     bytes: Range<usize>,
     is_write: bool,
-    holds: Vec<Hold>,
+    holds: Vec<Guard>,
     strand: usize,
     /// The children that it ran in, from the outermost on.
     children: Vec<Origin>,
@@ -37,12 +53,14 @@ struct Trace<'a> {
     /// A bit for the running strand, which is the latest, and for each that precedes it.
     preceding: u128,
     children: Vec<Origin>,
+    lent: Option<Lent>,
     has_race: bool,
 }
 
-fn are_apart(a: &[Hold], b: &[Hold]) -> bool {
-    let clash =
-        |a: &Hold, b: &Hold| a.lock == b.lock && (a.mode, b.mode) != (Mode::Shared, Mode::Shared);
+fn are_apart(a: &[Guard], b: &[Guard]) -> bool {
+    let clash = |a: &Guard, b: &Guard| {
+        a.0 == b.0 && a.2 != b.2 && (a.1, b.1) != (Mode::Shared, Mode::Shared)
+    };
     a.iter().any(|a| b.iter().any(|b| clash(a, b)))
 }
 
@@ -63,22 +81,36 @@ impl Trace<'_> {
         start..start + size
     }
 
+    fn some_mode(&mut self) -> Mode {
+        if self.random.u8(..4) == 0 { Mode::Shared } else { Mode::Exclusive }
+    }
+
+    /// For an access: what the checker is told, and the truth.
+    fn some_locks(&mut self) -> (Vec<Hold>, Vec<Guard>) {
+        let (mut holds, mut guards) = (Vec::new(), Vec::new());
+        for lock in 0..3 {
+            if let Some(lent) = self.lent.as_ref().filter(|lent| lent.lock == lock) {
+                let loan = (self.children.len() > lent.level).then(|| lent.loan.clone());
+                let is_guarded = loan.is_none() || lent.lasts_until_sync;
+                guards.extend(is_guarded.then_some((lock, lent.mode, lent.number)));
+                holds.push(Hold { lock, mode: lent.mode, loan });
+            } else if self.random.f32() < self.lock_chance {
+                let mode = self.some_mode();
+                guards.push((lock, mode, MOST_STRANDS + self.past.len()));
+                holds.push(Hold::new(lock, mode));
+            }
+        }
+        (holds, guards)
+    }
+
     fn access(&mut self) {
         let is_free = self.random.u32(..400) == 0;
         let bytes = if is_free { PAGE - 8..2 * PAGE + 8 } else { self.some_bytes() };
         let is_write = is_free || self.random.f32() < self.write_chance;
-        let mut holds = Vec::new();
-        for lock in 0..3 {
-            if self.random.f32() < self.lock_chance {
-                holds.push(Hold {
-                    lock,
-                    mode: if self.random.u8(..4) == 0 { Mode::Shared } else { Mode::Exclusive },
-                });
-            }
-        }
+        let (holds, guards) = self.some_locks();
         let site = self.past.len() as u32;
         let record = Record::new(self.checker.order.current, site);
-        let access = Access { record, is_write, locks: LockSet::of(holds.iter().copied()) };
+        let access = Access { record, is_write, locks: LockSet::of(holds.iter().cloned()) };
         let quickly =
             if is_write { Self::is_done_quickly::<true> } else { Self::is_done_quickly::<false> };
         if is_free {
@@ -87,7 +119,7 @@ impl Trace<'_> {
             self.checker.access(bytes.clone(), &access, true);
         }
         let (strand, children) = (self.strands - 1, self.children.clone());
-        let new = Past { bytes, is_write, holds, strand, children, forgotten: Vec::new() };
+        let new = Past { bytes, is_write, holds: guards, strand, children, forgotten: Vec::new() };
         self.judge(&new);
         self.past.push(new);
     }
@@ -112,7 +144,9 @@ impl Trace<'_> {
 
     /// Each conflict must be a race, and the trace's first race must give a conflict.
     fn judge(&mut self, new: &Past) {
-        let conflicts = std::mem::take(&mut self.checker.histories.conflicts);
+        let mut conflicts = std::mem::take(&mut self.checker.histories.conflicts);
+        let is_kept = self.lent.as_ref().is_some_and(|lent| lent.lasts_until_sync);
+        conflicts.retain(|conflict| conflict.unless.is_none() || !is_kept);
         let near = || (self.memory.start - 24..self.memory.end + 72).chain([PAGE + PAGE / 2]);
         let is_racing = self.past.iter().any(|old| {
             old.bytes.start < new.bytes.end
@@ -133,11 +167,32 @@ impl Trace<'_> {
         }
     }
 
+    /// The end of a child, which comes after the latest of its siblings.
+    fn reduce(&mut self, siblings: &[(Task, u128)]) {
+        self.checker.order.wait_for(siblings[0].0);
+        self.preceding |= siblings.iter().fold(0, |all, sibling| all | sibling.1);
+        self.begin_strand(self.preceding);
+        (0..2).for_each(|_| self.access());
+        self.checker.order.end_wait();
+    }
+
     fn scope(&mut self, depth: usize) {
         let (site, is_loop) = (self.strands as u32 * 8, self.random.bool());
-        let mut ends = 0;
+        let lends = self.lent.is_none() && self.random.f32() < self.lock_chance / 2.0;
+        if lends {
+            self.lent = Some(Lent {
+                lock: self.random.u64(..3),
+                mode: self.some_mode(),
+                number: self.strands,
+                lasts_until_sync: self.random.u8(..4) != 0,
+                level: self.children.len(),
+                loan: Loan::default(),
+            });
+        }
+        // Each child's number, and the strands that a wait for it adds.
+        let (mut ends, mut returned) = (0, Vec::new());
         for index in 0..self.random.u32(1..5) {
-            if self.strands + 2 * depth + 4 > MOST_STRANDS {
+            if self.strands + 3 * depth + 5 > MOST_STRANDS {
                 break;
             }
             if ends == 0 {
@@ -149,7 +204,13 @@ impl Trace<'_> {
             self.checker.order.spawn(origin);
             self.children.push(origin);
             self.begin_strand(parent);
+            let child = self.checker.order.running_child();
             self.body(depth + 1);
+            if !self.may_renumber && index % 2 == 1 && self.random.bool() {
+                let first = if index == 3 && self.random.bool() { 2 } else { 0 };
+                self.reduce(&returned[first..]);
+            }
+            returned.push((child, self.preceding));
             self.children.pop();
             self.checker.order.end_child();
             ends |= self.preceding;
@@ -157,6 +218,10 @@ impl Trace<'_> {
             if !is_loop {
                 self.body(depth + 1);
             }
+        }
+        if let Some(lent) = self.lent.take_if(|_| lends) {
+            lent.loan.end(lent.lasts_until_sync);
+            (0..2).filter(|_| !lent.lasts_until_sync).for_each(|_| self.access());
         }
         if ends != 0 {
             self.checker.order.sync();
@@ -196,6 +261,7 @@ fn run(seed: u64, checker: &mut Checker) -> bool {
         strands: 1,
         preceding: 1,
         children: Vec::new(),
+        lent: None,
         has_race: false,
     };
     trace.scope(0);

@@ -41,7 +41,15 @@ struct Scope {
     /// The number at which the parent goes on.
     parent: Task,
     child: Option<(Task, Origin)>,
+    /// The first number of the child that opened it, if a child did.
+    owner: Task,
     first_run: usize,
+}
+
+/// The words of the bitmap from `start` on, as they were before a wait.
+struct Wait {
+    start: usize,
+    words: Vec<u64>,
 }
 
 pub struct Order {
@@ -50,13 +58,15 @@ pub struct Order {
     /// Has a bit for each number below `next`.
     parallel: Vec<u64>,
     scopes: Vec<Scope>,
+    /// The children that have returned.
     runs: Vec<Run>,
+    waits: Vec<Wait>,
 }
 
 impl Order {
     pub fn new() -> Order {
-        let parallel = vec![1 << MARKER];
-        Order { current: ROOT, next: ROOT + 1, parallel, scopes: Vec::new(), runs: Vec::new() }
+        let (parallel, scopes, runs, waits) = (vec![1 << MARKER], vec![], vec![], vec![]);
+        Order { current: ROOT, next: ROOT + 1, parallel, scopes, runs, waits }
     }
 
     #[inline(always)]
@@ -88,6 +98,39 @@ impl Order {
         }
     }
 
+    /// The first number of the innermost child that is running, or `NO_TASK`.
+    #[inline(always)]
+    pub fn running_child(&self) -> Task {
+        self.scopes.last().map_or(NO_TASK, |scope| scope.child.map_or(scope.owner, |it| it.0))
+    }
+
+    /// For a task that comes before the running strand: whether it also comes before some strand that is
+    /// parallel with this one, and is yet to run.
+    pub fn comes_before_others(&self, task: Task) -> bool {
+        let was_parallel = |wait: &Wait| {
+            let word =
+                (task as usize / 64).checked_sub(wait.start).and_then(|at| wait.words.get(at));
+            word.is_some_and(|word| word >> (task % 64) & 1 != 0)
+        };
+        task < self.running_child() && !self.waits.last().is_some_and(was_parallel)
+    }
+
+    /// Until `end_wait`, what runs comes after the children from `first` on, but not after earlier ones.
+    pub fn wait_for(&mut self, first: Task) {
+        let start = first as usize / 64;
+        self.waits.push(Wait { start, words: self.parallel[start..].to_vec() });
+        self.mark_from(first, 0);
+    }
+
+    pub fn end_wait(&mut self) {
+        let Wait { start, words } = self.waits.pop().expect("a wait has begun");
+        self.parallel[start..][..words.len()].copy_from_slice(&words);
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        !self.waits.is_empty()
+    }
+
     /// Also tells a task's later accesses from its earlier ones.
     pub fn take_number(&mut self) {
         self.current = self.next;
@@ -99,7 +142,8 @@ impl Order {
 
     pub fn open_scope(&mut self) {
         let (first, parent, first_run) = (self.next, self.current, self.runs.len());
-        self.scopes.push(Scope { first, parent, child: None, first_run });
+        let owner = self.running_child();
+        self.scopes.push(Scope { first, parent, child: None, owner, first_run });
     }
 
     pub fn has_running_child(&self) -> bool {
@@ -113,17 +157,25 @@ impl Order {
         self.take_number();
         let scope = self.scopes.last_mut().expect("a spawn has a scope");
         (scope.parent, scope.child) = (parent, Some((child, origin)));
-        let is_full = self.runs.len() >= MOST_RUNS;
-        let origin = Origin { iteration: origin.iteration.filter(|_| !is_full), ..origin };
-        if !self.runs[scope.first_run..].last_mut().is_some_and(|run| run.extend(child, origin)) {
-            self.runs.push(Run::new(child, origin));
+    }
+
+    /// Gives the running iteration the number by which the program knows it.
+    #[inline(always)]
+    pub fn name_iteration(&mut self, index: i64) {
+        if let Some((_, origin)) = self.scopes.last_mut().and_then(|scope| scope.child.as_mut()) {
+            origin.iteration = Some(index);
         }
     }
 
     #[inline(always)]
     pub fn end_child(&mut self) {
         let scope = self.scopes.last_mut().expect("a child has a scope");
-        let (child, _) = scope.child.take().expect("a child is running");
+        let (child, origin) = scope.child.take().expect("a child is running");
+        let is_full = self.runs.len() >= MOST_RUNS;
+        let origin = Origin { iteration: origin.iteration.filter(|_| !is_full), ..origin };
+        if !self.runs[scope.first_run..].last_mut().is_some_and(|run| run.extend(child, origin)) {
+            self.runs.push(Run::new(child, origin));
+        }
         self.current = scope.parent;
         self.mark_from(child, u64::MAX);
     }
@@ -180,13 +232,19 @@ impl Order {
         (self.current, self.next) = (series(old.current), next);
         for scope in &old.scopes {
             let (first, first_run) = (series(scope.first), self.runs.len());
-            let origin = Origin { iteration: None, ..old.runs[scope.first_run].origin };
-            self.runs.push(Run::new(first, origin));
+            let origin = scope.child.map_or_else(|| old.runs[scope.first_run].origin, |it| it.1);
+            self.runs.push(Run::new(first, Origin { iteration: None, ..origin }));
             let child = scope.child.map(|(child, origin)| (series(child), origin));
-            self.scopes.push(Scope { first, parent: series(scope.parent), child, first_run });
+            let (parent, owner) = (series(scope.parent), self.running_child());
+            self.scopes.push(Scope { first, parent, child, owner, first_run });
         }
         move |task| if task < ROOT { task } else { series(task) + old.is_parallel(task) as Task }
     }
+}
+
+/// After a renumbering, the first number of a task's segment.
+pub fn start_of_segment(task: Task) -> Task {
+    task & !1
 }
 
 impl Run {

@@ -43,12 +43,12 @@ extern "C" fn __cilksan_unregister_lock_explicit(lock: usize) {
 
 #[unsafe(no_mangle)]
 extern "C" fn __cilksan_acquire_lock(lock: usize) {
-    with_started(|thread| thread.locks.acquire(lock, Mode::Exclusive, 0));
+    with_started(|thread| thread.acquire_lock(lock, Mode::Exclusive));
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn __cilksan_release_lock(lock: usize) {
-    with_started(|thread| thread.locks.release(lock));
+    with_started(|thread| thread.release_lock(lock));
 }
 
 #[unsafe(no_mangle)]

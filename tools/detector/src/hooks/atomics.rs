@@ -4,9 +4,11 @@
 use crate::report::Gap;
 use crate::settings::SETTINGS;
 use crate::thread::{self, Thread};
-use crate::trial::{self, Outcome};
 use std::sync::Mutex;
 use std::sync::atomic::{self, AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
+
+/// No block of the heap is below this.
+const LOWEST_ADDRESS: u128 = 1 << 16;
 
 /// C's `memory_order`. gcc adds flags above it.
 #[derive(Clone, Copy)]
@@ -60,6 +62,9 @@ impl Thread {
         let locks =
             if SETTINGS.trusts_atomics { self.locks.with_atomic() } else { self.locks.set.clone() };
         self.access_holding(address..address + size, new.is_some(), locks, pc);
+        if new.is_some_and(|value| value >= LOWEST_ADDRESS) && size >= size_of::<usize>() {
+            self.heap.publish();
+        }
         // A static variable's guard is first looked at inline.
         if size == 1 && new.is_none() && old != Some(0) && order.acquires() {
             self.pass_flag(address);
@@ -85,18 +90,12 @@ impl Thread {
 
     fn lock(&mut self, address: usize, pc: usize) {
         let site = self.calls.site(pc);
-        if self.locks.is_untried(site) {
-            match trial::begin(address) {
-                Outcome::Trying(trial) => (self.trial, self.disabled) = (Some(trial), u32::MAX / 2),
-                Outcome::BargesIn => self.locks.distrust(site),
-                Outcome::Trusted => {}
-            }
-        }
+        self.is_on_trial(address, site);
         self.locks.presume(address, site);
     }
 
     fn unlock(&mut self, address: usize, order: Order) {
-        let held = self.locks.release(address).expect("the lock is held");
+        let held = self.release_lock(address).expect("the lock is held");
         if !order.releases() {
             self.reporter.due.extend(self.locks.disprove(held).map(|race| *race));
             self.report_due();

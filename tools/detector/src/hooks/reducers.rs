@@ -10,20 +10,21 @@ use crate::views::{Identity, Merge, Reduce, View};
 const RETIRED_BYTES: usize = 1 << 16;
 const MOST_RETIRED: usize = 16;
 
-/// Reductions are not checked, since the runtime keeps them apart from the strands that they join.
 pub fn run_merges() {
-    let Some(mut merges) = with(|thread| {
-        thread.disabled += 1;
-        std::mem::take(&mut thread.views.merges)
-    }) else {
-        return;
-    };
-    for Merge { left, right } in &merges {
+    let Some(mut merges) = with(|thread| std::mem::take(&mut thread.views.merges)) else { return };
+    for &Merge { left, right, first } in &merges {
+        let outer = with(|thread| {
+            thread.checker.order.wait_for(first);
+            thread.reducing.replace(View { address: left, ..right })
+        });
         // SAFETY: these are two views of the function's reducer.
-        unsafe { (right.reduce)(*left, right.address) };
+        unsafe { (right.reduce)(left, right.address) };
+        with(|thread| {
+            thread.checker.order.end_wait();
+            thread.reducing = outer.flatten();
+        });
     }
     with(|thread| {
-        thread.disabled -= 1;
         for Merge { right, .. } in merges.drain(..) {
             thread.retire_views((RETIRED_BYTES / right.size.max(1)).min(MOST_RETIRED));
             thread.retired.push_back(right);
@@ -32,11 +33,17 @@ pub fn run_merges() {
     });
 }
 
-unsafe extern "C" fn view(key: usize, size: usize, identity: Identity, reduce: Reduce) -> usize {
+unsafe extern "C" fn view(
+    key: usize,
+    size: usize,
+    identity: Identity,
+    reduce: Reduce,
+    pc: usize,
+) -> usize {
     // SAFETY: nothing else is called meanwhile.
     let found =
         unsafe { thread::peek::<THREAD>() }.map_or(Some(key), |thread| thread.views.find(key));
-    found.unwrap_or_else(|| {
+    let address = found.unwrap_or_else(|| {
         // The key and the size are both multiples of the type's alignment.
         let alignment = 1 << (key | size | 4096).trailing_zeros();
         // SAFETY: the alignment is a power of two, and `identity` gets a block of its size.
@@ -50,7 +57,11 @@ unsafe extern "C" fn view(key: usize, size: usize, identity: Identity, reduce: R
             with(|thread| thread.views.insert(key, View { address, size, reduce }));
             address
         }
-    })
+    });
+    if address != key {
+        with(|thread| thread.watch_lookup(View { address, size, reduce }, pc));
+    }
+    address
 }
 
 extern "C" fn register(key: usize, size: usize, _: Identity, reduce: Reduce) {
@@ -62,7 +73,10 @@ extern "C" fn register_32(key: usize, size: u32, identity: Identity, reduce: Red
 }
 
 extern "C" fn close(key: usize) {
-    with(|thread| thread.views.close(key).map(|waited_for| thread.forget(waited_for)));
+    with(|thread| {
+        let waited_for = thread.views.close(key, thread.checker.order.numbers_used() - 1);
+        waited_for.map(|bytes| thread.forget(bytes))
+    });
     run_merges();
 }
 

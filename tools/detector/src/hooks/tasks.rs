@@ -81,11 +81,17 @@ extern "C" fn sync(scope: &mut u32, _: usize, stack: usize) {
     if needs_settling(*scope) {
         settle(scope, stack);
     }
-    let sync = |thread: &mut Thread| {
-        thread.sync();
-        !thread.views.merges.is_empty()
-    };
-    if std::mem::take(scope) != 0 && with(sync) == Some(true) {
-        run_merges();
+    if std::mem::take(scope) != 0 {
+        while with(Thread::sync) == Some(false) {
+            run_merges();
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn caracal_race_name_iteration(index: i64) {
+    // SAFETY: nothing else is called meanwhile.
+    if let Some(thread) = unsafe { peek::<THREAD>() } {
+        thread.checker.order.name_iteration(index);
     }
 }

@@ -18,7 +18,19 @@ const SMALLEST_PAGE: usize = 4096;
 struct Callee {
     symbol: *const c_char,
     has_memory: u32,
-    is_settled: AtomicU32,
+    progress: AtomicU32,
+}
+
+/// A callee's progress, after a call that could not race and after one that could.
+const MET: u32 = 1;
+const SETTLED: u32 = 2;
+
+/// It gives up on the first bytes of a page, unless `is_thorough`.
+#[inline(always)]
+fn is_signed(function: usize, is_thorough: bool) -> bool {
+    (function % SMALLEST_PAGE >= 16 || is_thorough && loaded::object_at(function.wrapping_sub(16)).is_some())
+        // SAFETY: the word is in the function's page, or in the code of its object.
+        && unsafe { (function as *const u64).sub(2).read_unaligned() } == SIGNATURE
 }
 
 unsafe fn text(string: *const c_char) -> String {
@@ -27,13 +39,17 @@ unsafe fn text(string: *const c_char) -> String {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn caracal_race_define(mut symbols: *const c_char) {
-    // SAFETY: an empty string ends the list.
+unsafe extern "C" fn caracal_race_define(mut symbols: *const c_char, mut copies: *const usize) {
+    // SAFETY: an empty string ends the one list, and the other is as long.
     unwatched(|| unsafe {
         while *symbols != 0 {
-            let symbol = CStr::from_ptr(symbols);
-            symbols = symbols.add(symbol.count_bytes() + 1);
-            shared().checked_functions.insert(symbol.into());
+            let (symbol, copy) = (CStr::from_ptr(symbols), *copies);
+            (symbols, copies) = (symbols.add(symbol.count_bytes() + 1), copies.add(1));
+            if copy == 0 || is_signed(copy, true) {
+                shared().checked_functions.insert(symbol.into());
+            } else {
+                shared().replaced_functions.insert(symbol.into());
+            }
         }
     });
 }
@@ -45,8 +61,13 @@ fn gap_of(symbol: &CStr, has_memory: bool) -> Option<Gap> {
     let name = symbol.to_string_lossy().into_owned();
     // Some with reserved names are linked statically.
     let is_standard = || name.starts_with("__") || is_standard(lookup::<()>(symbol).addr());
-    if is_checked || models::knows(symbol) {
+    let is_replaced = shared().replaced_functions.contains(symbol);
+    if symbol == c"__cilkrts_get_worker_number" {
+        Some(Gap::WorkerNumber)
+    } else if is_checked && !is_replaced || models::knows(symbol) {
         None
+    } else if is_replaced {
+        Some(Gap::Replaced(name))
     } else if has_memory {
         Some(Gap::Call(name))
     } else {
@@ -83,10 +104,15 @@ extern "C" fn call(callee: &Callee, pc: usize) {
     fn settle(thread: &mut Thread, callee: &Callee, pc: usize) {
         // SAFETY: the compiler has put a string there.
         let symbol = unsafe { CStr::from_ptr(callee.symbol) };
-        note(thread, gap_of(symbol, callee.has_memory != 0), pc);
-        callee.is_settled.store(1, Relaxed);
+        if symbol == c"__cilkrts_get_nworkers" {
+            note(thread, Some(Gap::WorkerCount), pc);
+        } else if thread.is_checking() {
+            note(thread, gap_of(symbol, callee.has_memory != 0), pc);
+        }
+        callee.progress.fetch_max(if thread.is_checking() { SETTLED } else { MET }, Relaxed);
     }
-    if callee.is_settled.load(Relaxed) == 0 && is_checking() {
+    let progress = callee.progress.load(Relaxed);
+    if progress != SETTLED && (progress != MET || is_checking()) {
         thread::with(|thread| settle(thread, callee, pc));
     }
 }
@@ -94,15 +120,13 @@ extern "C" fn call(callee: &Callee, pc: usize) {
 hook!(caracal_race_call_through, 2, call_through);
 
 extern "C" fn call_through(function: usize, has_memory: u32, pc: usize) {
-    // SAFETY: the word is in the function's page, or in the code of its object.
-    let is_signed = || unsafe { (function as *const u64).sub(2).read_unaligned() } == SIGNATURE;
-    if !is_checking() || function % SMALLEST_PAGE >= 16 && is_signed() {
+    if !is_checking() || is_signed(function, false) {
         return;
     }
     thread::with(|thread| {
         if thread.reporter.called.insert((function, has_memory != 0)) {
             let gap = match loaded::exported_at(function) {
-                _ if loaded::object_at(function.wrapping_sub(16)).is_some() && is_signed() => None,
+                _ if is_signed(function, true) => None,
                 Some(symbol) => gap_of(&symbol, has_memory != 0),
                 // The C++ library's own virtual functions, for example.
                 None if is_standard(function) || loaded::is_own(function) => None,

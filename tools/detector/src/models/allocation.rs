@@ -3,10 +3,8 @@
 use super::{Visit, after, before};
 use crate::heap::{__libc_free, __libc_memalign, usable};
 use crate::thread;
-use crate::trial::HAS_SHARED_MEMORY;
 use std::alloc::{GlobalAlloc, Layout};
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::Ordering::Relaxed;
 
 unsafe extern "C" {
     safe fn __libc_malloc(size: usize) -> usize;
@@ -98,7 +96,7 @@ unsafe extern "C" fn reallocate(old: usize, size: usize, pc: usize) -> usize {
         if old == 0 || could_race != Some(true) {
             let new = __libc_realloc(old, size);
             if new != 0 || size == 0 {
-                thread::with(|_| crate::shared::shared().blocks.remove(&old));
+                thread::with(|thread| thread.heap.drop_block(old));
             }
             return noted(new, size, pc);
         }
@@ -153,12 +151,7 @@ fn remapped(visit: &mut Visit) {
 }
 
 models! { Always:
-    "mmap" "mmap64" => after(|v| {
-        let is_shared = v[3] as c_int & libc::MAP_SHARED != 0 && v[2] as c_int & libc::PROT_WRITE != 0;
-        HAS_SHARED_MEMORY.fetch_or(is_shared, Relaxed);
-        if is_fixed(v) { unmapped(v, true) } else { mapped(v, v[1]) }
-    });
-    "shmat" => before(|_| HAS_SHARED_MEMORY.store(true, Relaxed));
+    "mmap" "mmap64" => after(|v| if is_fixed(v) { unmapped(v, true) } else { mapped(v, v[1]) });
     "mremap" => super::around(|v| unmapped(v, true), remapped);
     "munmap" => before(|v| unmapped(v, false));
     // The forms of `new`.

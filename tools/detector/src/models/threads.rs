@@ -2,9 +2,11 @@
 
 use super::{Function, Visit, after, around, before};
 use crate::arch::{self, IS_BUSY};
+use crate::calls::Site;
 use crate::check::lock_set::Mode;
 use crate::once::Running;
 use crate::process;
+use crate::report::Gap;
 use std::ffi::c_int;
 
 /// To take a lock is to read it, and to make or destroy one is to write it.
@@ -14,12 +16,63 @@ fn use_lock(v: &mut Visit, is_write: bool) {
     }
 }
 
+/// C's `thrd_busy`.
+const THREAD_BUSY: c_int = 1;
+
 /// C's `thrd_success` is 0 too.
+fn has_lock(v: &Visit) -> bool {
+    [0, libc::EOWNERDEAD].contains(&v.status())
+}
+
 fn locked(v: &mut Visit, mode: Mode) {
+    note_if_contended(v);
     use_lock(v, false);
-    if [0, libc::EOWNERDEAD].contains(&v.status()) {
-        v.thread.locks.acquire(v[0], mode, 0);
+    if has_lock(v) {
+        v.thread.trial.as_ref().inspect(|trial| trial.observe_lock(v[0]));
+        v.thread.acquire_lock(v[0], mode);
     }
+}
+
+fn note_if_contended(v: &mut Visit) {
+    let lock = v[0];
+    if let Some(&site) = v.thread.locks.fallible.get(&lock)
+        && v.thread.checker.is_shared(lock)
+    {
+        v.thread.note_once(Gap::TryLock, site);
+    }
+}
+
+/// For a call that gives up if the lock is held. Gives its place, if another strand could hold that.
+fn note_fallible(v: &mut Visit) -> Option<Site> {
+    let (lock, pc) = (v[0], v.call.caller);
+    (v.thread.is_checking() && v.thread.is_checked_code(pc)).then(|| {
+        let site = v.thread.calls.site(pc);
+        v.thread.locks.fallible.insert(lock, site);
+        site
+    })
+}
+
+fn locked_in_time(v: &mut Visit, mode: Mode) {
+    note_fallible(v);
+    locked(v, mode);
+}
+
+/// Code that goes on whatever the answer is taken to hold nothing.
+fn tried(v: &mut Visit, mode: Mode, busy: c_int) {
+    let lock = v[0];
+    match note_fallible(v).filter(|_| has_lock(v)) {
+        Some(site) if v.thread.is_on_trial(lock, site) => v.call.result = busy as usize,
+        Some(site) if v.thread.locks.is_distrusted(site) => use_lock(v, false),
+        _ => locked(v, mode),
+    }
+}
+
+fn unlock(v: &mut Visit) {
+    let lock = v[0];
+    if let Some(trial) = &mut v.thread.trial {
+        trial.observe(lock, Some(0));
+    }
+    v.thread.release_lock(lock);
 }
 
 fn begin_initialiser(v: &mut Visit, stack_pointer: Option<usize>) {
@@ -35,14 +88,16 @@ fn end_initialiser(v: &mut Visit) {
 }
 
 models! { Always:
-    "pthread_mutex_lock" "pthread_mutex_trylock" "pthread_mutex_timedlock" "pthread_mutex_clocklock"
-    "pthread_rwlock_wrlock" "pthread_rwlock_trywrlock" "pthread_rwlock_timedwrlock" "pthread_rwlock_clockwrlock"
-    "pthread_spin_lock" "pthread_spin_trylock" "mtx_lock" "mtx_trylock" "mtx_timedlock"
-        => after(|v| locked(v, Mode::Exclusive));
-    "pthread_rwlock_rdlock" "pthread_rwlock_tryrdlock" "pthread_rwlock_timedrdlock" "pthread_rwlock_clockrdlock"
-        => after(|v| locked(v, Mode::Shared));
-    "pthread_mutex_unlock" "pthread_rwlock_unlock" "pthread_spin_unlock" "mtx_unlock"
-        => before(|v| _ = v.thread.locks.release(v[0]));
+    "pthread_mutex_lock" "pthread_rwlock_wrlock" "pthread_spin_lock" "mtx_lock" => after(|v| locked(v, Mode::Exclusive));
+    "pthread_rwlock_rdlock" => after(|v| locked(v, Mode::Shared));
+    "pthread_mutex_timedlock" "pthread_mutex_clocklock" "pthread_rwlock_timedwrlock" "pthread_rwlock_clockwrlock"
+    "mtx_timedlock" => after(|v| locked_in_time(v, Mode::Exclusive));
+    "pthread_rwlock_timedrdlock" "pthread_rwlock_clockrdlock" => after(|v| locked_in_time(v, Mode::Shared));
+    "pthread_mutex_trylock" "pthread_rwlock_trywrlock" "pthread_spin_trylock"
+        => after(|v| tried(v, Mode::Exclusive, libc::EBUSY));
+    "pthread_rwlock_tryrdlock" => after(|v| tried(v, Mode::Shared, libc::EBUSY));
+    "mtx_trylock" => after(|v| tried(v, Mode::Exclusive, THREAD_BUSY));
+    "pthread_mutex_unlock" "pthread_rwlock_unlock" "pthread_spin_unlock" "mtx_unlock" => before(unlock);
     "pthread_mutex_init" "pthread_rwlock_init" "pthread_spin_init" "mtx_init"
     "pthread_mutex_destroy" "pthread_rwlock_destroy" "pthread_spin_destroy" "mtx_destroy"
         => before(|v| { use_lock(v, true); v.thread.locks.forget(v[0]..v[0] + 1) });

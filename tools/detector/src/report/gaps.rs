@@ -13,11 +13,19 @@ pub enum Gap {
     Call(String),
     /// The same, if it was given no memory.
     Function(String),
+    /// The same, if a checked file has a copy too.
+    Replaced(String),
     UncheckedCilk,
+    UncheckedLoops(String),
     EarlyExit,
     Quarantine,
     ManyLocks,
     ThreadLocal,
+    WorkerCount,
+    WorkerNumber,
+    TryLock,
+    EarlyRead,
+    Reduction,
     Initialiser,
     SpinLock,
     LastOwner,
@@ -36,6 +44,18 @@ impl Display for Gap {
                 let name = super::text::short(&demangled(symbol));
                 return write!(f, "`{name}` was compiled without -fsanitize=cilk, so its accesses were not seen");
             }
+            Gap::Replaced(symbol) => {
+                let name = super::text::short(&demangled(symbol));
+                return write!(f, "The linker took `{name}` from a file that was compiled without -fsanitize=cilk");
+            }
+            Gap::UncheckedLoops(file) => {
+                return write!(f, "{file} has Cilk code that was compiled without -fsanitize=cilk, whose short loops run unseen");
+            }
+            Gap::WorkerCount => "The program asked for the number of workers, and may take another path on more than one",
+            Gap::WorkerNumber => "A strand asked for its worker's number, and may take another path on another worker",
+            Gap::TryLock => "Another strand may hold the lock that a call tries to take, but the path for a failure did not run",
+            Gap::EarlyRead => "A reducer was read before its sync, where its value depends on the schedule",
+            Gap::Reduction => "A reduce function wrote a variable other than its views, and only one order of reductions ran",
             Gap::UncheckedCilk => "Cilk code that was compiled without -fsanitize=cilk ran, and its spawns were not seen",
             Gap::EarlyExit => "A child or an iteration ended the program, so the code that is parallel with it did not all run",
             Gap::ManyLocks => {

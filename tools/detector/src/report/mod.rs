@@ -135,6 +135,11 @@ impl Log {
         self.sources.places(&stack)
     }
 
+    pub fn is_one_line(&mut self, a: Site, b: Site) -> bool {
+        let [a, b] = [a, b].map(|site| source::own(&self.places(site)).first().cloned());
+        a == b
+    }
+
     pub fn has_races(&self) -> bool {
         !self.lines.is_empty()
     }

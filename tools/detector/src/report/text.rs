@@ -1,7 +1,7 @@
 //! The words of one report.
 
 use super::source::{self, Place};
-use super::{Kind, Log, Race};
+use super::{Gap, Kind, Log, Race};
 use crate::calls::Site;
 use crate::heap::Block;
 use crate::settings::SETTINGS;
@@ -127,6 +127,16 @@ fn cause(log: &mut Log, race: &Race) -> String {
     }
 }
 
+/// The detector cannot tell what chose an address.
+fn advice(log: &Log) -> &'static str {
+    if log.gaps.contains_key(&Gap::WorkerNumber) || log.gaps.contains_key(&Gap::ThreadLocal) {
+        "  If this memory is a worker's or a thread's own, the schedule decides which strands share it. Use a reducer\n  \
+         or a fake lock from cilk/cilksan.h for such a slot, and malloc in place of such a pool.\n"
+    } else {
+        ""
+    }
+}
+
 pub fn describe(log: &mut Log, race: &Race, stacks: &[Vec<Place>; 2], thread: &Thread) -> String {
     let heading = bold(&format!("Race detected on location {:x}", race.address), ";31");
     let mut text = format!("{heading}\n  The memory is {}", memory(log, race.address, thread));
@@ -152,5 +162,5 @@ pub fn describe(log: &mut Log, race: &Race, stacks: &[Vec<Place>; 2], thread: &T
             );
         }
     }
-    format!("{text}  {}\n", cause(log, race))
+    format!("{text}  {}{}\n", cause(log, race), advice(log))
 }

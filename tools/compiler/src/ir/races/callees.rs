@@ -16,6 +16,13 @@ const CONSTRUCTORS: &str = "@llvm.global_ctors = appending global [";
 /// `CARACAL_RACE_SIGNATURE`, which is "caracal!".
 const SIGNATURE: u64 = 0x216c_6163_6172_6163;
 
+/// Whether the linker or the loader may take another file's definition, which may not be checked.
+fn is_replaceable(function: &Function) -> bool {
+    let has = |words: &[&str]| function.prefix.split(' ').any(|it| words.contains(&it));
+    has(&["linkonce", "linkonce_odr", "weak", "weak_odr"])
+        || !has(&["dso_local", "internal", "private", "hidden", "protected"])
+}
+
 fn symbol(name: &str) -> &str {
     name[1..].trim_matches('"').trim_start_matches("\\01")
 }
@@ -39,9 +46,10 @@ fn sign(module: &mut Module) {
 
 fn announce_calls(module: &mut Module) {
     let constants = objects::constants(module);
-    // Such a body may be only a copy of a library's.
-    let copies =
-        module.functions.iter().filter(|it| it.prefix.starts_with("available_externally "));
+    // Such a body may be only a copy of another file's.
+    let is_copy =
+        |it: &&Function| it.prefix.starts_with("available_externally ") || is_replaceable(it);
+    let copies = module.functions.iter().filter(is_copy);
     let others = copies.map(|it| &it.name).chain(module.declarations.keys());
     let others = others.filter(|name| !TOOLS.iter().any(|it| name.starts_with(it)));
     let (others, mut records) = (HashSet::<String>::from_iter(others.cloned()), BTreeMap::new());
@@ -84,23 +92,29 @@ fn announce_definitions(module: &mut Module) -> Result<()> {
     let is_shown = |head: &str| {
         !head.split(' ').any(|it| matches!(it, "internal" | "private" | "available_externally"))
     };
-    let functions = module.functions.iter().filter(|it| is_shown(&it.prefix)).map(|it| &*it.name);
+    let functions = module.functions.iter().filter(|it| is_shown(&it.prefix));
+    let functions =
+        functions.map(|it| (&*it.name, if is_replaceable(it) { &it.name } else { "null" }));
     let is_alias = |it: &&String| {
         it.starts_with('@') && split(it, b' ').iter().any(|it| matches!(*it, "alias" | "ifunc"))
     };
     let aliases = module.globals.iter().filter(is_alias).filter(|it| is_shown(it));
-    let names = functions.chain(aliases.filter_map(|it| global_name(it)));
-    let list = String::from_iter(names.flat_map(|it| [symbol(it), "\0"]));
+    let aliases = aliases.filter_map(|it| Some((global_name(it)?, "null")));
+    let (names, copies): (Vec<_>, Vec<_>) =
+        functions.chain(aliases).map(|(name, copy)| (name, format!("ptr {copy}"))).unzip();
+    let list = String::from_iter(names.into_iter().flat_map(|it| [symbol(it), "\0"]));
     let list = add_string(module, &list);
+    let copies = format!("[{} x ptr] [{}]", copies.len(), copies.join(", "));
+    module.globals.push(format!("@caracal.copies = private constant {copies}"));
     let attributes = [vec!["nounwind".into()], module.branch_protection()].concat();
     module.define(
         &format!(
             "define internal void @caracal.define() #ATTRIBUTES {{\n  \
-             call void @caracal_race_define(ptr {list})\n  ret void\n}}"
+             call void @caracal_race_define(ptr {list}, ptr @caracal.copies)\n  ret void\n}}"
         ),
         attributes,
     )?;
-    module.declare("declare void @caracal_race_define(ptr) nounwind");
+    module.declare("declare void @caracal_race_define(ptr, ptr) nounwind");
 
     // It comes before the program's own constructors, which may spawn.
     let mut all = vec!["{ i32, ptr, ptr } { i32 1, ptr @caracal.define, ptr null }".to_owned()];

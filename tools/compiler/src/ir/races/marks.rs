@@ -3,8 +3,8 @@
 use super::access::{Kind, QUIET, add_string, operand};
 use super::builder::{Marks, bits_in};
 use super::objects::{self, Objects};
-use super::vectors;
-use crate::ir::function::{Function, is_check};
+use super::{pieces, vectors};
+use crate::ir::function::is_check;
 use crate::ir::instruction::{Call, Instruction, split, type_of};
 use crate::ir::module::Module;
 use std::collections::HashMap;
@@ -102,20 +102,12 @@ impl Marks<'_> {
     }
 }
 
-/// Tells the optimiser that a piece of a loop has just one.
-fn run_one_iteration(function: &mut Function) {
-    if let Some(end) = function.parameters.last_mut().filter(|it| *it == "i64 %caracal.end") {
-        *end = "i64 %caracal.unused".into();
-        function.insert(function.start(), ["%caracal.end = add i64 %caracal.start, 1".into()]);
-    }
-}
-
 pub fn mark(module: &mut Module) {
     let (constants, mut texts) = (objects::constants(module), HashMap::new());
     for index in 0..module.functions.len() {
         // Or the optimiser would turn a call that the detector models into loads that have no marks.
         module.change_attributes(index, &["\"no-builtins\""], &[]);
-        run_one_iteration(&mut module.functions[index]);
+        pieces::prepare(module, index);
         let objects = Objects::of(&module.functions[index], &constants);
         let is_naked = module.has_attribute(index, "naked");
         let mut blocks = std::mem::take(&mut module.functions[index].blocks);

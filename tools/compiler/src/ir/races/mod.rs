@@ -13,6 +13,7 @@ mod callees;
 mod hooks;
 mod marks;
 mod objects;
+mod pieces;
 mod ranges;
 mod series;
 mod vectors;

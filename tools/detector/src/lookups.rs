@@ -1,0 +1,81 @@
+//! Finds the code that reads a reducer before its sync, when the view has only part of the value.
+//!
+//! That is no race on memory, and `if (x > most) most = x` does it rightly. So the summary names only
+//! a lookup after which no strand ever went on to write the view, and whose reducer does change its views
+//! when it joins them, as a holder does not.
+
+use crate::calls::Site;
+use crate::report::{self, Gap};
+use crate::thread::Thread;
+use crate::views::View;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::Range;
+
+#[derive(Default)]
+pub struct Lookups {
+    /// Each with its reduce function, until a write has followed.
+    reads: FxHashMap<Site, Option<usize>>,
+    /// The reduce functions that have written their left view.
+    changing: FxHashSet<usize>,
+    /// The running strand's other lookups, each with its view.
+    watched: Vec<(Site, Range<usize>)>,
+}
+
+impl Lookups {
+    pub fn finish(&mut self) {
+        let all = std::mem::take(&mut self.reads);
+        let is_partial = |site: &&Site| all[site].is_some_and(|it| self.changing.contains(&it));
+        let mut reads: Vec<Site> = all.keys().filter(is_partial).copied().collect();
+        // The optimiser makes copies of a lookup.
+        for (&update, _) in all.iter().filter(|(_, reduce)| reduce.is_none()) {
+            reads.retain(|&read| !report::log().is_one_line(read, update));
+        }
+        if let Some(&site) = reads.iter().min() {
+            report::gap(Gap::EarlyRead, Some(site));
+        }
+    }
+}
+
+impl Thread {
+    /// For a view other than the leftmost.
+    pub fn watch_lookup(&mut self, view: View, pc: usize) {
+        let lookup = (self.calls.site(pc), view.bytes());
+        if self.is_checking()
+            && self.lookups.reads.entry(lookup.0).or_insert(Some(view.reduce as usize)).is_some()
+            && !self.lookups.watched.contains(&lookup)
+        {
+            self.note_updates();
+            // Only this strand has the view, so its history hides no race.
+            self.checker.forget(view.bytes());
+            self.lookups.watched.push(lookup);
+        }
+    }
+
+    /// For a write that a reduce function makes, whose left view this is.
+    pub fn note_reduction(&mut self, left: View, address: usize, is_locked: bool, pc: usize) {
+        if left.bytes().contains(&address) {
+            self.lookups.changing.insert(left.reduce as usize);
+        } else if !is_locked && self.is_checked_code(address) {
+            // With only three views, any one order leaves two things in series that another would not.
+            let site = self.calls.site(pc);
+            self.note_once(Gap::Reduction, site);
+        }
+    }
+
+    /// For a strand that is about to give up its views.
+    #[inline(always)]
+    pub fn end_lookups(&mut self) {
+        if !self.lookups.watched.is_empty() {
+            self.note_updates();
+            self.lookups.watched.clear();
+        }
+    }
+
+    #[inline(never)]
+    fn note_updates(&mut self) {
+        let Lookups { reads, watched, .. } = &mut self.lookups;
+        for (site, _) in watched.extract_if(.., |(_, view)| self.checker.is_written(view.clone())) {
+            reads.insert(site, None);
+        }
+    }
+}
