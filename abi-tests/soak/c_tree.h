@@ -15,7 +15,7 @@ LOOP(OWN(iteration), i, (uint64_t, seed), (int, size), (list *, out)) {
 
 /* Spawns, calls, syncs and inner scopes in any order. It may jump out of its scope. */
 static uint64_t OWN(block)(uint64_t seed, int size, list *out) {
-    Slot slots[12] = {{0, 0}};
+    Slot slots[12] = {{0, 0, 0}};
     int steps = 2 + roll(&seed, COUNT_OF(slots) - 1), each = (size - 1) / steps;
     SCOPE {
         for (int step = 0; step < steps; step++) {
@@ -45,7 +45,7 @@ synced:
 
 /* Closes a reducer before the sync of the children that update it. */
 static uint64_t OWN(close_early)(uint64_t seed, int size, list *out) {
-    Slot slots[4] = {{0, 0}};
+    Slot slots[4] = {{0, 0, 0}};
     uint64_t first = next_random(&seed), hash = 0;
     bool opens_late = roll(&seed, 2);
     list own;

@@ -9,6 +9,7 @@
 typedef struct {
     uint64_t value;
     int parent_has_gone_on;
+    long spawner; /* its parent's thread, until the child has begun */
 } Slot;
 
 #ifdef __cplusplus
@@ -31,9 +32,10 @@ int c_views_alive(void);
 
 #define COUNTING_STEALS(spawn, task, slot, ...)                                                    \
     do {                                                                                           \
-        long spawner = this_thread();                                                              \
+        long own_thread = this_thread();                                                           \
+        (slot)->spawner = own_thread;                                                              \
         spawn(task, slot, __VA_ARGS__);                                                            \
-        go_on(slot, spawner);                                                                      \
+        go_on(slot, own_thread);                                                                   \
     } while (0)
 
 /* Depends on the order of its arguments. */

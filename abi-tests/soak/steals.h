@@ -2,7 +2,9 @@
 #ifndef SOAK_STEALS_H
 #define SOAK_STEALS_H
 
+#include <pthread.h>
 #include <sched.h>
+#include <utility>
 
 #include "shared.h"
 
@@ -18,14 +20,29 @@ static long thieves[4];
 
 } // namespace parallel
 
-// Out of line, because the compiler would keep a thread-local's address across a spawn.
+#ifdef SOAK_TIED
+// With a thread-local in the program, the headers' scopes move their children and not their continuations.
+__attribute__((used)) static thread_local int ties_scopes;
+#endif
+
 __attribute__((noinline)) CILK_NOTHROW long this_thread() {
-    static thread_local long id;
-    __asm__ volatile("" : : : "memory");
-    return id ? id : id = thread_id();
+    static const pthread_key_t key = [] {
+        pthread_key_t made;
+        CHECK_EQ(pthread_key_create(&made, nullptr), 0);
+        return made;
+    }();
+    if (!pthread_getspecific(key))
+        pthread_setspecific(key, (void *)thread_id());
+    return (long)pthread_getspecific(key);
+}
+
+static void count_if_moved(long spawner) {
+    if (long thread = this_thread(); spawner && thread != spawner)
+        STORE(parallel::thieves[ADD(parallel::steals, 1) % COUNT_OF(parallel::thieves)], thread);
 }
 
 CILK_NOTHROW void await_a_thief(Slot *slot) {
+    count_if_moved(std::exchange(slot->spawner, 0));
     for (int turn = 0; turn < parallel::patience && !LOAD(slot->parent_has_gone_on); turn++)
         if (parallel::yields)
             sched_yield();
@@ -36,8 +53,7 @@ CILK_NOTHROW void await_a_thief(Slot *slot) {
 // A continuation is on another thread than its spawn exactly when it has been stolen.
 __attribute__((noinline)) CILK_NOTHROW void go_on(Slot *slot, long spawner) {
     STORE(slot->parent_has_gone_on, 1);
-    if (long thread = this_thread(); thread != spawner)
-        STORE(parallel::thieves[ADD(parallel::steals, 1) % COUNT_OF(parallel::thieves)], thread);
+    count_if_moved(spawner);
 }
 
 #endif

@@ -46,6 +46,7 @@
 #ifndef __cilk
 #include "detail/arrays.h"
 #include "detail/loop.h"
+#include "detail/tied.h"
 #endif
 #include "detail/checked_steps.h"
 
@@ -111,6 +112,16 @@ void caracal_own(void);
     struct CARACAL_PART(_caracal_pack, __VA_ARGS__) {                                              \
         CARACAL_FIELDS(__VA_ARGS__)                                                                \
     };                                                                                             \
+    static __attribute__((noinline, unused)) int CARACAL_PART(_caracal_tied, __VA_ARGS__)(         \
+        struct caracal_frame * parent, void *arguments) {                                          \
+        typedef struct CARACAL_PART(_caracal_pack, __VA_ARGS__) pack;                              \
+        pack caracal_pack = *(pack *)arguments;                                                    \
+        if (parent)                                                                                \
+            return caracal_spawn_tied(parent, CARACAL_PART(_caracal_tied, __VA_ARGS__),            \
+                                      &caracal_pack);                                              \
+        CARACAL_PART(_caracal_body, __VA_ARGS__)(0 CARACAL_UNPACKED(__VA_ARGS__));                 \
+        return 0;                                                                                  \
+    }                                                                                              \
     static inline int CARACAL_PART(_caracal_child, __VA_ARGS__)(struct caracal_frame * parent,     \
                                                                 void *arguments) {                 \
         typedef struct CARACAL_PART(_caracal_pack, __VA_ARGS__) pack;                              \
@@ -128,7 +139,8 @@ void caracal_own(void);
             struct CARACAL_PART(_caracal_pack, __VA_ARGS__)                                        \
                 caracal_pack = {0 CARACAL_NAMES(__VA_ARGS__)};                                     \
             caracal_rt_save_and_call(caracal_parent, &caracal_pack,                                \
-                                     CARACAL_PART(_caracal_child, __VA_ARGS__),                    \
+                                     CARACAL_IS_TIED ? CARACAL_PART(_caracal_tied, __VA_ARGS__)    \
+                                                     : CARACAL_PART(_caracal_child, __VA_ARGS__),  \
                                      caracal_headroom());                                          \
             caracal_note_stack_pointer(&caracal_in->base);                                         \
         } else {                                                                                   \

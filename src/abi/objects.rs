@@ -4,13 +4,20 @@ use crate::arch::weak_symbols;
 use crate::sync::{AtomicBool, Relaxed};
 use core::ffi::{CStr, c_char, c_int, c_void};
 use core::slice;
-use libc::{Elf64_Ehdr, Elf64_Phdr, dl_phdr_info};
+use libc::{Elf64_Ehdr, Elf64_Phdr, Elf64_Rela, Elf64_Sym, dl_phdr_info};
 
 // Tags of the dynamic section, from the ELF specification.
 const DT_NULL: usize = 0;
 const DT_NEEDED: usize = 1;
+const DT_PLTRELSZ: usize = 2;
 const DT_STRTAB: usize = 5;
+const DT_SYMTAB: usize = 6;
+const DT_RELA: usize = 7;
+const DT_RELASZ: usize = 8;
 const DT_STRSZ: usize = 10;
+const DT_JMPREL: usize = 23;
+/// The type of a symbol.
+const STT_TLS: u8 = 6;
 
 pub struct Object<'a> {
     path: &'a CStr,
@@ -152,14 +159,40 @@ impl Object<'_> {
         entries.filter(move |entry| entry[0] == tag).map(|entry| entry[1])
     }
 
+    /// Where the table is that the dynamic section has under `tag`.
+    fn address_of(&self, tag: usize) -> Option<usize> {
+        let address = self.dynamic(tag).next()?;
+        // The loader relocates such an entry only if the section is writable.
+        [address, address.wrapping_add(self.base())].into_iter().find(|&it| self.contains(it))
+    }
+
+    /// # Safety
+    /// The tags give the address of a table of `T`, and its size in bytes.
+    unsafe fn table<T>(&self, tag: usize, size: usize) -> Option<&[T]> {
+        let (start, bytes) = (self.address_of(tag)?, self.dynamic(size).next()?);
+        // SAFETY: the table is in a loaded segment.
+        Some(unsafe { slice::from_raw_parts(start as *const T, bytes / size_of::<T>()) })
+    }
+
     /// The names of the object's dynamic symbols and libraries.
     fn strings(&self) -> Option<&[u8]> {
-        let (address, len) = (self.dynamic(DT_STRTAB).next()?, self.dynamic(DT_STRSZ).next()?);
-        // The loader relocates this entry only if the section is writable.
-        let start =
-            [address, address.wrapping_add(self.base())].into_iter().find(|&a| self.contains(a))?;
-        // SAFETY: the table is in a loaded segment.
-        Some(unsafe { slice::from_raw_parts(start as *const u8, len) })
+        // SAFETY: by the specification.
+        unsafe { self.table(DT_STRTAB, DT_STRSZ) }
+    }
+
+    /// The thread-local variables that the loader has found for its code.
+    pub fn imported_thread_locals(&self) -> impl Iterator<Item = &CStr> {
+        // SAFETY: by the specification. Both processors have only relocations with addends.
+        let relocations = [(DT_RELA, DT_RELASZ), (DT_JMPREL, DT_PLTRELSZ)]
+            .map(|(tag, size)| unsafe { self.table::<Elf64_Rela>(tag, size) }.unwrap_or_default());
+        let (symbols, strings) = (self.address_of(DT_SYMTAB), self.strings());
+        relocations.into_iter().flatten().filter_map(move |relocation| {
+            // SAFETY: a relocation names an entry of the table.
+            let symbol =
+                unsafe { &*(symbols? as *const Elf64_Sym).add((relocation.r_info >> 32) as usize) };
+            let name = (symbol.st_info & 0xf == STT_TLS).then_some(symbol.st_name as usize)?;
+            CStr::from_bytes_until_nul(strings?.get(name..)?).ok()
+        })
     }
 
     /// Whether this library is part of it.

@@ -54,9 +54,10 @@ static __cilkrts_stack_frame_align: usize = align_of::<StackFrame>();
 #[unsafe(link_section = ".data.caracal_threshold")]
 pub static caracal_v3_hide_from: AtomicIsize = AtomicIsize::new(0);
 
-/// Scopes that a compiler without the keywords has built refer to this, which the survey sees.
+/// Scopes that a compiler without the keywords has built refer to this, which the survey sees. It is set if they
+/// are tied to their threads.
 #[unsafe(no_mangle)]
-static caracal_rt_plain_scopes: u8 = 0;
+pub static caracal_rt_plain_scopes: AtomicBool = AtomicBool::new(false);
 
 #[repr(C, align(1024))]
 pub(super) struct Aligned<T>(pub T);

@@ -20,7 +20,7 @@ MARK(multipliers);
 uint64_t *__pedigree_dprng_m_array = 0;
 #elif defined(MEMBER_plain_scopes)
 MARK(plain_scopes);
-const char caracal_rt_plain_scopes = 0;
+bool caracal_rt_plain_scopes = false;
 #elif defined(MEMBER_set_return)
 MARK(set_return);
 void caracal_archive_returned(void *worker);

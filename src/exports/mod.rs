@@ -13,4 +13,5 @@ mod pinned;
 mod reducers;
 mod spawns;
 mod threads;
+mod tied;
 mod work_span;

@@ -87,8 +87,12 @@ fn look_at(object: &Object) {
     if has_lookups {
         process::expect_reducers();
     }
-    if object.names(PLAIN_SCOPES) && !sched::are_frames_pinned() && thread_locals::are_in_use() {
-        sched::pin_frames();
+    if object.names(PLAIN_SCOPES) && !sched::are_scopes_tied() {
+        if thread_locals::are_reached_by_scopes() {
+            sched::tie_scopes();
+        } else if !sched::are_frames_pinned() && thread_locals::are_in_use() {
+            sched::pin_frames();
+        }
     }
     // Code that only looks a reducer up has a layout too, and one file can have two kinds of code.
     let tests_flag = object.names("__cilkrts_need_to_cilkify");

@@ -35,15 +35,41 @@ const GATEWAYS: [&str; 12] = [
     "dlmopen",
 ];
 
-pub fn are_in_use() -> bool {
-    let mut are_in_use = false;
-    objects::for_each(|object| are_in_use = are_in_use || may_use_them(&object));
-    are_in_use
+/// A compiler takes each of these for a constant, and the headers do not shield it as they do `errno`. The tables
+/// of `isalpha` and its kin differ between threads only after the last.
+const CONSTANTS: [&str; 5] =
+    ["pthread_self", "thrd_current", "__h_errno_location", "__res_state", "uselocale"];
+
+/// The inline steps read these afresh, and the headers keep `std::call_once` out of line.
+const SHIELDED: [&str; 3] = ["__cilkrts_", "_ZSt11__once_call", "_ZSt15__once_callable"];
+
+/// Whether an object with plain scopes may keep something of one thread's across a spawn.
+pub fn are_reached_by_scopes() -> bool {
+    is_any(|object| object.names(PLAIN_SCOPES) && !is_of_system(object) && are_reached_by(object))
+}
+
+fn is_any(test: impl Fn(&Object) -> bool) -> bool {
+    let mut is_any = false;
+    objects::for_each(|object| is_any = is_any || test(&object));
+    is_any
+}
+
+fn are_reached_by(object: &Object) -> bool {
+    let is_shielded = |name: &[u8]| SHIELDED.iter().any(|it| name.starts_with(it.as_bytes()));
+    object.thread_local_bytes() > 0
+        || CONSTANTS.iter().any(|name| object.names(name))
+        || object.imported_thread_locals().any(|name| !is_shielded(name.to_bytes()))
 }
 
 /// Where the static library is part of an object, its variables pass for the program's.
-fn may_use_them(object: &Object) -> bool {
+pub fn are_in_use() -> bool {
+    is_any(|object| {
+        !is_of_system(object)
+            && (object.thread_local_bytes() > 0 || GATEWAYS.iter().any(|name| object.names(name)))
+    })
+}
+
+fn is_of_system(object: &Object) -> bool {
     let file = object.path().to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
-    !SYSTEM_LIBRARIES.iter().any(|name| file.starts_with(name.as_bytes()))
-        && (object.thread_local_bytes() > 0 || GATEWAYS.iter().any(|name| object.names(name)))
+    SYSTEM_LIBRARIES.iter().any(|name| file.starts_with(name.as_bytes()))
 }

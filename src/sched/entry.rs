@@ -6,6 +6,7 @@ use super::policy::wake::Wake;
 use super::protocol::deque::Popped;
 use super::region::pinned_call::Pin;
 use super::shared::{REGISTRY, SHARED, group};
+use super::strand::tied::{self, Spawn};
 use super::strand::{end, number, steal};
 use super::threads::pool;
 use super::threads::search::search;
@@ -99,6 +100,17 @@ pub fn hand_back(worker: Worker, pin: &Pin, to: Context) -> Next {
     switch_to_scheduler(worker, pin.hand_back(worker, to))
 }
 
+/// A spawn in a tied scope. It may have no pop, so it answers requests itself.
+pub fn plan_tied_spawn(worker: Worker, frame: Frame) -> Spawn {
+    answer_any_request(worker);
+    tied::plan(worker, frame)
+}
+
+/// The same spawn, once it has a taker and has pushed its frame. The child is to begin at `to`.
+pub fn hand_over(worker: Worker, to: Context) -> Next {
+    switch_to_scheduler(worker, tied::leave_child(worker, to))
+}
+
 /// The exception of the sync that has just resumed `frame`.
 pub fn take_pending(worker: Worker, frame: Frame) -> Option<Exception> {
     frame.change_flags(0, EXCEPTION_PENDING);
@@ -142,6 +154,7 @@ impl Scheduler for BetweenStrands {
                 }
             }
             AfterSwitch::HandBack(region) => region.latch.set(),
+            AfterSwitch::HandOver => return tied::hand_over(worker),
         }
         number::give_back(worker);
         if orphan::is_set() {

@@ -38,6 +38,6 @@ mod unwinding;
 mod worker;
 
 pub use memory::full_frame::Interrupted;
-pub use memory::lineage::{are_frames_pinned, pin_frames};
+pub use memory::lineage::{are_frames_pinned, are_scopes_tied, pin_frames, tie_scopes};
 pub use region::pinned_call::Pin;
 pub use worker::Worker;

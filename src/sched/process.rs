@@ -1,7 +1,7 @@
 //! The scheduler's part in the life of the process: start-up, `fork` and exit.
 
 use super::shared::{REGISTRY, SHARED, Threads, group, numbers};
-use super::strand::number;
+use super::strand::{adoption, number};
 use super::threads::{pool, registration};
 use super::worker::Worker;
 use crate::log::Track;
@@ -119,6 +119,7 @@ pub fn reset_after_fork(alone: &Alone) {
     numbers::reset_after_fork(survivor.map(|worker| worker.tag()));
     survivor.inspect(|worker| worker.holding().thread.store(thread::own_id(), Relaxed));
     group::reset_after_fork();
+    adoption::reset_after_fork();
     crate::os::tsan::reset_after_fork(alone);
     SHARED.spares.reset_after_fork(alone);
 

@@ -49,6 +49,13 @@ pub fn resumed(tsan: Tsan, worker: Worker, frame: Frame) {
     tsan.acquire(join_of(frame));
 }
 
+/// For a tied spawn. Its child keeps the stack, and with it all that has come before.
+#[cold]
+pub fn leaving_child(tsan: Tsan, worker: Worker) {
+    change_stack(&worker.fiber().stack, worker.scheduler_stack());
+    tsan.begin_ignoring();
+}
+
 /// For the end of a region or a pinned call on another thread than its owner's.
 #[cold]
 pub fn handing_back(tsan: Tsan, worker: Worker, to: &Region) {

@@ -17,3 +17,47 @@ SCENARIO(a_program_that_can_open_a_library_gets_its_scopes_back) {
             have_a_scope();
     }
 }
+
+CARACAL_TASK(tree, (int, depth)) {
+    long thread = thread_id();
+    usleep(100);
+    CARACAL_SCOPE {
+        if (depth == 0)
+            break;
+        CARACAL_SPAWN(tree, depth - 1);
+        CARACAL_SPAWN(tree, depth / 2);
+        CARACAL_SPAWN(tree, depth - 1);
+    }
+    CHECK_EQ(thread_id(), thread);
+}
+
+//@ scenario: pool_threads_get_their_scopes_back_at_any_depth
+SCENARIO(pool_threads_get_their_scopes_back_at_any_depth) {
+    CARACAL_SCOPE {
+        FORCE_STEAL;
+        have_a_scope();
+        CARACAL_SPAWN(tree, 6);
+    }
+}
+
+/* Waits for a gate that the continuation of a scope in a later strand opens. */
+CARACAL_TASK(hold, (gate, g), (gate, until)) { await_gate(g), await_gate(until); }
+
+//@ scenario: a_waiting_thread_helps_strands_that_are_several_steals_away
+//@ workers: 3
+SCENARIO(a_waiting_thread_helps_strands_that_are_several_steals_away) {
+    long first = thread_id();
+    gate is_deep = new_gate(), is_helped = new_gate();
+    CARACAL_SCOPE {
+        SPAWN_AND_BE_STOLEN(hold, is_deep);
+        CARACAL_SCOPE {
+            SPAWN_AND_BE_STOLEN(hold, is_helped);
+            open_gate(is_deep);
+            CARACAL_SCOPE {
+                FORCE_STEAL;
+                CHECK_EQ(thread_id(), first);
+                open_gate(is_helped);
+            }
+        }
+    }
+}

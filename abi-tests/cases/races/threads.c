@@ -172,9 +172,10 @@ SCENARIO(a_pinned_call_takes_its_strand_back) {
     }
 }
 
-static bool has_gone_on;
+static bool has_begun, has_gone_on;
 
 CARACAL_TASK(store_then_wait, (long *, place)) {
+    __atomic_store_n(&has_begun, true, __ATOMIC_RELAXED);
     while (!__atomic_load_n(&has_gone_on, __ATOMIC_RELAXED))
         linger();
     first_access(place);
@@ -189,6 +190,8 @@ CARACAL_TASK(store_then_wait, (long *, place)) {
 SCENARIO(a_child_and_its_stolen_continuation) {
     CARACAL_SCOPE {
         CARACAL_SPAWN(store_then_wait, &cells[0]);
+        while (!__atomic_load_n(&has_begun, __ATOMIC_RELAXED))
+            linger();
         second_access(&cells[0]);
         __atomic_store_n(&has_gone_on, true, __ATOMIC_RELAXED);
     }

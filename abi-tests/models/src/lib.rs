@@ -2,8 +2,8 @@
 //! return the stale values that a weakly ordered machine could.
 //!
 //! The code under test is the library's own ([`shipped`]), built on another [`sync`]. The models of
-//! [`deque`], [`join`], [`loops`] and [`sleep`] play the rest of the scheduler, one property to a test. [`edges`]
-//! weakens each named ordering in turn, and shows that a model then fails.
+//! [`deque`], [`inbox`], [`join`], [`loops`] and [`sleep`] play the rest of the scheduler, one property to a test.
+//! [`edges`] weakens each named ordering in turn, and shows that a model then fails.
 //!
 //! What a pass does not cover:
 //!
@@ -18,6 +18,7 @@
 mod deque;
 mod edges;
 mod explore;
+mod inbox;
 mod join;
 mod loops;
 mod shipped;

@@ -23,3 +23,6 @@ pub mod mailbox;
 #[rustfmt::skip]
 #[path = "../../../src/sched/protocol/range.rs"]
 pub mod range;
+#[rustfmt::skip]
+#[path = "../../../src/sched/protocol/inbox.rs"]
+pub mod inbox;

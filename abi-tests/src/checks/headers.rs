@@ -23,6 +23,7 @@ pub fn checks() -> Vec<Check> {
     checks.push(Check::new("headers/a_lookup_leaves_its_loop", a_lookup_leaves_its_loop));
     checks.push(Check::new("headers/captures_stay_in_registers", captures_stay_in_registers));
     checks.push(Check::new("headers/gcc_optimises_a_nested_loop", gcc_optimises_a_nested_loop));
+    checks.push(Check::new("headers/what_ties_scopes", what_ties_scopes));
     checks
 }
 
@@ -61,6 +62,22 @@ fn a_lookup_leaves_its_loop() {
         let mut build = Stock::native(Compiler::parse(compiler).unwrap()).front_end(&source, &[]);
         let report = run(build.args(flags.split(' ')).args([ask, "-S", "-o", "-"])).stderr;
         assert!(!must_leave || report.contains(says), "{compiler} {flags}: {report}");
+    }
+}
+
+/// The program has no thread-local of its own.
+fn what_ties_scopes() {
+    let source = suite_dir().join("programs/tied.c");
+    let library = stock_build("gcc", &source, "-DLIBRARY -fPIC -shared");
+    for (used, flags, is_tied) in [
+        ("errno", "-O2", "0"),
+        ("pthread_self()", "-O2", "1"),
+        ("&imported", "-O2", "1"),
+        ("&imported", "-O2 -fPIC", "1"),
+    ] {
+        let flags = format!("{flags} -DUSE={used} -Wl,--no-as-needed {}", library.display());
+        let printed = run(&mut command(stock_build("gcc", &source, &flags))).stdout;
+        assert_eq!(printed.trim(), is_tied, "{flags}");
     }
 }
 

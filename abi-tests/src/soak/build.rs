@@ -10,8 +10,8 @@ use caracal_abi_tests::{Link, Release, Runtime, Stdlib, Steps, Toolchain, Unit};
 #[derive(Clone, Copy)]
 enum Kind {
     Lowered(Release),
-    /// With the headers, by this compiler.
-    Headers(&'static str),
+    /// With the headers, by this compiler, and with a thread-local or not.
+    Headers(&'static str, bool),
     /// With the keywords, by `caracal c++` on this clang.
     Keywords(&'static str),
 }
@@ -32,8 +32,8 @@ pub fn build_each_kind(runtime: &Runtime, own: &Path, turn: u64) -> Result<Vec<B
     let kinds: [(Kind, u64); BUILDS] = [
         (Kind::Lowered(Release::V21), 0),
         (Kind::Lowered(Release::V30), 2),
-        (Kind::Headers("gcc"), 1),
-        (Kind::Headers(clang), 3),
+        (Kind::Headers("gcc", (turn / 8).is_multiple_of(2)), 1),
+        (Kind::Headers(clang, turn / 8 % 2 == 1), 3),
         (Kind::Lowered(Release::V20), 1),
         (Kind::Keywords(keywords), 0),
     ];
@@ -53,9 +53,11 @@ fn build(runtime: &Runtime, own: &Path, kind: Kind, opt_level: u8) -> Result<Bui
             let object = toolchain.compile(&Unit::new(folder.join("main.cpp"), opt_level))?;
             (release.to_string(), toolchain, vec![object])
         }
-        Kind::Headers(compiler) => {
+        Kind::Headers(compiler, is_tied) => {
             let stock = Stock::native(Compiler::parse(compiler)?);
-            let own = [format!("-O{opt_level}"), format!("-I{}", folder.join("elision").display())];
+            let mut own =
+                vec![format!("-O{opt_level}"), format!("-I{}", folder.join("elision").display())];
+            own.extend(is_tied.then(|| "-DSOAK_TIED".into()));
             let compile = |name, standard| {
                 let fixed =
                     [standard, "-fPIE", "-D_GNU_SOURCE", "-DSOAK_HEADERS"].map(String::from);
@@ -63,7 +65,8 @@ fn build(runtime: &Runtime, own: &Path, kind: Kind, opt_level: u8) -> Result<Bui
             };
             let objects =
                 vec![compile("main.cpp", "-std=gnu++17")?, compile("c_versions.c", "-std=gnu17")?];
-            (compiler.into(), Toolchain::new(Release::V30, &Steps::Frozen, None)?, objects)
+            let name = format!("{compiler}{}", if is_tied { " tied" } else { "" });
+            (name, Toolchain::new(Release::V30, &Steps::Frozen, None)?, objects)
         }
         Kind::Keywords(compiler) => {
             let stock = Stock { own, ..Stock::native(Compiler::parse(compiler)?) };
@@ -83,7 +86,7 @@ fn build(runtime: &Runtime, own: &Path, kind: Kind, opt_level: u8) -> Result<Bui
     let mut link = Link::new(objects, runtime);
     link.stdlib = Some(Stdlib::Gnu);
     Ok(Built {
-        name: format!("{name:8} -O{opt_level}"),
+        name: format!("{name:12} -O{opt_level}"),
         is_recompiled: !matches!(kind, Kind::Lowered(_)),
         path: toolchain.link(&link)?,
     })

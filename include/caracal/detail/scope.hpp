@@ -12,6 +12,7 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <sched.h>
 #include <string_view>
 #include <tuple>
@@ -19,6 +20,8 @@
 #include <utility>
 
 #include "arrays.h"
+#include "tied.h"
+// It replaces steps that the others define.
 #include "checked_steps.h"
 
 // Inlined at every optimisation level, into the function that owns the frame.
@@ -200,6 +203,8 @@ class open_scope {
     struct ledger {
         std::uint64_t position = 0;
         first_failure failure;
+
+        std::uint64_t place_child() { return (position += 2) - 1; }
     };
     static constexpr std::uint32_t has_ledger = CARACAL_FIRST_FREE_BIT;
 
@@ -217,7 +222,8 @@ class open_scope {
         if (caracal_should_expose() && caracal_is_stack_pointer(&base_)) {
             // A second copy, so that the hidden path can keep the first in registers.
             Call exposed(std::move(call));
-            caracal_rt_save_and_call(&frame_, &exposed, child<Call>, caracal_headroom());
+            caracal_rt_save_and_call(&frame_, &exposed, CARACAL_IS_TIED ? tied_child<Call> : child<Call>,
+                                     caracal_headroom());
             caracal_note_stack_pointer(&base_);
         } else {
             CARACAL_TRY { call(); }
@@ -230,8 +236,7 @@ class open_scope {
     template <class Call>
     CARACAL_CHECKED_NAME static int child(caracal_frame *parent, void *exposed) noexcept {
         ledger &shared = reinterpret_cast<open_scope *>(parent)->open_ledger();
-        const std::uint64_t position = shared.position + 1;
-        shared.position += 2;
+        const std::uint64_t position = shared.place_child();
         bool pushed = false;
         CARACAL_TRY {
             Call call(std::move(*static_cast<Call *>(exposed)));
@@ -243,6 +248,31 @@ class open_scope {
         if (pushed)
             caracal_pop(parent, nullptr);
         return 0;
+    }
+
+    // The same in a tied scope. The thread that runs the call also destroys it.
+    template <class Call>
+    CARACAL_CHECKED_NAME static int tied_child(caracal_frame *parent, void *exposed) noexcept {
+        struct moved {
+            ledger &shared;
+            const std::uint64_t position;
+            std::optional<Call> call;
+
+            static int run(caracal_frame *, void *argument) noexcept {
+                moved &own = *static_cast<moved *>(argument);
+                CARACAL_TRY {
+                    const std::unique_ptr<moved, void (*)(moved *)> guard(&own, [](moved *it) { it->call.reset(); });
+                    (*own.call)();
+                }
+                CARACAL_CATCH { own.shared.failure.offer(own.position); }
+                return 0;
+            }
+        };
+        ledger &shared = reinterpret_cast<open_scope *>(parent)->open_ledger();
+        moved own{shared, shared.place_child(), std::nullopt};
+        CARACAL_TRY { own.call.emplace(std::move(*static_cast<Call *>(exposed))); }
+        CARACAL_CATCH { shared.failure.offer(own.position); }
+        return own.call ? caracal_spawn_tied(parent, moved::run, &own) : 0;
     }
 
     caracal_frame frame_; // first, so that a child finds the scope from it

@@ -60,8 +60,8 @@ CARACAL_STATIC_ASSERT(offsetof(struct caracal_frame, shared.ctx) == 24 &&
  * steps, and the loader binds data at once, so they fail to load on any other library. */
 CARACAL_IMPORT intptr_t caracal_v3_hide_from;
 /* A program that names this, and has thread-locals, gets each sync back on the thread that entered
- * the frame. src/sched/strand/pinned_frame.rs says how. */
-CARACAL_IMPORT const char caracal_rt_plain_scopes;
+ * the frame. src/sched/strand/pinned_frame.rs says how. It is true if spawns are to be those of tied.h. */
+CARACAL_IMPORT bool caracal_rt_plain_scopes;
 CARACAL_IMPORT bool __cilkrts_use_extension;
 
 CARACAL_FUNCTION void __cilkrts_internal_invoke_cilkified_root(struct caracal_shared_frame *);

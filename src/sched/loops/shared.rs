@@ -119,13 +119,13 @@ fn divide(of: &Loop, pieces: Range<u32>, mut team: Team, own: &mut Own) -> Resul
         return run_slice(worker, of, pieces, own);
     };
     Slice::with(of, 0..0, (worker.fiber(), worker.deque().tail()), |slice| {
-        let Some(mailbox) =
+        let Some(helper) =
             offer::make(worker, slice, slice.part_to_offer(middle..pieces.end, upper))
         else {
             return divide(of, pieces, team, own).inspect(|()| own.wait = None);
         };
         let thrown = divide(of, pieces.start..middle, team, own);
-        if offer::withdraw(mailbox, slice) {
+        if offer::withdraw(helper, slice) {
             thrown?;
             return divide(of, middle..pieces.end, upper, own).inspect(|()| own.wait = None);
         }

@@ -7,6 +7,7 @@
 //!   Won --join--> (the strand runs) ... Ending --finish--> Finished --arrive--> the last: Resumption
 //! ```
 
+use super::backlog::{self, Backlog, Queued, Waiting};
 use super::fiber;
 use super::lineage::{FramePin, Lineage, are_frames_pinned};
 use super::marks::Marks;
@@ -19,11 +20,19 @@ use crate::reducer::Views;
 use crate::sched::protocol::deque::Theft;
 use crate::sched::protocol::join::{Join, Place};
 use crate::sync::{Backoff, Cell, Padded};
+use core::iter::{once, successors};
 use core::num::NonZeroUsize;
 use core::ptr::NonNull;
 use std::alloc::{Layout, alloc};
 
 pub type Fiber = fiber::Fiber<Strand>;
+pub type Suspended = backlog::Suspended<Ref<Fiber>>;
+
+impl Queued for Ref<Fiber> {
+    fn waiting(&self) -> &Waiting<Self> {
+        &self.strand.waiting
+    }
+}
 
 /// What a fiber was started for: a stolen continuation, part of a loop, or else a region's root.
 #[derive(Default)]
@@ -33,6 +42,9 @@ pub struct Strand {
     pub exceptions: Evidence,
     pub marks: Marks,
     pub lineage: Lineage,
+    /// The latest tied frame whose first child is running here. It changes only while the deque is empty.
+    pub tied: Cell<Option<Ref<FullFrame>>>,
+    waiting: Waiting<Ref<Fiber>>,
     /// The loops that the library is running on the fiber. It has a line of its own, which no thief reads.
     pub loops: Padded<Cell<u32>>,
 }
@@ -63,6 +75,8 @@ pub struct Home {
     pub fiber: Ref<Fiber>,
     pub slot: usize,
     pub is_loop: bool,
+    /// What the fiber had in `tied`.
+    pub around: Option<Ref<FullFrame>>,
 }
 
 impl Home {
@@ -74,6 +88,11 @@ impl Home {
     /// No other frame has this until the sync, nor has any pinned call.
     pub fn mark(&self) -> usize {
         self.frame.address()
+    }
+
+    /// That of each of the frame's strands.
+    pub fn lineage(&self) -> impl Iterator<Item = usize> {
+        once(self.mark()).chain(self.fiber.strand.lineage_within(self.around))
     }
 }
 
@@ -105,7 +124,10 @@ pub struct FullFrame {
     /// From the last continuation: its mode at the sync, and the unwind that caused it, if any.
     pub(super) float: Cell<FloatMode>,
     interrupted: Cell<Option<Interrupted>>,
-    /// From the first child, if frames are pinned.
+    /// From the first thief, if that was the frame's own worker: its tag.
+    tied_to: Cell<Option<usize>>,
+    pub backlog: Backlog<Ref<Fiber>>,
+    /// From that worker, or else from the first child, if frames are pinned.
     pin: Cell<Option<FramePin>>,
     link: Link<FullFrame>,
 }
@@ -152,6 +174,18 @@ impl Strand {
         self.full_frame.get().map(|full_frame| full_frame.home())
     }
 
+    /// The marks of one of the fiber's tied frames, of those around it, and then those that the fiber began with.
+    pub fn lineage_within(&self, tied: Option<Ref<FullFrame>>) -> impl Iterator<Item = usize> {
+        let homes = successors(tied.map(|it| it.home()), |home| Some(home.around?.home()));
+        homes.map(|home| home.mark()).chain(self.lineage.marks())
+    }
+
+    /// The full frame of `frame`, if that is tied and this is its continuation.
+    pub fn tied_frame(&self, frame: Frame) -> Option<Ref<FullFrame>> {
+        let is_it = |it: &Ref<FullFrame>| it.home().frame == frame && it.tied_to.get().is_some();
+        self.full_frame.get().filter(is_it)
+    }
+
     /// Waits for that frame's earlier children, and shows `look` their views. For the running strand,
     /// or one at its home, and so on up. A loop's earlier iterations are left alone: no sync would make
     /// them precede this one, and they may be waiting for a lock that it holds.
@@ -169,12 +203,14 @@ impl Strand {
 
 /// A running fiber, the home of the frame that it was started for, and so on up to the root's.
 pub fn with_homes(fiber: Ref<Fiber>) -> impl Iterator<Item = Ref<Fiber>> {
-    core::iter::successors(Some(fiber), |fiber| Some(fiber.strand.home()?.fiber))
+    successors(Some(fiber), |fiber| Some(fiber.strand.home()?.fiber))
 }
 
 /// A frame that a thief has won. While this exists, the victim cannot get past its pop of that frame.
 pub struct Won<'a> {
-    theft: Theft<'a>,
+    /// `None` if the victim is the thief.
+    theft: Option<Theft<'a>>,
+    slot: usize,
     pub frame: Frame,
     /// The fiber that the victim is on.
     pub fiber: Ref<Fiber>,
@@ -185,20 +221,45 @@ impl<'a> Won<'a> {
     /// The theft is of one of `fiber`'s slots.
     #[inline]
     pub unsafe fn new(theft: Theft<'a>, fiber: Ref<Fiber>) -> Won<'a> {
-        // SAFETY: the theft makes the slot and its frame ours, and the frame lives until its sync.
-        let frame = unsafe { (theft.slot() as *const Frame).read() };
+        // SAFETY: the theft makes the slot ours.
+        let won = unsafe { Won::uncontested(theft.slot(), fiber) };
+        Won { theft: Some(theft), ..won }
+    }
+
+    /// # Safety
+    /// `slot` is one of `fiber`'s, and nobody else can take its frame or pop it.
+    #[inline]
+    pub unsafe fn uncontested(slot: usize, fiber: Ref<Fiber>) -> Won<'a> {
+        // SAFETY: as above, and the frame lives until its sync.
+        let frame = unsafe { (slot as *const Frame).read() };
         arch::prefetch_lines(frame.address(), 2);
-        Won { frame, theft, fiber }
+        Won { frame, theft: None, slot, fiber }
     }
 
     pub fn slot(&self) -> usize {
-        self.theft.slot()
+        self.slot
     }
 
     /// Leaves the frame in its slot, for the victim or another thief.
     #[cold]
     pub fn give_back(self) {
-        self.theft.give_back();
+        self.theft.into_iter().for_each(Theft::give_back);
+    }
+
+    /// As `join`, for a worker that has robbed itself. The child is to run on another thread.
+    pub fn tie(
+        self,
+        tag: usize,
+        own: Owned<Fiber>,
+        spare: impl FnOnce() -> Owned<FullFrame>,
+    ) -> Ref<Fiber> {
+        let (left, is_first) = (self.fiber, !self.frame.is(UNSYNCHED));
+        let own = self.join(own, spare);
+        if let Some(full_frame) = own.strand.full_frame.get().filter(|_| is_first) {
+            full_frame.tied_to.set(Some(tag));
+            left.strand.tied.set(Some(full_frame));
+        }
+        own
     }
 
     /// Adds a strand on `own` to the frame's join, and lets the victim go. The fiber comes back from
@@ -225,6 +286,7 @@ impl<'a> Won<'a> {
                     fiber: self.fiber,
                     slot,
                     is_loop: frame.is(LOOP),
+                    around: self.fiber.strand.tied.get(),
                 }));
                 // SAFETY: the join is unused, and the fiber is lent until its strand has arrived.
                 unsafe { full_frame.join.begin(&own.strand.place) };
@@ -236,8 +298,7 @@ impl<'a> Won<'a> {
         drop(self.theft);
         own.strand.full_frame.set(Some(full_frame));
         if are_frames_pinned() {
-            let home = full_frame.home();
-            own.strand.lineage.descend(home.mark(), &home.fiber.strand.lineage);
+            own.strand.lineage.set(full_frame.home().lineage());
         }
         own
     }
@@ -349,10 +410,25 @@ impl Finished {
         self.ending.role == Role::Sync
     }
 
-    /// If this is the frame's first child, notes the pin that `make` gives for the frame's mark.
-    pub fn pin(&self, make: impl FnOnce(usize) -> FramePin) {
+    /// The strand's frame and its worker's tag, if that frame is tied.
+    pub fn tied_frame(&self) -> Option<(Ref<FullFrame>, Frame, usize)> {
+        let full_frame = self.ending.full_frame;
+        Some((full_frame, self.ending.frame(), full_frame.tied_to.get()?))
+    }
+
+    pub fn is_of(&self, mark: usize) -> bool {
+        self.ending.full_frame.home().mark() == mark
+    }
+
+    /// If the frame's own thread is leaving it, notes the pin that `make` gives for the frame's mark. `tag` is
+    /// that of the worker which ran this strand.
+    pub fn pin(&self, tag: usize, make: impl FnOnce(usize) -> FramePin) {
         let full_frame = &self.ending.full_frame;
-        if self.ending.is_at_home() {
+        let is_leaving = match full_frame.tied_to.get() {
+            Some(own) => own == tag && full_frame.pin.get().is_none(),
+            None => self.ending.is_at_home(),
+        };
+        if is_leaving {
             full_frame.pin.set(Some(make(full_frame.home().mark())));
         }
     }
@@ -372,6 +448,9 @@ impl Finished {
             let (outcome, home) = (outcome?, full_frame.home());
             (outcome, home, home.sp.map(|_| full_frame.reclaim()))
         };
+        if full_frame.tied_to.take().is_some() {
+            home.fiber.strand.tied.set(home.around);
+        }
         Some(Resumption {
             home,
             outcome: outcome.unwrap_or_else(Outcome::empty),

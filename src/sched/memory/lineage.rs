@@ -3,7 +3,9 @@
 //! A stolen frame is known by its *mark*, which `Home::mark` gives.
 
 use super::marks::NO_MARK;
+use crate::abi::vars::caracal_rt_plain_scopes;
 use crate::sync::{AtomicBool, AtomicUsize, Relaxed};
+use core::iter::{empty, repeat};
 
 static ARE_FRAMES_PINNED: AtomicBool = AtomicBool::new(false);
 
@@ -17,6 +19,17 @@ pub fn are_frames_pinned() -> bool {
     ARE_FRAMES_PINNED.load(Relaxed)
 }
 
+/// The same, for `strand/tied.rs`.
+pub fn tie_scopes() {
+    pin_frames();
+    caracal_rt_plain_scopes.store(true, Relaxed);
+}
+
+#[inline]
+pub fn are_scopes_tied() -> bool {
+    caracal_rt_plain_scopes.load(Relaxed)
+}
+
 /// The marks of the stolen frames that a fiber's strand is within, the innermost first. One that is left
 /// out only loses the help of its waiting thread.
 #[derive(Default)]
@@ -24,31 +37,25 @@ pub struct Lineage([AtomicUsize; 16]);
 
 impl Lineage {
     pub fn has(&self, mark: usize) -> bool {
-        self.0.iter().any(|it| it.load(Relaxed) == mark)
+        self.marks().any(|it| it == mark)
     }
 
     pub fn clear(&self) {
-        self.0.iter().for_each(|it| it.store(NO_MARK, Relaxed));
+        self.set(empty());
+    }
+
+    pub fn marks(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().map(|it| it.load(Relaxed))
     }
 
     #[inline(never)]
-    pub fn copy(&self, other: &Lineage) {
-        copy(&self.0, &other.0);
-    }
-
-    /// For a continuation of the frame with that mark, whose home has the lineage `outer`.
-    #[inline(never)]
-    pub fn descend(&self, mark: usize, outer: &Lineage) {
-        self.0[0].store(mark, Relaxed);
-        copy(&self.0[1..], &outer.0);
+    pub fn set(&self, marks: impl Iterator<Item = usize>) {
+        let marks = marks.chain(repeat(NO_MARK));
+        self.0.iter().zip(marks).for_each(|(to, mark)| to.store(mark, Relaxed));
     }
 }
 
-fn copy(to: &[AtomicUsize], from: &[AtomicUsize]) {
-    to.iter().zip(from).for_each(|(to, from)| to.store(from.load(Relaxed), Relaxed));
-}
-
-/// A frame's claim on the thread that ran its first child.
+/// A frame's claim on the thread that entered it.
 #[derive(Clone, Copy)]
 pub struct FramePin {
     /// That thread's worker.

@@ -3,11 +3,7 @@
 //! No two calls that are in progress have the same *mark*. It is the slot of the call's first push, and in
 //! its high bits the number of calls around it that have the same slot.
 
-use crate::arch::{Context, FloatMode};
-use crate::exception::State;
-use crate::reducer::Views;
 use crate::sync::{AtomicUsize, Cell, Relaxed};
-use core::ffi::c_void;
 
 /// Stands for no call, or an unknown one.
 pub const NO_MARK: usize = 0;
@@ -44,17 +40,4 @@ impl Marks {
             _ => self.inherited.get(),
         }
     }
-}
-
-/// What a call that has ended on another thread passes to its own.
-#[derive(Clone, Copy)]
-pub struct SuspendedCall<Fiber> {
-    pub fiber: Fiber,
-    pub to: Context,
-    pub float: FloatMode,
-    pub views: Views,
-    pub state: State,
-    pub extension: *mut c_void,
-    /// The function that was called.
-    pub function: usize,
 }

@@ -82,6 +82,7 @@ impl Slice {
             fiber,
             slot,
             is_loop: true,
+            around: fiber.strand.tied.get(),
         }));
         // SAFETY: the slice stays where it is.
         unsafe { slice.full_frame.join.begin_alone() };
@@ -158,8 +159,7 @@ impl Part {
         own.strand.full_frame.set(Some(self.join));
         own.strand.marks.inherited.set(self.within);
         if are_frames_pinned() {
-            let home = self.join.home();
-            own.strand.lineage.descend(home.mark(), &home.fiber.strand.lineage);
+            own.strand.lineage.set(self.join.home().lineage());
         }
         own
     }

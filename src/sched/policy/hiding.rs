@@ -27,7 +27,7 @@ const TIME_PER_CREDIT: Duration = Duration::from_micros(4);
 /// Enough for a burst of short tasks between long ones, such as a loop's.
 const MOST_CREDIT: i32 = 256;
 /// The cheapest spawns take about 3 ns each, and reading the clock 25.
-const COUNTDOWN: i32 = 1024;
+pub const COUNTDOWN: i32 = 1024;
 
 /// When one worker last earned credit.
 #[derive(Default)]

@@ -2,6 +2,7 @@
 //! and use only `sync`, so loom checks these very files.
 
 pub mod deque;
+pub mod inbox;
 pub mod join;
 pub mod mailbox;
 pub mod range;

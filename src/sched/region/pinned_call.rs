@@ -9,13 +9,12 @@
 //! older frame can pass its sync.
 
 use crate::abi::Place;
-use crate::arch::{Context, FloatMode, Jump, Next};
+use crate::arch::{Context, Next};
 use crate::free_list::Ref;
 use crate::log::Activity;
 use crate::os::tsan;
-use crate::reducer::Views;
 use crate::sched::memory::full_frame::Fiber;
-use crate::sched::memory::marks::{SuspendedCall, slot_of};
+use crate::sched::memory::marks::slot_of;
 use crate::sched::sanitizer;
 use crate::sched::worker::caller::Region;
 use crate::sched::worker::{AfterSwitch, Worker};
@@ -50,15 +49,7 @@ impl Pin {
     /// For any other worker, at the function's return. The strand is to go on at `to`.
     pub(in crate::sched) fn hand_back(&self, worker: Worker, to: Context) -> AfterSwitch {
         worker.deque().close();
-        self.owner.suspended_call.set(Some(SuspendedCall {
-            fiber: self.fiber,
-            to,
-            float: FloatMode::current(),
-            views: Views::of(worker.block()),
-            state: worker.exceptions().get(),
-            extension: worker.block().extension().load(Relaxed),
-            function: self.function,
-        }));
+        self.owner.suspended_call.set(Some((worker.suspend_strand(to), self.function)));
         AfterSwitch::HandBack(self.owner)
     }
 
@@ -77,16 +68,8 @@ impl Pin {
 /// For a worker whose latch was set. `None` if that was for the end of its region.
 pub fn take_back(worker: Worker) -> Next {
     tsan::get().inspect(|&tsan| sanitizer::taking_back(tsan, worker));
-    let SuspendedCall { fiber, to, float, views, state, extension, function } =
-        worker.own_region().suspended_call.take()?;
-    let slot = slot_of(worker.local().pinned_by.get());
+    let (strand, function) = worker.own_region().suspended_call.take()?;
     worker.log().begin_at(Activity::Resumed, || Place { ip: function, hint: 0 });
-    worker.exceptions().set(state);
-    worker.block().extension().store(extension, Relaxed);
-    views.install(worker.block());
-    worker.attach(fiber, slot);
-    worker.block().return_to_caller();
-    worker.deque().open(slot);
-    sanitizer::change_stack(worker.scheduler_stack(), &fiber.stack);
-    worker.jump(worker.scheduler_stack(), &fiber.stack, Jump { to, float, argument: 0 })
+    sanitizer::change_stack(worker.scheduler_stack(), &strand.fiber.stack);
+    worker.resume_strand(strand, slot_of(worker.local().pinned_by.get()))
 }

@@ -3,7 +3,7 @@
 //! A child that finds its parent stolen and a continuation that reaches its sync do the same: leave
 //! their outcome in the join, move to the scheduler's stack, and arrive.
 
-use super::pinned_frame;
+use super::{adoption, pinned_frame};
 use crate::abi::layout::{EXCEPTION_PENDING, UNSYNCHED};
 use crate::arch::{self, CallSite, Context, FloatMode, Jump, Next};
 use crate::exception::{self, Change, Exception, State};
@@ -52,10 +52,24 @@ pub fn go_on_in_place(worker: Worker, outcome: Outcome) -> Option<Exception> {
 /// Counts a strand out, from the scheduler's stack. Resumes the frame if that strand was the last.
 #[inline]
 pub fn arrive(worker: Worker, finished: Finished) -> Next {
-    let is_sync = finished.is_sync();
-    if are_frames_pinned() {
-        pinned_frame::pin_if_at_home(worker, &finished);
+    match are_frames_pinned() {
+        true => arrive_pinned(worker, finished),
+        false => count_out(worker, finished),
     }
+}
+
+#[inline(never)]
+fn arrive_pinned(worker: Worker, finished: Finished) -> Next {
+    pinned_frame::pin_if_leaving(worker, &finished);
+    let next = adoption::before_arrival(worker, &finished);
+    // While one of its children has yet to begin, no strand is a frame's last.
+    let resumed = count_out(worker, finished).inspect(|_| worker.inbox().leave());
+    resumed.or_else(|| adoption::begin(worker, next?))
+}
+
+#[inline(always)]
+fn count_out(worker: Worker, finished: Finished) -> Next {
+    let is_sync = finished.is_sync();
     let resumption = finished.arrive(|fiber| worker.local().spares.put_fiber(fiber));
     if is_sync && resumption.is_none() {
         worker.log().count(Count::SuspendedSyncs);

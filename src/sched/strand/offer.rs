@@ -9,12 +9,13 @@ use crate::free_list::Ref;
 use crate::log::Activity;
 use crate::reducer::Views;
 use crate::sched::memory::full_frame::Fiber;
+use crate::sched::memory::lineage::are_scopes_tied;
 use crate::sched::memory::slice::{Part, Slice};
 use crate::sched::policy::pacing::PATIENCE;
-use crate::sched::protocol::mailbox::Mailbox;
+use crate::sched::protocol::inbox::Purpose;
 use crate::sched::shared::{REGISTRY, SHARED};
 use crate::sched::worker::caller::Region;
-use crate::sched::worker::{Offer, Worker};
+use crate::sched::worker::{Offer, Peer, Worker};
 use crate::sync::Relaxed;
 
 /// Until the program has shared a loop, no mailbox opens.
@@ -25,19 +26,33 @@ pub fn expect_some() {
     }
 }
 
-/// Offers a part to the first worker of its team. Gives that one's mailbox, if it was open.
+/// Offers a part to the first worker of its team. Gives that one, if its mailbox was open.
 #[inline]
-pub fn make(sender: Worker, slice: &Slice, part: Part) -> Option<&'static Mailbox<Offer>> {
+pub fn make(sender: Worker, slice: &Slice, part: Part) -> Option<Peer> {
     let number = u32::from(part.team.first) % SHARED.config.size.load(Relaxed);
     let region = sender.region().expect("a worker with an open deque is in a region");
     let offer = Offer { part, region, sender: sender.tag() as u32 };
-    Some(REGISTRY.pool_worker(number)?.mailbox())
-        .filter(|it| it.offer(slice.frame().address(), offer))
+    let helper = REGISTRY.pool_worker(number)?;
+    if are_scopes_tied() && !helper.inbox().book(Purpose::Other, |_| true) {
+        return None;
+    }
+    let is_made = helper.mailbox().offer(slice.frame().address(), offer);
+    if !is_made {
+        free_inbox(helper);
+    }
+    is_made.then_some(helper)
 }
 
 #[inline]
-pub fn withdraw(mailbox: &Mailbox<Offer>, slice: &Slice) -> bool {
-    mailbox.withdraw(slice.frame().address())
+pub fn withdraw(helper: Peer, slice: &Slice) -> bool {
+    helper.mailbox().withdraw(slice.frame().address()).then(|| free_inbox(helper)).is_some()
+}
+
+#[inline]
+fn free_inbox(helper: Peer) {
+    if are_scopes_tied() {
+        helper.inbox().cancel();
+    }
 }
 
 /// For a worker that is looking for work, and will again in a moment.
@@ -74,6 +89,8 @@ pub fn close(worker: Worker) -> Next {
 
 #[inline(never)]
 fn accept(worker: Worker, Offer { part, region, sender }: Offer) -> Next {
+    worker.inbox().leave();
+    free_inbox(*worker);
     worker.local().was_offered_work.set(true);
     let fiber = worker.local().spares.spare_fiber().expect("an open mailbox has a fiber");
     start(worker, sender, region, part, part.start_on(fiber))

@@ -5,7 +5,8 @@
 //!
 //! The child that was running then ends on the frame's own thread, because its callees are pinned too. That
 //! thread notes a `FramePin` in the full frame before it arrives. Whichever strand arrives last therefore sees
-//! it, and passes the resumption to that thread through its latch.
+//! it, and passes the resumption to that thread through its latch. The first child of a tied frame runs
+//! elsewhere, so there the thread does this at its own first arrival.
 //!
 //! Meanwhile the thread waits as in a pinned call, and takes only strands that are within the frame.
 //!
@@ -22,9 +23,8 @@ use crate::sched::worker::Worker;
 use crate::sync::orphan;
 
 /// For a strand that is about to arrive.
-#[inline(never)]
-pub fn pin_if_at_home(worker: Worker, finished: &Finished) {
-    finished.pin(|mark| FramePin {
+pub fn pin_if_leaving(worker: Worker, finished: &Finished) {
+    finished.pin(worker.tag(), |mark| FramePin {
         tag: worker.tag(),
         outer_mark: worker.local().pinned_by.replace(mark),
     });

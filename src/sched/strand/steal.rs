@@ -1,21 +1,22 @@
 //! How a strand begins: a thief takes a frame and starts its continuation on a fresh fiber.
 
-use super::offer;
+use super::{adoption, offer};
+use crate::abi::Frame;
 use crate::abi::layout::{HAS_CAUGHT, MOVED, STOLEN, UNSYNCHED};
 use crate::arch::{Context, Jump, Next};
 use crate::exception::{AtSpawn, State};
-use crate::free_list::Owned;
+use crate::free_list::{Owned, Ref};
 use crate::log::Activity;
 use crate::os::{affinity, clock, tsan};
 use crate::reducer::Views;
-use crate::sched::memory::full_frame::{Fiber, Won};
-use crate::sched::memory::marks::NO_MARK;
+use crate::sched::memory::full_frame::{Fiber, FullFrame, Won};
 use crate::sched::policy::victims::{FEW, Place};
 use crate::sched::sanitizer;
 use crate::sched::shared::{REGISTRY, group};
+use crate::sched::worker::caller::Region;
+use crate::sched::worker::handing::Reach;
 use crate::sched::worker::{Peer, Worker};
 use crate::sync::Relaxed;
-use core::ptr;
 use core::time::Duration;
 
 /// Looks at the nearest deques, and then at that many random ones.
@@ -42,26 +43,16 @@ fn visit(thief: Worker, index: usize) -> Next {
     may_rob(thief, victim).then(|| attempt(thief, victim, seen))?
 }
 
-/// A caller keeps to its own region: it may hold a lock that another region's strands want. A pool
-/// worker that is retiring keeps out of all, and any worker that waits for a pinned call or frame
-/// keeps to that.
 pub fn may_rob(thief: Worker, victim: Peer) -> bool {
-    let mark = thief.local().pinned_by.get();
-    if mark != NO_MARK {
-        victim.within().load(Relaxed) == mark || victim.lineage().has(mark)
-    } else if thief.is_caller() {
-        victim.region().is_some_and(|region| ptr::eq(region, thief.own_region()))
-    } else {
-        !thief.is_retiring()
-    }
+    Reach::of(thief).includes(victim)
 }
 
 /// Of the thieves that see a frame, only the one whose claim stands maps a stack. It can still decline
 /// if memory is short, or if it cannot know the state of exceptions at the spawn.
 #[inline(never)]
 fn attempt(thief: Worker, victim: Peer, seen: usize) -> Next {
-    if let Some(offered) = offer::close(thief) {
-        return Some(offered);
+    if let Some(given) = offer::close(thief).or_else(|| adoption::close(thief)) {
+        return Some(given);
     }
     let spares = &thief.local().spares;
     spares.put_full_frame(spares.full_frame()?);
@@ -145,9 +136,33 @@ fn start(thief: Worker, victim: Peer, won: Won, state: AtSpawn, fiber: Owned<Fib
     let region = victim.region().expect("a worker with an open deque is in a region");
     let state = fiber.strand.exceptions.begin_stolen(state, fiber.stack.bounds().end);
     thief.log().begin_at(Activity::Stolen { victim: victim.tag() as u32 }, || frame.place());
-    let spare = || thief.local().spares.full_frame().expect("a thief has a full frame in hand");
-    let fiber = won.join(fiber, spare);
+    let fiber = won.join(fiber, || full_frame_in_hand(thief));
+    continue_on(thief, fiber, (frame, saved), region, state)
+}
 
+/// The same, for a tied frame that its own worker has won. Only recompiled code has those.
+pub(super) fn keep_continuation(worker: Worker, won: Won, fiber: Owned<Fiber>) -> Next {
+    let (frame, saved) = (won.frame, won.frame.context());
+    let region = worker.region().expect("a worker that spawns is in a region");
+    let state = exceptions_at_spawn(*worker, &won).expect("the spawn has recorded them");
+    let state = fiber.strand.exceptions.begin_stolen(state, fiber.stack.bounds().end);
+    let fiber = won.tie(worker.tag(), fiber, || full_frame_in_hand(worker));
+    continue_on(worker, fiber, (frame, saved), region, state)
+}
+
+#[inline]
+fn full_frame_in_hand(thief: Worker) -> Owned<FullFrame> {
+    thief.local().spares.full_frame().expect("a thief has a full frame in hand")
+}
+
+#[inline(always)]
+fn continue_on(
+    thief: Worker,
+    fiber: Ref<Fiber>,
+    (frame, saved): (Frame, Context),
+    region: &'static Region,
+    state: State,
+) -> Next {
     frame.change_flags(STOLEN | UNSYNCHED, MOVED);
     fiber.note_use();
     thief.set_region(Some(region));

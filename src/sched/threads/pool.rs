@@ -4,9 +4,11 @@ use super::search::search;
 use crate::arch::Next;
 use crate::log::Activity;
 use crate::os::{affinity, signal, thread, tsan};
+use crate::sched::memory::lineage::are_scopes_tied;
 use crate::sched::policy::idle::Event;
 use crate::sched::region;
 use crate::sched::shared::{REGISTRY, SHARED, Threads, group};
+use crate::sched::worker::handing::Reach;
 use crate::sched::worker::{Running, ThreadStart, Worker};
 use crate::sync::{Relaxed, orphan, unnoticed};
 use core::time::Duration;
@@ -144,8 +146,12 @@ fn start_thread(threads: &mut Threads) -> Option<()> {
     // Counted before it runs, so that the region which starts it hides nothing from it.
     let group = group::of(worker.peer());
     group.add_idle(false);
+    if are_scopes_tied() {
+        worker.peer().inbox().open(Reach::Everything);
+    }
     let started = worker.start::<PoolThread>().map_err(|worker| {
         group.remove_idle(false, false);
+        worker.peer().inbox().leave();
         threads.unbound.push(worker);
     });
     started.map(|running| threads.pool.push(running)).ok()

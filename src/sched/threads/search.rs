@@ -7,7 +7,7 @@ use crate::sched::policy::wake::Wake;
 use crate::sched::region;
 use crate::sched::region::pinned_call;
 use crate::sched::shared::{REGISTRY, SHARED, group};
-use crate::sched::strand::{end, number, offer, pinned_frame, steal};
+use crate::sched::strand::{adoption, end, number, offer, pinned_frame, steal};
 use crate::sched::worker::Worker;
 
 /// Gives the jump to a stolen strand, or to the end of a caller's region. There is nothing to return
@@ -21,6 +21,7 @@ pub fn search(worker: Worker, mut event: Event) -> Next {
     worker.log().begin(Activity::Searching);
     let mut has_looked = false;
     let jump = loop {
+        adoption::expect_children(worker);
         let decision = idle.on(event, group);
         // A mailbox stays open only over the pause between two looks.
         let is_looking = matches!(decision, Decision::Look(_));
@@ -44,7 +45,8 @@ pub fn search(worker: Worker, mut event: Event) -> Next {
             decision => carry_out(worker, decision),
         };
     };
-    let jump = jump.or_else(|| offer::close(worker));
+    let jump = jump.or_else(|| offer::close(worker)).or_else(|| adoption::close(worker));
+    worker.inbox().leave();
     if idle.is_counted() {
         stop_being_idle(worker, &idle, is_isolated);
     }
@@ -71,7 +73,7 @@ fn look(worker: Worker, attempts: u32) -> Next {
         return pinned_call::take_back(worker)
             .or_else(|| region::come_back(worker, worker.scheduler_stack()));
     }
-    offer::poll(worker).or_else(|| steal::look(worker, attempts))
+    adoption::look(worker).or_else(|| offer::poll(worker)).or_else(|| steal::look(worker, attempts))
 }
 
 fn stop_being_idle(worker: Worker, idle: &Idle, is_isolated: bool) {

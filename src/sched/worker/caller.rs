@@ -7,8 +7,7 @@ use crate::arch::FloatMode;
 use crate::exception::State;
 use crate::free_list::{Owned, Ref};
 use crate::reducer::Leftmost;
-use crate::sched::memory::full_frame::{Fiber, Interrupted, Resumption};
-use crate::sched::memory::marks::SuspendedCall;
+use crate::sched::memory::full_frame::{Fiber, Interrupted, Resumption, Suspended};
 use crate::sched::protocol::sleep::Latch;
 use crate::settings;
 use crate::sync::{Cell, Padded};
@@ -26,7 +25,8 @@ const FIRST_BUDGET: u32 = 64 * SEARCH_COST;
 pub struct Region {
     root: Cell<Option<Root>>,
     exit: Cell<Option<Exit>>,
-    pub suspended_call: Cell<Option<SuspendedCall<Ref<Fiber>>>>,
+    /// With the function that was called.
+    pub suspended_call: Cell<Option<(Suspended, usize)>>,
     pub resumption: Cell<Option<Resumption>>,
     pub latch: Padded<Latch>,
     pub signal_mask: Padded<RegionMask>,

@@ -10,13 +10,19 @@
 //! It is never freed.
 
 pub mod caller;
+#[deny(unsafe_code)]
+pub mod handing;
 mod holding;
+#[deny(unsafe_code)]
+mod moving;
+#[deny(unsafe_code)]
+mod reach;
 #[deny(unsafe_code)]
 pub mod signals;
 #[deny(unsafe_code)]
 pub mod spares;
 use super::entry_flag::pads::PadGuard;
-use super::memory::full_frame::{Ending, Fiber, Finished, Interrupted, Won};
+use super::memory::full_frame::{Ending, Fiber, Finished, Interrupted, Suspended, Won};
 use super::memory::lineage::{Lineage, are_frames_pinned};
 use super::memory::marks::NO_MARK;
 use super::memory::slice::Part;
@@ -26,11 +32,12 @@ use super::policy::pacing::Loops;
 use super::policy::victims::Victims;
 use super::policy::wake::Deferred;
 use super::protocol::deque::{Owner, Popped, Stealer};
+use super::protocol::inbox::Inbox;
 use super::protocol::mailbox::Mailbox;
 use crate::abi::{Allowances, Block2_0, WorkerBlock};
 use crate::arch::{self, Context, FloatMode, Jump, Next};
 use crate::exception::{Exception, ThreadState};
-use crate::free_list::Ref;
+use crate::free_list::{Owned, Ref};
 use crate::log::Log;
 use crate::os::signal;
 use crate::os::thread::{self, Thread};
@@ -41,6 +48,7 @@ use caller::{Caller, Region};
 use core::marker::PhantomData;
 use core::mem::offset_of;
 use core::ptr::{self, NonNull};
+use handing::{Child, Destination, Reach};
 use holding::Holding;
 use signals::ThreadMask;
 use spares::{GlobalSpares, Spares};
@@ -72,6 +80,7 @@ struct State {
     holding: Padded<Holding>,
     log: Padded<Log>,
     mailbox: Padded<Mailbox<Offer>>,
+    inbox: Padded<Inbox<Reach, Child>>,
     loops: Padded<Loops>,
     own_region: Padded<Region>,
     /// That of the running fiber, if frames are pinned. It too changes only while the deque is closed.
@@ -95,6 +104,9 @@ pub struct Local {
     /// For the strand that is beginning on it.
     pub part: Cell<Option<Part>>,
     pub was_offered_work: Cell<bool>,
+    /// For a tied spawn: where the child is to go, a fiber for the continuation, and then the child.
+    pub booking: Cell<Option<(Destination, Owned<Fiber>)>>,
+    pub left_child: Cell<Option<Suspended>>,
     /// The mark of the thread's latest pinned call or frame that it has yet to go on from.
     pub pinned_by: Cell<usize>,
     pub victims: Victims,
@@ -130,6 +142,8 @@ pub enum AfterSwitch {
     Arrive(Finished),
     /// Tell this region's caller that it has ended, or its owner that a pinned call has.
     HandBack(&'static Region),
+    /// Deliver a tied spawn's child, and go on with its continuation.
+    HandOver,
 }
 
 #[derive(Clone, Copy)]
@@ -228,6 +242,11 @@ impl Peer {
     #[inline]
     pub fn mailbox(self) -> &'static Mailbox<Offer> {
         &self.0.mailbox
+    }
+
+    #[inline]
+    pub fn inbox(self) -> &'static Inbox<Reach, Child> {
+        &self.0.inbox
     }
 
     #[inline]
@@ -339,7 +358,7 @@ impl Worker {
         self.0.0.fiber.store(fiber.as_ptr(), Relaxed);
         self.within().store(fiber.strand.marks.around(tail), Relaxed);
         if are_frames_pinned() {
-            self.lineage().copy(&fiber.strand.lineage);
+            self.lineage().set(fiber.strand.lineage_within(fiber.strand.tied.get()));
         }
         self.block().extension_stack().store(fiber.extension_stack(tail), Relaxed);
         self.deque().set_tail(tail);
@@ -365,6 +384,13 @@ impl Worker {
         // SAFETY: the slot at the tail is free, and is this thread's.
         unsafe { (self.deque().tail() as *mut crate::abi::Frame).write(frame) };
         self.deque().publish();
+    }
+
+    /// Takes the frame that this thread has just pushed on `fiber`, with its deque closed.
+    pub fn rob_self(self, fiber: Ref<Fiber>) -> Won<'static> {
+        debug_assert!(self.deque().is_closed());
+        // SAFETY: no thief has seen the slot, and its child has not begun.
+        unsafe { Won::uncontested(self.deque().tail() - size_of::<usize>(), fiber) }
     }
 
     /// The slow path of a pop. A child that finds its parent stolen has ended.
@@ -499,6 +525,8 @@ impl Unbound {
             part: Cell::new(None),
             allowances: Allowances::new(),
             was_offered_work: Cell::new(false),
+            booking: Cell::new(None),
+            left_child: Cell::new(None),
             pinned_by: Cell::new(NO_MARK),
             victims: Victims::new((address >> 12) as u32),
             pending: Cell::new(None),
@@ -520,6 +548,7 @@ impl Unbound {
             holding: Padded::default(),
             log: Padded::default(),
             mailbox: Padded::default(),
+            inbox: Padded::default(),
             loops: Padded::default(),
             own_region: Padded::default(),
             lineage: Padded::default(),

@@ -1,5 +1,6 @@
 #include "harness.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -91,19 +92,25 @@ void record_step(double seconds, long items) {
     phase.items += items;
 }
 
+/* A thread-local would tie the headers' scopes to their threads. */
+static pthread_key_t own_total;
+
+static __attribute__((constructor)) void make_key(void) { CHECK(pthread_key_create(&own_total, NULL) == 0); }
+
 /* Each turn is a multiplication and an addition that wait for the last: four cycles, which is
  * 1.25 ns at 3.2 GHz. */
 void work(long nanos, long mark) {
-    static _Thread_local long *total;
     uint64_t x = mark;
     for (long turn = 0; turn < nanos * 4 / 5; turn++) {
         x = x * x + 1;
         __asm__ volatile("" : "+r"(x));
     }
+    long *total = pthread_getspecific(own_total);
     if (!total) {
         int thread = marking_threads++;
         CHECK(thread < MAX_THREADS);
         total = &marks[thread].total;
+        pthread_setspecific(own_total, total);
     }
     *total += mark;
 }
