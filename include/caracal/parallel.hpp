@@ -110,7 +110,9 @@ void split(const void *pack, std::uint64_t begin, std::uint64_t end, std::uint64
     };
 }
 
-template <class Index, class Body> void run_loop(Index begin, Index end, const Body &body, std::uint64_t given) {
+// Inlined, this would take registers from the plain loop beside it.
+template <class Index, class Body>
+__attribute__((noinline)) void run_loop(Index begin, Index end, const Body &body, std::uint64_t given) {
     const loop<Index, Body> whole{begin, body};
     const std::uint64_t count = detail::distance(begin, end);
 #ifdef CARACAL_CHECKS_RACES

@@ -23,7 +23,7 @@ impl Allowances {
     }
 
     pub(super) fn set(&self, body: usize, iterations: u64) {
-        let entry = &self.0[(body >> 4 ^ body >> 8) % ALLOWANCES];
+        let entry = &self.0[body / 64 % ALLOWANCES];
         entry.body.store(body, Relaxed);
         entry.left.store(iterations as usize, Relaxed);
     }

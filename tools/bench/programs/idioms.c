@@ -153,10 +153,13 @@ IDIOM(triangle)
 
 /* The flat stencil, while another process keeps a processor busy. */
 WORKLOAD(crowded) {
-    pid_t other = fork();
+    const pid_t parent = getpid(), other = fork();
     CHECK(other >= 0);
     if (other == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
+        /* It may have died already. */
+        if (getppid() != parent)
+            _exit(1);
         for (;;)
             __asm__ volatile("");
     }
