@@ -110,17 +110,22 @@ impl OpenRegions {
     /// `change` runs under the lock, and gives the number of reasons that it adds.
     pub fn force(&self, change: impl FnOnce() -> i32) {
         self.lock.with(|| {
-            let has_reason =
-                add(&self.forces, change()) != 0 || self.is_forced_for_good.load(Relaxed);
-            self.is_forced.store(has_reason && self.can_force(), Relaxed);
-            self.set_flag(self.open.load(Relaxed));
+            add(&self.forces, change());
+            self.decide_on_forcing();
         });
     }
 
+    /// Under the lock, or where there is one thread.
+    fn decide_on_forcing(&self) {
+        let has_reason = self.forces.load(Relaxed) != 0 || self.is_forced_for_good.load(Relaxed);
+        self.is_forced.store(has_reason && self.can_force(), Relaxed);
+        self.set_flag(self.open.load(Relaxed));
+    }
+
     pub fn force_for_good(&self) {
-        self.force(|| {
+        self.lock.with(|| {
             self.is_forced_for_good.store(true, Relaxed);
-            0
+            self.decide_on_forcing();
         });
     }
 
@@ -151,7 +156,7 @@ impl OpenRegions {
         self.open.store(0, Relaxed);
         self.forces.store(forces, Relaxed);
         self.lock.unlock();
-        self.force(|| 0);
+        self.decide_on_forcing();
         self.count(is_open.into());
     }
 }
