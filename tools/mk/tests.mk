@@ -12,7 +12,7 @@ SAMPLE := --release 3.0 spawn/basics steal/ exception/who_throws reducer/order
 SLOWEST := :all_cases :its_tutorial :examples install/package :an_install_and_a_tarball :the_manual_takes \
     :a_sanitized_build :the_temporary_folder :response_files_take_odd :under_autoconf :the_self_test_runs_once \
     :each_clang_uses_it :with_the_cxx_header :address_sanitizer_is_quiet_on_exceptions example:histogram \
-    plus_dialects:CXX20 :ANOTHER_OPERATOR :THE_OTHER_EXTREME
+    plus_dialects:CXX20 :ANOTHER_OPERATOR :THE_OTHER_EXTREME :memcheck_is_quiet threads/short_lived
 BRIEF_CASES = --one-build --steals 20000 --seed 1 --except $$(echo $(SLOWEST) | tr ' ' ,) --jobs $$(($$(nproc) + 1))
 
 .PHONY: test-cases quick test-conformance test-language test-newest-clang test-cli test-install test-bitcode \
@@ -26,7 +26,7 @@ $(CARGO_TARGET_DIR)/debug/caracal: FORCE
 	$(CARGO) test --quiet --no-run $(WORKSPACE)
 
 test-cases: cli resources chaos-libs $(if $(BRIEF),,deb)
-	$(if $(BRIEF),GENERATED_SEEDS=0..4) $(ABI_TESTS) $(if $(BRIEF),$(BRIEF_CASES))
+	$(if $(BRIEF),GENERATED_SEEDS=0..2) $(ABI_TESTS) $(if $(BRIEF),$(BRIEF_CASES))
 
 # One release and one stock compiler, without the slowest cases.
 quick: cli resources

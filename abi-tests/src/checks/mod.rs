@@ -26,7 +26,7 @@ pub fn all(releases: &[String], soak: soak::Options) -> Vec<Check> {
     let mut checks = vec![Check::new("soak/random_programs", move || {
         let chaos = support::needed(support::build_dir().join("chaos/lib"), "chaos-libs");
         let own = support::needed(support::build_dir().join("bin/caracal-cc"), "cli");
-        soak::run(&soak, &support::target().runtime, &chaos, &own)
+        soak::run(&soak, &support::target().runtime, &chaos, &own, support::builds_once())
             .unwrap_or_else(|e| panic!("{e:#}"));
     })];
     checks.extend(released::checks(releases));

@@ -24,23 +24,30 @@ pub struct Built {
 }
 
 /// How many builds a turn has.
-pub const BUILDS: usize = 6;
+const BUILDS: usize = 6;
 
-/// Four turns in a row take each kind of build through every optimisation level.
-pub fn build_each_kind(runtime: &Runtime, own: &Path, turn: u64) -> Result<Vec<Built>> {
+/// Four turns in a row take each kind of build through every optimisation level. A brief run leaves out every
+/// second kind.
+pub fn build_each_kind(
+    runtime: &Runtime,
+    own: &Path,
+    turn: u64,
+    is_brief: bool,
+) -> Result<Vec<Built>> {
     let (clang, keywords) = [("clang16", "cc19"), ("clang19", "cc16")][(turn / 4 % 2) as usize];
     let kinds: [(Kind, u64); BUILDS] = [
         (Kind::Lowered(Release::V21), 0),
         (Kind::Lowered(Release::V30), 2),
         (Kind::Headers("gcc", (turn / 8).is_multiple_of(2)), 1),
         (Kind::Headers(clang, turn / 8 % 2 == 1), 3),
-        (Kind::Lowered(Release::V20), 1),
         (Kind::Keywords(keywords), 0),
+        (Kind::Lowered(Release::V20), 1),
     ];
     thread::scope(|scope| {
-        let builds = kinds.map(|(kind, lead)| {
+        let kinds = kinds.into_iter().step_by(if is_brief { 2 } else { 1 });
+        let builds = Vec::from_iter(kinds.map(|(kind, lead)| {
             scope.spawn(move || build(runtime, own, kind, ((turn + lead) % 4) as u8))
-        });
+        }));
         builds.into_iter().map(|build| build.join().expect("a build does not panic")).collect()
     })
 }

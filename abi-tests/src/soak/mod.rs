@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 
 use anyhow::Result;
-use build::{BUILDS, build_each_kind};
+use build::build_each_kind;
 use caracal_abi_tests::Runtime;
 use trial::{Tally, Trial};
 
@@ -35,7 +35,13 @@ pub struct Options {
 }
 
 /// `chaos` is a build with the `chaos` feature, and `own` is `caracal-cc`.
-pub fn run(options: &Options, runtime: &Runtime, chaos: &Path, own: &Path) -> Result<()> {
+pub fn run(
+    options: &Options,
+    runtime: &Runtime,
+    chaos: &Path,
+    own: &Path,
+    is_brief: bool,
+) -> Result<()> {
     let show = |line: String| options.steals.inspect(|_| println!("{line}"));
     let usual = options.steals.map_or(1, |_| RandomState::new().hash_one(()) as u32);
     let (seed, steals) =
@@ -45,12 +51,14 @@ pub fn run(options: &Options, runtime: &Runtime, chaos: &Path, own: &Path) -> Re
     let weights = WORKER_COUNTS[1..].iter().map(|(_, weight)| weight);
     let stealing = LIBRARY_WEIGHTS.iter().sum::<u64>() * weights.clone().sum::<u64>();
     let heaviest = LIBRARY_WEIGHTS[0] * weights.max().expect("there are worker counts");
-    let share = steals.div_ceil(BUILDS as u64 * stealing).min(MOST_STEALS_PER_TRIAL / heaviest);
 
     let mut total = Tally::default();
     let (mut pass, mut trial_seed) = (0, seed * 1000 * SEEDS_PER_TRIAL);
     while total.steals < steals {
-        for (b, built) in build_each_kind(runtime, own, seed + pass)?.iter().enumerate() {
+        let builds = build_each_kind(runtime, own, seed + pass, is_brief)?;
+        let share =
+            steals.div_ceil(builds.len() as u64 * stealing).min(MOST_STEALS_PER_TRIAL / heaviest);
+        for (b, built) in builds.iter().enumerate() {
             for (l, (runtime, is_chaos)) in libraries.iter().enumerate() {
                 for (w, (workers, weight)) in WORKER_COUNTS.into_iter().enumerate() {
                     // Half of the recompiled trials are eager. Over eight passes, each level meets both.
