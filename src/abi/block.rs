@@ -110,7 +110,7 @@ impl WorkerBlock {
     #[inline]
     pub fn leave_region(&self, has_no_frames: impl FnOnce() -> bool) {
         self.0.countdown.store(0, Relaxed);
-        self.end_allowances();
+        self.0.allowances.store(NO_ALLOWANCES.as_ptr().cast_mut(), Relaxed);
         if is_2_0() && has_no_frames() {
             arch::set_tls_worker(0);
         }

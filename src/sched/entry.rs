@@ -165,8 +165,9 @@ impl Scheduler for BetweenStrands {
 }
 
 /// Sees to it that somebody is searching. Makes no system call if somebody is.
-#[inline]
+#[inline(always)]
 fn region_opened(caller: Worker) {
+    #[inline(never)]
     fn find_a_searcher(caller: Worker) {
         pool::ensure_started();
         let (local, mask) = (caller.local(), &caller.own_region().signal_mask);
