@@ -60,6 +60,16 @@ SCENARIO(a_slot_for_each_worker) {
         cells[__cilkrts_get_worker_number()] += i;
 }
 
+//@ scenario: a_slot_for_each_thread
+//@ status: 66
+//@ stderr contains: Use a reducer
+SCENARIO(a_slot_for_each_thread) {
+    static _Thread_local long *own;
+    own = cells;
+    cilk_for (int i = 0; i < 2; i++)
+        second_access(own);
+}
+
 //@ scenario: a_child_that_ends_the_process
 //@ stderr contains: ended the program
 SCENARIO(a_child_that_ends_the_process) {

@@ -10,6 +10,7 @@ pub use gaps::Gap;
 use crate::calls::Site;
 use crate::check::history::{Access, Conflict};
 use crate::check::order::{Order, Origin};
+use crate::check::shadow::GRAIN;
 use crate::loaded;
 use crate::settings::SETTINGS;
 use crate::shared::shared;
@@ -201,6 +202,14 @@ impl Thread {
         }
         self.reporter.thread_locals.push(owner.thread_locals);
         false
+    }
+
+    /// Whether a parallel strand has used one of the program's thread-local variables.
+    fn shares_thread_locals(&mut self) -> bool {
+        loaded::objects().into_iter().any(|object| {
+            self.is_checked_code(object.span.start)
+                && object.thread_locals.step_by(GRAIN).any(|at| self.checker.is_shared(at))
+        })
     }
 
     #[inline]

@@ -128,16 +128,15 @@ fn cause(log: &mut Log, race: &Race) -> String {
 }
 
 /// The detector cannot tell what chose an address.
-fn advice(log: &Log) -> &'static str {
-    if log.gaps.contains_key(&Gap::WorkerNumber) || log.gaps.contains_key(&Gap::ThreadLocal) {
-        "  If this memory is a worker's or a thread's own, the schedule decides which strands share it. Use a reducer\n  \
-         or a fake lock from cilk/cilksan.h for such a slot, and malloc in place of such a pool.\n"
-    } else {
-        ""
-    }
-}
+const PER_WORKER: &str = "  If this memory is a worker's or a thread's own, the schedule decides which strands share it. Use a \
+    reducer\n  or a fake lock from cilk/cilksan.h for such a slot, and malloc in place of such a pool.\n";
 
-pub fn describe(log: &mut Log, race: &Race, stacks: &[Vec<Place>; 2], thread: &Thread) -> String {
+pub fn describe(
+    log: &mut Log,
+    race: &Race,
+    stacks: &[Vec<Place>; 2],
+    thread: &mut Thread,
+) -> String {
     let heading = bold(&format!("Race detected on location {:x}", race.address), ";31");
     let mut text = format!("{heading}\n  The memory is {}", memory(log, race.address, thread));
     let freed =
@@ -162,5 +161,6 @@ pub fn describe(log: &mut Log, race: &Race, stacks: &[Vec<Place>; 2], thread: &T
             );
         }
     }
-    format!("{text}  {}{}\n", cause(log, race), advice(log))
+    let may_be_own = log.gaps.contains_key(&Gap::WorkerNumber) || thread.shares_thread_locals();
+    format!("{text}  {}{}\n", cause(log, race), if may_be_own { PER_WORKER } else { "" })
 }
