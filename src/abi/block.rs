@@ -129,9 +129,10 @@ impl WorkerBlock {
         if is_2_0() { (&self.v2_0().tail, &self.v2_0().exc) } else { (&self.0.tail, &self.0.exc) }
     }
 
-    /// Makes recompiled code decide afresh at its next spawn. It writes only if spawns are being hidden.
+    /// Makes recompiled code decide afresh at its next spawn or loop. It writes only if those are being hidden.
     #[inline]
-    pub fn end_countdown(&self) {
+    pub fn stop_hiding(&self) {
+        self.end_allowances();
         if !is_2_0() && self.0.countdown.load(Relaxed) > 0 {
             self.0.countdown.store(0, Relaxed);
         }

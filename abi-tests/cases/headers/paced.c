@@ -110,10 +110,15 @@ static void run_cells(const void *unused, uint64_t begin, uint64_t end) {
         await_count(&long_rows_ended, 1);
 }
 
-/* One iteration runs all the rows, and ends with one of `last` cells. */
-CARACAL_LOOP(rows, index, (uint64_t, last)) {
-    for (int row = 0; index == 0 && row <= ROWS; row++) {
+/* One iteration runs all the rows, and ends with one of `last` cells. The other keeps its worker busy until then. */
+CARACAL_LOOP(rows, index, (uint64_t, last), (gate, is_busy), (gate, is_last)) {
+    if (index == 1)
+        return open_gate(is_busy), await_gate(is_last);
+    await_gate(is_busy);
+    for (int row = 0; row <= ROWS; row++) {
         uint64_t cells = row < ROWS ? 16 : last;
+        if (row == ROWS)
+            open_gate(is_last);
         if (caracal_is_plain_loop(run_cells, cells))
             plain_rows++, run_cells(NULL, 0, cells);
         else
@@ -123,13 +128,32 @@ CARACAL_LOOP(rows, index, (uint64_t, last)) {
 
 //@ scenario: short_rows_need_no_call_and_a_long_one_is_shared
 //@ forces steals
+//@ workers: 2
 SCENARIO(short_rows_need_no_call_and_a_long_one_is_shared) {
     for (double start = seconds_now(); plain_rows < ROWS / 2;) {
         plain_rows = 0;
-        CARACAL_FOR(rows, 0, 2, 16);
+        CARACAL_FOR(rows, 0, 2, 16, new_gate(), new_gate());
         CHECK(seconds_now() - start < CASE_PATIENCE);
     }
     CHECK(!caracal_is_plain_loop(run_cells, 1));
-    CARACAL_FOR(rows, 0, 2, LONG_ROW);
+    CARACAL_FOR(rows, 0, 2, LONG_ROW, new_gate(), new_gate());
     CHECK_EQ(long_rows_ended, 1);
 }
+
+CARACAL_LOOP(pair, index, (gate, g)) {
+    if (g)
+        index == 0 ? await_gate(g) : open_gate(g);
+}
+
+CARACAL_LOOP(pairs, index) {
+    if (index == 0) {
+        for (int round = 0; round < 1000; round++)
+            CARACAL_FOR(pair, 0, 2, 0);
+        CARACAL_FOR(pair, 0, 2, new_gate());
+    }
+}
+
+//@ scenario: a_short_nested_loop_is_not_hidden_from_idle_workers
+//@ forces steals
+//@ workers: 8
+SCENARIO(a_short_nested_loop_is_not_hidden_from_idle_workers) { CARACAL_FOR(pairs, 0, 2); }

@@ -138,6 +138,22 @@ SCENARIO(children_queue_behind_an_earlier_one_and_its_worker_runs_them) {
     }
 }
 
+//@ scenario: a_worker_that_becomes_idle_takes_a_queued_child
+//@ workers: 3
+//@ env: CARACAL_SPAWN=lazy
+SCENARIO(a_worker_that_becomes_idle_takes_a_queued_child) {
+    gate outer = new_gate(), inner = new_gate();
+    CARACAL_SCOPE {
+        CARACAL_SPAWN(gate_task, outer);
+        CARACAL_SCOPE {
+            CARACAL_SPAWN(gate_task, inner);
+            CARACAL_SPAWN(produce, inner);
+            open_gate(outer);
+            await_gate(inner);
+        }
+    }
+}
+
 CARACAL_LOOP(meet, i, (int *, arrived)) {
     count_up(arrived);
     await_count(arrived, 2);

@@ -43,7 +43,8 @@ CARACAL_INLINE bool caracal_is_plain_loop(caracal_piece *piece, uint64_t count) 
     if (!CARACAL_SHARES_LOOPS)
         return false;
     const uintptr_t body = (uintptr_t)piece;
-    struct caracal_allowance *own = &caracal_this_worker()->allowances[body / 64 % CARACAL_ALLOWANCES];
+    struct caracal_allowance *own =
+        __atomic_load_n(&caracal_this_worker()->allowances, __ATOMIC_RELAXED) + body / 64 % CARACAL_ALLOWANCES;
     /* Or else clang works the address out twice. */
     __asm__("" : "+r"(own));
     if (CARACAL_UNLIKELY(own->body != body) || CARACAL_UNLIKELY(own->left < count))

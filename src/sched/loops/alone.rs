@@ -4,9 +4,10 @@ use super::body::Body;
 use super::teach;
 use crate::abi::vars::__cilkrts_use_extension;
 use crate::exception::Exception;
+use crate::sched::policy::Facts;
 use crate::sched::policy::pacing::{Alone, LONE_ALLOWANCE, Run};
 use crate::sched::region;
-use crate::sched::shared::SHARED;
+use crate::sched::shared::{SHARED, group};
 use crate::sched::strand::number;
 use crate::sched::worker::Worker;
 use crate::sync::Relaxed;
@@ -42,7 +43,8 @@ pub fn run(body: Body, first: u64, count: u64) -> Result<u64, Exception> {
         }
         return Ok(0);
     }
-    let is_nested = is_in_loop(worker);
+    // As with a spawn, nothing is hidden from an idle worker. Outside a region the loop around it is being timed.
+    let is_nested = is_in_loop(worker) && !(is_in_region && group::of(*worker).has_idle());
     let alone =
         worker.loops().alone(body.function, count, workers, is_nested, arch::rough_nanoseconds);
     let Some(alone) = alone.filter(|_| is_in_region || needs_no_region(worker)) else {

@@ -4,7 +4,7 @@
 use crate::arch::{Context, FloatMode};
 use crate::exception::State;
 use crate::reducer::Views;
-use crate::sync::{Cell, SpinLock};
+use crate::sync::{AtomicU32, Cell, Relaxed, SpinLock};
 use core::ffi::c_void;
 
 /// `F` is a handle to a fiber.
@@ -39,7 +39,8 @@ pub struct Backlog<F> {
     lock: SpinLock,
     /// The frame's children that have a worker, and have not ended.
     runners: Cell<u16>,
-    len: Cell<u16>,
+    /// It may also be read as a hint.
+    len: AtomicU32,
     ends: Cell<Option<[F; 2]>>,
 }
 
@@ -58,7 +59,7 @@ impl<F: Queued> Backlog<F> {
     /// Whether a child may wait here. If so the lock is kept until `push`, so that no runner leaves meanwhile.
     pub fn reserve(&self, most: u32) -> bool {
         self.lock.lock();
-        let has_room = self.runners.get() > 0 && u32::from(self.len.get()) < most;
+        let has_room = self.runners.get() > 0 && self.len.load(Relaxed) < most;
         if !has_room {
             self.lock.unlock();
         }
@@ -70,17 +71,27 @@ impl<F: Queued> Backlog<F> {
         new.waiting().child.set(Some(child));
         self.ends.get().inspect(|[_, last]| last.waiting().next.set(Some(new)));
         self.ends.update(|ends| Some([ends.map_or(new, |[first, _]| first), new]));
-        self.len.update(|it| it + 1);
+        self.len.fetch_add(1, Relaxed);
         self.lock.unlock();
     }
 
-    /// For a worker that has ended a strand of the frame. It must run the child that this gives.
-    pub fn take_next(&self, was_runner: bool) -> Option<Suspended<F>> {
+    /// Runs `look` if a child is waiting, and so while the frame cannot pass its sync.
+    pub fn if_any(&self, look: impl FnOnce() -> bool) -> bool {
+        let has_any = || self.len.load(Relaxed) > 0;
+        has_any() && self.lock.with(|| has_any() && look())
+    }
+
+    /// For a worker that has ended a strand of the frame, or is idle. It must run the child that this gives.
+    pub fn take_next(
+        &self,
+        was_runner: bool,
+        is_wanted: impl FnOnce() -> bool,
+    ) -> Option<Suspended<F>> {
         self.lock.with(|| {
             self.runners.update(|it| it - u16::from(was_runner));
-            let [first, last] = self.ends.get()?;
+            let [first, last] = self.ends.get().filter(|_| is_wanted())?;
             self.ends.set(first.waiting().next.take().map(|next| [next, last]));
-            self.len.update(|it| it - 1);
+            self.len.fetch_sub(1, Relaxed);
             self.runners.update(|it| it + 1);
             first.waiting().child.take()
         })

@@ -155,8 +155,13 @@ impl FullFrame {
         }
     }
 
+    /// The tag of a tied frame's own worker.
+    pub fn tied_to(&self) -> Option<usize> {
+        self.tied_to.get()
+    }
+
     #[inline]
-    pub(super) fn home(&self) -> Home {
+    pub fn home(&self) -> Home {
         self.home.get().expect("a full frame in use has a home")
     }
 }
@@ -410,10 +415,8 @@ impl Finished {
         self.ending.role == Role::Sync
     }
 
-    /// The strand's frame and its worker's tag, if that frame is tied.
-    pub fn tied_frame(&self) -> Option<(Ref<FullFrame>, Frame, usize)> {
-        let full_frame = self.ending.full_frame;
-        Some((full_frame, self.ending.frame(), full_frame.tied_to.get()?))
+    pub fn tied_frame(&self) -> Option<Ref<FullFrame>> {
+        Some(self.ending.full_frame).filter(|it| it.tied_to().is_some())
     }
 
     pub fn is_of(&self, mark: usize) -> bool {

@@ -2,9 +2,10 @@
 
 use super::offer;
 use crate::arch::Next;
+use crate::free_list::Ref;
 use crate::log::Activity;
 use crate::os::tsan;
-use crate::sched::memory::full_frame::Finished;
+use crate::sched::memory::full_frame::{Finished, FullFrame};
 use crate::sched::memory::lineage::are_scopes_tied;
 use crate::sched::protocol::deque::SLOT;
 use crate::sched::protocol::inbox::Swaps;
@@ -13,7 +14,7 @@ use crate::sched::shared::REGISTRY;
 use crate::sched::worker::handing::{Child, Reach};
 use crate::sched::worker::{Peer, Worker};
 use crate::settings;
-use crate::sync::{Padded, SeqCst, fence};
+use crate::sync::{Padded, SeqCst, fence, orphan};
 
 pub(super) static SWAPS: Padded<Swaps> = Padded(Swaps::new());
 
@@ -28,22 +29,33 @@ pub(super) fn has_backlogs() -> bool {
 
 /// For a strand that has finished, in a process whose frames are pinned. Gives the child that its worker must run next.
 pub fn before_arrival(worker: Worker, finished: &Finished) -> Option<Child> {
-    let next = finished.tied_frame().filter(|_| has_backlogs()).and_then(|(own, frame, giver)| {
-        let strand = own.backlog.take_next(!finished.is_sync())?;
-        REGISTRY.by_tag(giver).inspect(|it| it.block().end_countdown());
-        Some(Child {
-            strand,
-            frame,
-            slot: strand.fiber.first_slot(),
-            region: worker.region()?,
-            giver,
-        })
-    });
+    let own = finished.tied_frame().filter(|_| has_backlogs());
+    let next = own.and_then(|it| from_backlog(it, !finished.is_sync(), Reach::Everything));
     // The frame may go on, and spawn again, before this worker has begun to search.
     if next.is_none() && !finished.is_of(worker.local().pinned_by.get()) {
         expect_children(worker);
     }
     next
+}
+
+/// For a frame with a backlog. A thread that waits for a pinned call or a region leaves those to others.
+fn may_take(full_frame: Ref<FullFrame>, reach: Reach) -> bool {
+    match reach {
+        Reach::Everything => true,
+        Reach::Within(mark) => full_frame.home().lineage().any(|it| it == mark),
+        Reach::Region(_) | Reach::Nothing => false,
+    }
+}
+
+fn from_backlog(full_frame: Ref<FullFrame>, was_runner: bool, reach: Reach) -> Option<Child> {
+    let strand = full_frame.backlog.take_next(was_runner, || may_take(full_frame, reach))?;
+    // It is in the frame, or waiting for it. Only a `fork` can have left it behind.
+    let giver = full_frame.tied_to().and_then(|tag| REGISTRY.by_tag(tag));
+    let giver = giver.unwrap_or_else(|| orphan::give_up());
+    giver.block().stop_hiding();
+    let region = giver.region().expect("a tied frame is in a region");
+    let (frame, slot) = (full_frame.home().frame, strand.fiber.first_slot());
+    Some(Child { strand, frame, slot, region, giver: giver.tag() })
 }
 
 /// For a worker that is idle, or is about to be.
@@ -53,7 +65,7 @@ pub fn expect_children(worker: Worker) {
     fn open(worker: Worker) {
         if worker.inbox().open(Reach::of(worker)) {
             fence(SeqCst);
-            REGISTRY.all().for_each(|it| it.block().end_countdown());
+            REGISTRY.all().for_each(|it| it.block().stop_hiding());
         }
     }
 
@@ -75,7 +87,7 @@ pub fn look(worker: Worker) -> Next {
         };
         let is_own = |other: Peer| other.tag() == worker.tag() && other.inbox().is_open();
         let has_one = |it: &Peer| it.inbox().has(|child| is_own(*it) || is_wanted(child));
-        let holder = REGISTRY.all().find(has_one)?;
+        let Some(holder) = REGISTRY.all().find(has_one) else { return in_backlogs(worker, reach) };
         let taken = || begin(worker, holder.inbox().take(is_wanted)?);
         SWAPS.during(|| {
             offer::close(worker).or_else(|| close(worker)).or_else(taken).or_else(|| {
@@ -83,6 +95,13 @@ pub fn look(worker: Worker) -> Next {
                 None
             })
         })
+    }
+
+    fn in_backlogs(worker: Worker, reach: Reach) -> Next {
+        let has_one = |it: &Ref<FullFrame>| it.backlog.if_any(|| may_take(*it, reach));
+        let full_frame = REGISTRY.all().filter_map(Peer::backlog).find(has_one)?;
+        let taken = || begin(worker, from_backlog(full_frame, false, reach)?);
+        offer::close(worker).or_else(|| close(worker)).or_else(taken)
     }
 
     are_scopes_tied().then(|| in_inboxes(worker))?

@@ -219,7 +219,7 @@ fn ask_back(number: u32) {
         if seen.is_leased() && holder.region().is_none() && !holder.holding().watch.sees_frames() {
             seen.free();
         } else {
-            holder.block().end_countdown();
+            holder.block().stop_hiding();
             holder.stealer().request_call();
         }
     });

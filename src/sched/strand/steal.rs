@@ -38,7 +38,7 @@ pub fn look(thief: Worker, attempts: u32) -> Next {
 fn visit(thief: Worker, index: usize) -> Next {
     // A worker writes to its tail's cache line while its deque is closed, so that line is left alone.
     let victim = REGISTRY.get(index).filter(|it| !it.stealer().is_closed())?;
-    victim.block().end_countdown();
+    victim.block().stop_hiding();
     let seen = victim.stealer().peek()?;
     may_rob(thief, victim).then(|| attempt(thief, victim, seen))?
 }

@@ -10,9 +10,10 @@
 //! From there on the frame is like any other stolen one, and it is pinned to its thread.
 //!
 //! **A continuation may wait for its child, as it may serially.** So a child is left only where it is sure to be
-//! run, whatever later strands do. One place is the inbox of an idle worker. The other is the frame's *backlog*,
-//! but only while an earlier child has a worker: that child waits for nothing later, and its worker then takes
-//! the next. A spawn that has neither is a plain call, and its continuation waits even if a worker becomes idle.
+//! run. One place is the inbox of an idle worker. The other is the frame's *backlog*, but only while an earlier
+//! child has a worker, which takes the next when it ends. That fails only if the continuation waits with a lock that
+//! the earlier child needs, and no worker is idle. A spawn that has neither place is a plain call, and its
+//! continuation waits even if a worker becomes idle.
 
 use super::adoption::{SWAPS, has_backlogs};
 use super::steal;
@@ -54,10 +55,10 @@ pub fn plan(worker: Worker, frame: Frame) -> Spawn {
         if !deque.is_empty() {
             // Idle workers will take the older work first.
             if REGISTRY.all().any(|it| it.inbox().is_free()) {
-                worker.block().end_countdown();
+                worker.block().stop_hiding();
             }
         } else if find_a_place(worker, frame).is_some() {
-            worker.block().end_countdown();
+            worker.block().stop_hiding();
             deque.close();
             return Spawn::HandedOver;
         }
@@ -103,7 +104,16 @@ pub fn hand_over(worker: Worker) -> Next {
     let (frame, slot) = (won.frame, won.slot());
     let jump = steal::keep_continuation(worker, won, own);
     match place {
-        Destination::Backlog(full_frame) => full_frame.backlog.push(strand),
+        Destination::Backlog(full_frame) => {
+            full_frame.backlog.push(strand);
+            // As in a deque, idle workers get the oldest.
+            if !worker
+                .backlog()
+                .is_some_and(|it| it.backlog.if_any(|| it.tied_to() == Some(worker.tag())))
+            {
+                worker.show_backlog(full_frame);
+            }
+        }
         Destination::Inbox(tag) => {
             let taker = REGISTRY.by_tag(tag).expect("its inbox is booked");
             let own = worker.fiber().strand.tied_frame(frame).filter(|_| has_backlogs());

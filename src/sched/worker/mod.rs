@@ -22,7 +22,7 @@ pub mod signals;
 #[deny(unsafe_code)]
 pub mod spares;
 use super::entry_flag::pads::PadGuard;
-use super::memory::full_frame::{Ending, Fiber, Finished, Interrupted, Suspended, Won};
+use super::memory::full_frame::{Ending, Fiber, Finished, FullFrame, Interrupted, Suspended, Won};
 use super::memory::lineage::{Lineage, are_frames_pinned};
 use super::memory::marks::NO_MARK;
 use super::memory::slice::Part;
@@ -43,7 +43,7 @@ use crate::os::signal;
 use crate::os::thread::{self, Thread};
 use crate::reducer::{Holder, Views};
 use crate::stack::{self, Mapping, Share, Stack};
-use crate::sync::{AtomicBool, AtomicPtr, AtomicUsize, Cell, Padded, Relaxed};
+use crate::sync::{Acquire, AtomicBool, AtomicPtr, AtomicUsize, Cell, Padded, Relaxed, Release};
 use caller::{Caller, Region};
 use core::marker::PhantomData;
 use core::mem::offset_of;
@@ -81,6 +81,8 @@ struct State {
     log: Padded<Log>,
     mailbox: Padded<Mailbox<Offer>>,
     inbox: Padded<Inbox<Reach, Child>>,
+    /// A full frame whose backlog this worker has added to. It may since have been put to another use.
+    backlog: Padded<AtomicPtr<FullFrame>>,
     loops: Padded<Loops>,
     own_region: Padded<Region>,
     /// That of the running fiber, if frames are pinned. It too changes only while the deque is closed.
@@ -247,6 +249,15 @@ impl Peer {
     #[inline]
     pub fn inbox(self) -> &'static Inbox<Reach, Child> {
         &self.0.inbox
+    }
+
+    pub fn backlog(self) -> Option<Ref<FullFrame>> {
+        // SAFETY: only a slice's full frame is ever freed, and that has no backlog. The load pairs with the store below.
+        unsafe { Ref::from_ptr(self.0.backlog.load(Acquire)) }
+    }
+
+    pub fn show_backlog(self, full_frame: Ref<FullFrame>) {
+        self.0.backlog.store(full_frame.as_ptr(), Release);
     }
 
     #[inline]
@@ -549,6 +560,7 @@ impl Unbound {
             log: Padded::default(),
             mailbox: Padded::default(),
             inbox: Padded::default(),
+            backlog: Padded::default(),
             loops: Padded::default(),
             own_region: Padded::default(),
             lineage: Padded::default(),
