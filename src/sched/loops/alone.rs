@@ -52,7 +52,7 @@ pub fn run(body: Body, first: u64, count: u64) -> Result<u64, Exception> {
     };
     // The outermost ends on this thread, and programs take it for a region.
     let is_outermost = !is_in_region && !worker.local().caller.is_in_loop.replace(true);
-    let Alone { sample, began } = alone;
+    let Alone { sample, began, .. } = alone;
     let result = (|| {
         body.run(first, sample).map_or(Ok(()), Err)?;
         if !alone.is_still_short(arch::rough_nanoseconds()) {
@@ -63,7 +63,7 @@ pub fn run(body: Body, first: u64, count: u64) -> Result<u64, Exception> {
         }
         body.run(first.wrapping_add(sample), count - sample).map_or(Ok(()), Err)?;
         let now = arch::rough_nanoseconds();
-        if !alone.is_still_short(now) {
+        if alone.is_trial || !alone.is_still_short(now) {
             return Ok(learn(worker, body, count, began));
         }
         let nested = Worker::current().filter(|_| is_nested);

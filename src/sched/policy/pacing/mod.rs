@@ -9,7 +9,9 @@
 //! times as fast, and a triangle up to 1.6.
 //!
 //! A loop that is too short to share runs alone. Inside another loop it then gets an *allowance* of iterations,
-//! which run with no call of the library.
+//! which run with no call of the library. Sharing costs 1 to 3 µs, by where the threads are. So a loop of a few
+//! microseconds also runs alone for a while once help has kept making it slower. Help slows the
+//! iterations too, so only a *trial* tells how fast it is alone. Without either it gives 0.8 of serial, not 0.9.
 //!
 //! The past can mislead, so there are four limits. Each figure is the speed without that limit, on two workers.
 //!
@@ -28,8 +30,22 @@ mod table;
 use super::team::{STEPS, Team};
 use table::{Entry, Loop};
 
-/// Sharing adds 1 to 2 µs. Over loops of 1 to 7 µs, a bound of 2, 3 or 4 µs is 0.98, 0.98 or 0.93 as fast as this.
+/// Over loops of 1 to 7 µs, a bound of 2, 3 or 4 µs is 0.98, 0.98 or 0.93 as fast as this.
 const SHORT_LOOP: u64 = 2_500;
+/// Any longer loop gains by help, even where sharing costs most.
+const DOUBTFUL_LOOP: u64 = 6_000;
+/// On two workers, such a loop's iterations have seemed up to this many times as long as they are alone.
+const SLOWDOWN: u64 = 2;
+/// What help costs after the loop's end, in cache misses.
+const AFTERMATH: u64 = 300;
+/// After this many losses, so many runs are alone. The losses then cost under 1%, and the helper has not parked.
+const LOSSES: u8 = 4;
+const RUNS_ALONE: u8 = 255;
+/// A trial has this many runs, of which the last finds all the data in its cache. There is one soon, and then
+/// seldom enough to cost under 1%.
+const TRIAL: u8 = 3;
+const FIRST_TRIAL: u16 = 16;
+const BETWEEN_TRIALS: u16 = 1024;
 /// How long a worker that has run its part spins for the other parts, or for the next loop. Stealing and being
 /// resumed cost about as much.
 pub const PATIENCE: u64 = 2_500;
@@ -101,12 +117,15 @@ pub struct Alone {
     /// The iterations to run first.
     pub sample: u64,
     pub began: u64,
+    limit: u64,
+    /// Whether its time is wanted, even if that is as expected.
+    pub is_trial: bool,
 }
 
 impl Alone {
     #[inline]
     pub fn is_still_short(&self, now: u64) -> bool {
-        now.wrapping_sub(self.began) <= SHORT_LOOP
+        now.wrapping_sub(self.began) <= self.limit
     }
 
     /// How many more iterations a nested loop may run untimed, now that it has run `count`.
@@ -133,6 +152,21 @@ impl Loop {
     #[inline]
     fn iterations_in(&self, time: u64) -> u64 {
         self.rate.saturating_mul(time) >> 20
+    }
+
+    /// Compares a run that was helped with the time that it would have taken alone.
+    #[inline]
+    fn judge(&mut self, run: &Run) {
+        let alone = Loop { rate: self.rate.max(self.rate_alone), ..*self };
+        let is_loss = run.count < alone.iterations_in(run.elapsed + AFTERMATH);
+        self.helped = (self.helped + 1) % BETWEEN_TRIALS;
+        self.losses = if is_loss { self.losses + 1 } else { self.losses.saturating_sub(1) };
+        if self.losses >= LOSSES {
+            // A cold helper is late, so the shift would grow from one try to the next.
+            (self.losses, self.runs_alone, self.shift) = (0, RUNS_ALONE, 0);
+        } else if self.helped == FIRST_TRIAL {
+            self.runs_alone = TRIAL;
+        }
     }
 }
 
@@ -164,10 +198,20 @@ impl Loops {
     ) -> Option<Alone> {
         let fewest = if is_nested { 2 } else { 16 * u64::from(workers) };
         let known = self.known(body).filter(|_| count >= fewest)?;
-        let is_short = count <= known.iterations_in(SHORT_LOOP);
+        let (limit, slowdown) =
+            if known.runs_alone > 0 { (DOUBTFUL_LOOP, SLOWDOWN) } else { (SHORT_LOOP, 1) };
+        let is_short = count <= known.iterations_in(limit * slowdown);
         let began = is_short.then(now).filter(|&it| it >= known.trusted_from)?;
+        if known.runs_alone > 0 {
+            self.slot(body).set(Loop { runs_alone: known.runs_alone - 1, ..known });
+        }
         let most = count >> (64 * workers).next_power_of_two().ilog2();
-        Some(Alone { sample: 1 << most.clamp(1, VECTOR).ilog2(), began })
+        Some(Alone {
+            sample: 1 << most.clamp(1, VECTOR).ilog2(),
+            began,
+            limit,
+            is_trial: known.runs_alone == 1,
+        })
     }
 
     /// How to cut a loop that is shared, and among how many workers, from number 0, to divide it at first.
@@ -198,6 +242,11 @@ impl Loops {
         let share = share
             - share.saturating_mul(now_known.shift.min(0).unsigned_abs().into()) / u64::from(STEPS);
         now_known.rate = run.own.max(share).max(1).saturating_mul(1 << 20) / time;
+        if run.workers == 1 {
+            now_known.rate_alone = now_known.rate;
+        } else if run.own < run.count && run.elapsed < DOUBTFUL_LOOP {
+            now_known.judge(run);
+        }
         let step = run.wait.map_or(0, |it| i8::from(it > ON_TIME) - i8::from(it == 0));
         now_known.shift = (now_known.shift + step).clamp(-MOST_SHIFT, MOST_SHIFT);
         if time > LONG_LOOP && before.is_some_and(|it| it.rate / 8 > now_known.rate) {

@@ -5,12 +5,16 @@ const BODY: usize = 0x1000;
 struct Machine {
     loops: Loops,
     workers: u32,
+    /// What help adds to a loop's time.
+    sharing: u64,
+    /// How many times as long it makes each iteration.
+    slowdown: f64,
     now: u64,
 }
 
 impl Machine {
     fn new(workers: u32) -> Machine {
-        Machine { loops: Loops::default(), workers, now: 0 }
+        Machine { loops: Loops::default(), workers, sharing: 600, slowdown: 1.0, now: 0 }
     }
 
     /// Runs a loop whose first iterations take `first` picoseconds each, and the others `rest`. Gives the
@@ -21,7 +25,7 @@ impl Machine {
             *now += alone.sample * first / 1000;
             let own = if alone.is_still_short(*now) { count } else { alone.sample };
             *now += (own - alone.sample) * rest / 1000;
-            if !alone.is_still_short(*now) {
+            if alone.is_trial || !alone.is_still_short(*now) {
                 let busy = *now - alone.began;
                 loops.learn(
                     &Run {
@@ -41,8 +45,8 @@ impl Machine {
             }
         }
         let (cut, own) = (loops.plan(BODY, count, *workers, *now).0, count / u64::from(*workers));
-        let busy = own * rest / 1000;
-        let elapsed = busy + 600;
+        let busy = (self.slowdown * (own * rest / 1000) as f64) as u64;
+        let elapsed = busy + self.sharing;
         *now += elapsed;
         loops.learn(
             &Run { body: BODY, count, workers: *workers, own, busy, elapsed, wait: None },
@@ -91,6 +95,24 @@ fn an_owner_leaves_no_less_than_a_steal_is_worth() {
 fn a_short_loop_runs_alone_unless_its_iterations_may_wait_for_each_other() {
     assert_eq!(Machine::new(2).settle(1 << 12, 100), 1 << 12);
     assert_eq!(Machine::new(2).settle(31, 1000), 1);
+}
+
+#[test]
+fn a_loop_is_shared_only_while_that_is_faster() {
+    let mut machine = Machine::new(2);
+    for (sharing, is_shared) in [(600, true), (2500, false), (600, true)] {
+        machine.sharing = sharing;
+        let agreeing =
+            (0..10_000).filter(|_| (machine.run(1 << 15, 100, 100) < 1 << 15) == is_shared);
+        assert!(agreeing.count() > 9_700);
+    }
+}
+
+#[test]
+fn a_loop_whose_iterations_are_slower_when_shared_runs_alone() {
+    let mut machine = Machine { slowdown: 1.7, ..Machine::new(2) };
+    let alone = (0..10_000).filter(|_| machine.run(1 << 15, 100, 100) == 1 << 15);
+    assert!(alone.count() > 9_700);
 }
 
 #[test]
