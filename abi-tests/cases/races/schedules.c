@@ -135,8 +135,9 @@ SCENARIO(too_few_reductions_to_meet) {
 //@ stderr contains: racing.h:1001
 SCENARIO(identities_that_share_a_variable) {
     long cilk_reducer(zero_and_count, add) sum = 0;
-    cilk_for (int i = 0; i < 3; i++)
-        sum += i;
+    cilk_spawn { sum += 1; }
+    cilk_spawn { sum += 2; }
+    sum += 3;
 }
 
 //@ scenario: the_leftmost_view_while_others_are_reduced_into_it
