@@ -1,5 +1,6 @@
 /* What -fsanitize=cilk makes of things that one serial run does not show: reductions, locks that are held
  * over a spawn or found busy, and memory that is freed. */
+#define _GNU_SOURCE
 #include <cilk/cilk_api.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -87,6 +88,15 @@ SCENARIO(right_programs_leave_no_gap) {
     cilk_for (int i = 0; i < 200; i++)
         with_lock(i % 3 ? bump_all : second_access, cells);
     CHECK_EQ(cells[0], 400);
+
+    static pthread_mutex_t recursive = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    cilk_for (int i = 0; i < 2; i++) {
+        pthread_mutex_lock(&recursive), pthread_mutex_lock(&recursive);
+        cilk_spawn first_access(&shared);
+        pthread_mutex_unlock(&recursive);
+        cilk_sync;
+        pthread_mutex_unlock(&recursive);
+    }
 
     atomic_int rounds = 0;
     cilk_for (int i = 0; i < 200; i++)
@@ -203,7 +213,7 @@ SCENARIO(a_trylock_that_is_ignored) {
 }
 
 //@ scenario: a_trylock_with_another_path
-//@ stderr contains: the path for a failure did not run
+//@ stderr contains: only one of its answers was followed
 SCENARIO(a_trylock_with_another_path) {
     long *seen = mmap(NULL, 8, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     CHECK(!mprotect(seen, 8, PROT_READ | PROT_WRITE));
@@ -234,4 +244,72 @@ static void publish_and_free(void) {
 SCENARIO(a_freed_block_that_a_child_has_published) {
     cilk_spawn publish_and_free();
     opaque(*published);
+}
+
+//@ scenario: a_wait_on_a_condition_gives_the_lock_up
+//@ status: 66
+//@ stderr contains: racing.h:1001
+SCENARIO(a_wait_on_a_condition_gives_the_lock_up) {
+    static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+    static const struct timespec past;
+    cilk_for (int i = 0; i < 2; i++) {
+        pthread_mutex_lock(&lock);
+        cilk_spawn first_access(&shared);
+        CHECK(pthread_cond_timedwait(&never, &lock, &past) != 0);
+        cilk_sync;
+        pthread_mutex_unlock(&lock);
+    }
+}
+
+//@ scenario: a_trylock_that_fails_in_this_run
+//@ stderr contains: only one of its answers was followed
+SCENARIO(a_trylock_that_fails_in_this_run) {
+    pthread_mutex_lock(&lock);
+    cilk_spawn { CHECK(pthread_mutex_trylock(&lock) != 0); }
+    pthread_mutex_unlock(&lock);
+}
+
+static long cilk_reducer(zero, add) total;
+
+NOINLINE void add_one(void) { total++; }
+
+//@ scenario: a_later_lookup_keeps_the_history_of_a_view
+//@ status: 66
+//@ stderr contains: in add_one
+SCENARIO(a_later_lookup_keeps_the_history_of_a_view) {
+    cilk_spawn first_access(&shared);
+    long *view = &total;
+    cilk_spawn { add_one(), opaque(total); }
+    opaque(*view);
+}
+
+static void join_and_free_early(void *left, void *right) {
+    struct list *later = right;
+    if (later->count > 1) {
+        cilk_spawn free(later->items);
+        second_access(later->items + 1);
+    }
+    ((struct list *)left)->count += later->count;
+}
+
+//@ scenario: a_reduce_function_that_uses_what_its_child_frees
+//@ status: 66
+//@ stderr contains: * Free
+SCENARIO(a_reduce_function_that_uses_what_its_child_frees) {
+    struct list cilk_reducer(no_items, join_and_free_early) list = {0};
+    cilk_for (int i = 0; i < 8; i++)
+        list.items = malloc(64), list.count++;
+}
+
+static void add_scaled(void *left, void *right) { *(long *)left += *(long *)right * shared; }
+
+//@ scenario: a_reduce_function_that_reads_what_an_iteration_writes
+//@ stderr contains: only one order of reductions ran
+SCENARIO(a_reduce_function_that_reads_what_an_iteration_writes) {
+    long cilk_reducer(zero, add_scaled) sum = 0;
+    cilk_for (int i = 0; i < 3; i++) {
+        sum += 1;
+        if (i == 0)
+            shared = 2;
+    }
 }

@@ -41,8 +41,8 @@ impl Thread {
         if is_write && !(self.locks.set.is_empty() && self.initialisers.running.is_empty()) {
             self.heap.publish();
         }
-        if let Some(left) = self.reducing.filter(|_| is_write) {
-            self.note_reduction(left, bytes.start, !locks.is_empty(), pc);
+        if let Some(left) = self.reducing {
+            self.note_reduction(left, bytes.clone(), is_write, !locks.is_empty(), pc);
         }
         let access = Access {
             record: Record::new(self.checker.order.current, self.calls.site(pc)),

@@ -83,6 +83,25 @@ pub fn exported_at(address: usize) -> Option<CString> {
     }
 }
 
+/// Whether this only stands for another object's function, as in an executable that is not position-independent.
+pub fn is_stub(function: usize) -> bool {
+    const RTLD_DL_SYMENT: c_int = 1;
+    let mut symbol = std::ptr::null_mut();
+    // SAFETY: any bits are a `Dl_info`, and the loader gives an entry of a symbol table or null.
+    unsafe {
+        libc::dladdr1(
+            function as *const c_void,
+            &mut std::mem::zeroed(),
+            &mut symbol,
+            RTLD_DL_SYMENT,
+        );
+        symbol
+            .cast::<libc::Elf64_Sym>()
+            .as_ref()
+            .is_some_and(|it| it.st_shndx == object::elf::SHN_UNDEF)
+    }
+}
+
 /// The calling thread's stack, or nothing if the C library cannot tell.
 pub fn own_stack() -> Range<usize> {
     let mut attributes = std::mem::MaybeUninit::uninit();

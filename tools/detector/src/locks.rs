@@ -138,7 +138,11 @@ impl Locks {
 
     /// Where to keep a race that the lock excuses.
     pub fn excused_by(&mut self, lock: Lock) -> Option<&mut Option<Box<Race>>> {
-        let index = self.held.iter().rposition(|held| held.hold.lock == lock)?;
+        let latest = self.held.iter().rposition(|held| held.hold.lock == lock)?;
+        // A recursive lock stays lent for as long as its outermost hold does.
+        let lender =
+            self.held.iter().position(|held| held.hold.lock == lock && !held.lent.is_empty());
+        let index = lender.filter(|_| latest < self.own).unwrap_or(latest);
         let Held { hold, excused, lent, .. } = &mut self.held[index];
         if index < self.own {
             lent.last_mut().map(|lent| &mut lent.excused)

@@ -5,6 +5,7 @@
 //! when it joins them, as a holder does not.
 
 use crate::calls::Site;
+use crate::check::order::Task;
 use crate::report::{self, Gap};
 use crate::thread::Thread;
 use crate::views::View;
@@ -17,8 +18,8 @@ pub struct Lookups {
     reads: FxHashMap<Site, Option<usize>>,
     /// The reduce functions that have written their left view.
     changing: FxHashSet<usize>,
-    /// The running strand's other lookups, each with its view.
-    watched: Vec<(Site, Range<usize>)>,
+    /// The running strand's other lookups, each with its view and the first task number after it.
+    watched: Vec<((Site, Range<usize>), Task)>,
 }
 
 impl Lookups {
@@ -42,20 +43,29 @@ impl Thread {
         let lookup = (self.calls.site(pc), view.bytes());
         if self.is_checking()
             && self.lookups.reads.entry(lookup.0).or_insert(Some(view.reduce as usize)).is_some()
-            && !self.lookups.watched.contains(&lookup)
+            && !self.lookups.watched.iter().any(|it| it.0 == lookup)
         {
             self.note_updates();
-            // Only this strand has the view, so its history hides no race.
-            self.checker.forget(view.bytes());
-            self.lookups.watched.push(lookup);
+            self.checker.order.take_number();
+            self.lookups.watched.push((lookup, self.checker.order.current));
         }
     }
 
-    /// For a write that a reduce function makes, whose left view this is.
-    pub fn note_reduction(&mut self, left: View, address: usize, is_locked: bool, pc: usize) {
-        if left.bytes().contains(&address) {
-            self.lookups.changing.insert(left.reduce as usize);
-        } else if !is_locked && self.is_checked_code(address) {
+    /// For an access that a reduce function makes, whose left view this is.
+    pub fn note_reduction(
+        &mut self,
+        left: View,
+        bytes: Range<usize>,
+        is_write: bool,
+        is_locked: bool,
+        pc: usize,
+    ) {
+        if left.bytes().contains(&bytes.start) {
+            self.lookups.changing.extend(is_write.then_some(left.reduce as usize));
+        } else if !is_locked
+            && self.is_checked_code(bytes.start)
+            && (is_write || self.checker.is_written(bytes, self.checker.order.first_of_scope()))
+        {
             // With only three views, any one order leaves two things in series that another would not.
             let site = self.calls.site(pc);
             self.note_once(Gap::Reduction, site);
@@ -74,7 +84,9 @@ impl Thread {
     #[inline(never)]
     fn note_updates(&mut self) {
         let Lookups { reads, watched, .. } = &mut self.lookups;
-        for (site, _) in watched.extract_if(.., |(_, view)| self.checker.is_written(view.clone())) {
+        for ((site, _), _) in watched
+            .extract_if(.., |((_, view), since)| self.checker.is_written(view.clone(), *since))
+        {
             reads.insert(site, None);
         }
     }

@@ -173,11 +173,14 @@ impl Histories {
         self.join_if_alike(cell);
     }
 
-    pub fn has_write(&self, cell: Cell) -> bool {
+    /// Whether it has a write by a task with that number, or a later one.
+    pub fn has_write(&self, cell: Cell, since: Task) -> bool {
         match cell.index().map(|index| &self.long[index]) {
-            None => cell.writer.task() != NO_TASK,
-            Some(Long::Split(bytes)) => bytes.iter().any(|byte| self.has_write(*byte)),
-            Some(Long::List(list)) => list.accesses.iter().any(|access| access.is_write),
+            None => cell.writer.task() >= since,
+            Some(Long::Split(bytes)) => bytes.iter().any(|byte| self.has_write(*byte, since)),
+            Some(Long::List(list)) => {
+                list.accesses.iter().any(|it| it.is_write && it.record.task() >= since)
+            }
         }
     }
 

@@ -152,10 +152,11 @@ impl Checker {
         }
     }
 
-    /// Whether any of the bytes has been written since it was last forgotten.
-    pub fn is_written(&mut self, bytes: Range<usize>) -> bool {
+    /// Whether any of the bytes has been written by a task with that number, or a later one.
+    pub fn is_written(&mut self, bytes: Range<usize>, since: Task) -> bool {
         let Checker { histories, shadow, .. } = self;
-        pieces(bytes, PAGE).any(|page| shadow.cells(page).iter().any(|it| histories.has_write(*it)))
+        pieces(bytes, PAGE)
+            .any(|page| shadow.cells(page).iter().any(|it| histories.has_write(*it, since)))
     }
 
     /// Whether a parallel strand may have used the byte.

@@ -50,6 +50,8 @@ struct Scope {
 struct Wait {
     start: usize,
     words: Vec<u64>,
+    /// The first number of the children that it spawns itself.
+    next: Task,
 }
 
 pub struct Order {
@@ -86,6 +88,11 @@ impl Order {
         self.scopes.len()
     }
 
+    /// The first number of the innermost scope's children.
+    pub fn first_of_scope(&self) -> Task {
+        self.scopes.last().map_or(self.next, |scope| scope.first)
+    }
+
     pub fn numbers_used(&self) -> u32 {
         self.next
     }
@@ -112,18 +119,19 @@ impl Order {
                 (task as usize / 64).checked_sub(wait.start).and_then(|at| wait.words.get(at));
             word.is_some_and(|word| word >> (task % 64) & 1 != 0)
         };
-        task < self.running_child() && !self.waits.last().is_some_and(was_parallel)
+        let wait = self.waits.last().filter(|wait| self.running_child() < wait.next);
+        task < self.running_child() && !wait.is_some_and(was_parallel)
     }
 
     /// Until `end_wait`, what runs comes after the children from `first` on, but not after earlier ones.
     pub fn wait_for(&mut self, first: Task) {
         let start = first as usize / 64;
-        self.waits.push(Wait { start, words: self.parallel[start..].to_vec() });
+        self.waits.push(Wait { start, words: self.parallel[start..].to_vec(), next: self.next });
         self.mark_from(first, 0);
     }
 
     pub fn end_wait(&mut self) {
-        let Wait { start, words } = self.waits.pop().expect("a wait has begun");
+        let Wait { start, words, .. } = self.waits.pop().expect("a wait has begun");
         self.parallel[start..][..words.len()].copy_from_slice(&words);
     }
 

@@ -45,7 +45,9 @@ unsafe extern "C" fn caracal_race_define(mut symbols: *const c_char, mut copies:
         while *symbols != 0 {
             let (symbol, copy) = (CStr::from_ptr(symbols), *copies);
             (symbols, copies) = (symbols.add(symbol.count_bytes() + 1), copies.add(1));
-            if copy == 0 || is_signed(copy, true) {
+            let in_library = || libc::dlsym(libc::RTLD_NEXT, symbol.as_ptr()).addr();
+            let is_checked = |copy| is_signed(copy, true);
+            if copy == 0 || is_checked(copy) || loaded::is_stub(copy) && is_checked(in_library()) {
                 shared().checked_functions.insert(symbol.into());
             } else {
                 shared().replaced_functions.insert(symbol.into());

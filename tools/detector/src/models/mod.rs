@@ -58,9 +58,20 @@ impl Function {
 
     #[cold]
     fn find(&self) -> usize {
-        // SAFETY: both names end in a zero byte.
+        // SAFETY: the names end in a zero byte.
         let found = unsafe {
-            let mut found = libc::dlsym(libc::RTLD_NEXT, self.name.as_ptr().cast());
+            let mut found = std::ptr::null_mut();
+            // Before glibc 2.36, `dlsym` gives the oldest version, whose conditions have another layout.
+            if self.name.starts_with("pthread_cond_") {
+                found = libc::dlvsym(
+                    libc::RTLD_NEXT,
+                    self.name.as_ptr().cast(),
+                    c"GLIBC_2.3.2".as_ptr(),
+                );
+            }
+            if found.is_null() {
+                found = libc::dlsym(libc::RTLD_NEXT, self.name.as_ptr().cast());
+            }
             // A plug-in may have a C++ library that the program has not.
             if found.is_null() {
                 let library = libc::dlopen(c"libstdc++.so.6".as_ptr(), libc::RTLD_LAZY);

@@ -30,6 +30,8 @@ fn locked(v: &mut Visit, mode: Mode) {
     if has_lock(v) {
         v.thread.trial.as_ref().inspect(|trial| trial.observe_lock(v[0]));
         v.thread.acquire_lock(v[0], mode);
+    } else if let Some(trial) = &mut v.thread.trial {
+        trial.observe(v.call.arguments[0], None);
     }
 }
 
@@ -48,6 +50,9 @@ fn note_fallible(v: &mut Visit) -> Option<Site> {
     (v.thread.is_checking() && v.thread.is_checked_code(pc)).then(|| {
         let site = v.thread.calls.site(pc);
         v.thread.locks.fallible.insert(lock, site);
+        if !has_lock(v) {
+            v.thread.note_once(Gap::TryLock, site);
+        }
         site
     })
 }
@@ -75,6 +80,12 @@ fn unlock(v: &mut Visit) {
     v.thread.release_lock(lock);
 }
 
+/// A wait on a condition gives its mutex up for a while.
+fn wait(v: &mut Visit) {
+    v.thread.release_lock(v[1]);
+    v.thread.acquire_lock(v[1], Mode::Exclusive);
+}
+
 fn begin_initialiser(v: &mut Visit, stack_pointer: Option<usize>) {
     let (flag, depth) = (v.thread.locks.number(v.call.arguments[0]), v.thread.calls.depth());
     v.thread.initialisers.running.push(Running { flag, depth, stack_pointer });
@@ -98,6 +109,7 @@ models! { Always:
     "pthread_rwlock_tryrdlock" => after(|v| tried(v, Mode::Shared, libc::EBUSY));
     "mtx_trylock" => after(|v| tried(v, Mode::Exclusive, THREAD_BUSY));
     "pthread_mutex_unlock" "pthread_rwlock_unlock" "pthread_spin_unlock" "mtx_unlock" => before(unlock);
+    "pthread_cond_wait" "pthread_cond_timedwait" "pthread_cond_clockwait" "cnd_wait" "cnd_timedwait" => before(wait);
     "pthread_mutex_init" "pthread_rwlock_init" "pthread_spin_init" "mtx_init"
     "pthread_mutex_destroy" "pthread_rwlock_destroy" "pthread_spin_destroy" "mtx_destroy"
         => before(|v| { use_lock(v, true); v.thread.locks.forget(v[0]..v[0] + 1) });

@@ -53,9 +53,9 @@ impl Display for Gap {
             }
             Gap::WorkerCount => "The program asked for the number of workers, and may take another path on more than one",
             Gap::WorkerNumber => "A strand asked for its worker's number, and may take another path on another worker",
-            Gap::TryLock => "Another strand may hold the lock that a call tries to take, but the path for a failure did not run",
+            Gap::TryLock => "Another strand may hold the lock that a call tries to take, but only one of its answers was followed",
             Gap::EarlyRead => "A reducer was read before its sync, where its value depends on the schedule",
-            Gap::Reduction => "A reduce function wrote a variable other than its views, and only one order of reductions ran",
+            Gap::Reduction => "A reduce function used a changing variable other than its views, and only one order of reductions ran",
             Gap::UncheckedCilk => "Cilk code that was compiled without -fsanitize=cilk ran, and its spawns were not seen",
             Gap::EarlyExit => "A child or an iteration ended the program, so the code that is parallel with it did not all run",
             Gap::ManyLocks => {
