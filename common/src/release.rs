@@ -36,7 +36,7 @@ impl Release {
         } else if !names("__cilkrts_tls_worker") {
             Some(Release::V1)
         } else if names("Cilk_set_return")
-            || names("__pedigree_dprng_m_array") && !names("caracal_v3_hide_from")
+            || names("__pedigree_dprng_m_array") && !names("caracal_v4_hide_from")
         {
             // OpenCilk names the first where a spawning function returns, and the second at a spawn.
             Some(Release::V2_0)

@@ -286,7 +286,7 @@ fn linked_statically(name: &str) -> bool {
         archive().map(|mark| mark != 0);
     match name {
         "__cilkrts_need_to_cilkify" | "__cilkrts_insert_new_view" => entry_flag,
-        "caracal_v3_hide_from" => hide_from,
+        "caracal_v4_hide_from" => hide_from,
         "caracal_rt_plain_scopes" => plain_scopes,
         "Cilk_set_return" => set_return,
         "__pedigree_dprng_m_array" => multipliers,

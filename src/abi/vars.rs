@@ -52,7 +52,7 @@ static __cilkrts_stack_frame_align: usize = align_of::<StackFrame>();
 /// data at once, so code with another version fails to load.
 #[unsafe(no_mangle)]
 #[unsafe(link_section = ".data.caracal_threshold")]
-pub static caracal_v3_hide_from: AtomicIsize = AtomicIsize::new(0);
+pub static caracal_v4_hide_from: AtomicIsize = AtomicIsize::new(0);
 
 /// Scopes that a compiler without the keywords has built refer to this, which the survey sees. It is set if they
 /// are tied to their threads.

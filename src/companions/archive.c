@@ -14,7 +14,7 @@ MARK(entry_flag);
 _Alignas(128) bool __cilkrts_need_to_cilkify = true;
 #elif defined(MEMBER_hide_from)
 MARK(hide_from);
-_Alignas(128) intptr_t caracal_v3_hide_from = 0;
+_Alignas(128) intptr_t caracal_v4_hide_from = 0;
 #elif defined(MEMBER_multipliers)
 MARK(multipliers);
 uint64_t *__pedigree_dprng_m_array = 0;

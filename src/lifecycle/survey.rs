@@ -96,7 +96,7 @@ fn look_at(object: &Object) {
     }
     // Code that only looks a reducer up has a layout too, and one file can have two kinds of code.
     let tests_flag = object.names("__cilkrts_need_to_cilkify");
-    let is_recompiled = object.names("caracal_v3_hide_from");
+    let is_recompiled = object.names("caracal_v4_hide_from");
     let releases = [
         Release::of(|name| object.names(name)),
         tests_flag.then_some(Release::V2_1Or3_0),

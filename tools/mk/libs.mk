@@ -63,7 +63,7 @@ $(BUILD)/obj/runtime.o: $(BUILD)/obj/runtime-shared.o
 	$(CROSS)objcopy -L __gmon_start__ $< $@
 	$(CROSS)objcopy --redefine-sym __gmon_start__=caracal_gmon_start \
 	    --redefine-sym Cilk_set_return=caracal_archive_returned \
-	    -W __cilkrts_need_to_cilkify -W caracal_v3_hide_from -W __pedigree_dprng_m_array \
+	    -W __cilkrts_need_to_cilkify -W caracal_v4_hide_from -W __pedigree_dprng_m_array \
 	    -W caracal_rt_plain_scopes $@
 
 # src/companions/archive.c says what these are for.

@@ -98,7 +98,7 @@ fn thread_local_storage_stays_small() {
 fn written_variables_have_their_cache_lines_to_themselves() {
     let bytes = fs::read(library("libopencilk.so.1")).unwrap();
     let file = parse(&bytes);
-    for name in ["__cilkrts_need_to_cilkify", "caracal_v3_hide_from"] {
+    for name in ["__cilkrts_need_to_cilkify", "caracal_v4_hide_from"] {
         let line = file.symbol_by_name(name).unwrap().address() / 128;
         let data = file.symbols().filter(|it| it.kind() == SymbolKind::Data && it.is_definition());
         let sharing = data.filter(|it| {

@@ -58,7 +58,7 @@ CARACAL_STATIC_ASSERT(offsetof(struct caracal_frame, shared.ctx) == 24 &&
 
 /* A spawn may be hidden only if the deque holds this many bytes. Its name has the version of these
  * steps, and the loader binds data at once, so they fail to load on any other library. */
-CARACAL_IMPORT intptr_t caracal_v3_hide_from;
+CARACAL_IMPORT intptr_t caracal_v4_hide_from;
 /* A program that names this, and has thread-locals, gets each sync back on the thread that entered
  * the frame. src/sched/strand/pinned_frame.rs says how. It is true if spawns are to be those of tied.h. */
 CARACAL_IMPORT bool caracal_rt_plain_scopes;
@@ -151,7 +151,7 @@ CARACAL_INLINE bool caracal_outside_region(void) {
 }
 
 static inline CARACAL_UNCHECKED int caracal_call_enter(struct caracal_frame *frame, void *unused) {
-    __asm__ volatile("" : : "r"(unused), "r"(&caracal_v3_hide_from));
+    __asm__ volatile("" : : "r"(unused), "r"(&caracal_v4_hide_from));
     caracal_share(frame);
     __cilkrts_internal_invoke_cilkified_root(&frame->shared);
     return 0;
@@ -202,7 +202,7 @@ bool caracal_decide_to_expose(void) {
     struct caracal_worker *w = caracal_this_worker();
     uintptr_t waiting = (uintptr_t)__atomic_load_n(&w->tail, __ATOMIC_RELAXED) -
                         (uintptr_t)__atomic_load_n(&w->exc, __ATOMIC_RELAXED);
-    return (intptr_t)waiting < __atomic_load_n(&caracal_v3_hide_from, __ATOMIC_RELAXED) ||
+    return (intptr_t)waiting < __atomic_load_n(&caracal_v4_hide_from, __ATOMIC_RELAXED) ||
            caracal_has_credit() || (caracal_earn_credit(), caracal_has_credit());
 }
 

@@ -78,7 +78,7 @@ CARACAL_INLINE void *caracal_probe(void *key, const void *token) {
 CARACAL_INLINE void *caracal_miss(void *key, size_t size, __cilk_identity_fn identity,
                                   __cilk_reduce_fn reduce) {
     /* Makes code that only looks views up check the version. */
-    __asm__("" : "+r"(key) : "r"(&caracal_v3_hide_from));
+    __asm__("" : "+r"(key) : "r"(&caracal_v4_hide_from));
     return caracal_rt_view(key, size, identity, reduce);
 }
 

@@ -9,7 +9,7 @@ use super::policy::hiding::Hiding;
 use super::worker::signals::Epoch;
 use super::worker::spares::GlobalSpares;
 use super::worker::{Running, Unbound};
-use crate::abi::vars::caracal_v3_hide_from;
+use crate::abi::vars::caracal_v4_hide_from;
 use crate::os::thread::ExitHook;
 use crate::stack::{Mapping, Share};
 use crate::sync::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, ForkLocked, Padded, Relaxed};
@@ -78,7 +78,7 @@ pub static SHARED: Shared = Shared {
         groups: AtomicUsize::new(1),
         has_loops: AtomicBool::new(false),
         numbers: Numbers::new(),
-        hiding: Hiding::new(&caracal_v3_hide_from),
+        hiding: Hiding::new(&caracal_v4_hide_from),
         root_extension: AtomicPtr::new(core::ptr::null_mut()),
         exit_hook: OnceLock::new(),
         thread_local_bytes: AtomicUsize::new(0),
