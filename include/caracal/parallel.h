@@ -125,6 +125,8 @@ void caracal_own(void);
     static inline int CARACAL_PART(_caracal_child, __VA_ARGS__)(struct caracal_frame * parent,     \
                                                                 void *arguments) {                 \
         typedef struct CARACAL_PART(_caracal_pack, __VA_ARGS__) pack;                              \
+        if (CARACAL_IS_TIED)                                                                       \
+            return CARACAL_PART(_caracal_tied, __VA_ARGS__)(parent, arguments);                    \
         __attribute__((unused)) pack caracal_pack = *(pack *)arguments;                            \
         caracal_push(parent);                                                                      \
         CARACAL_PART(_caracal_body, __VA_ARGS__)(0 CARACAL_UNPACKED(__VA_ARGS__));                 \
@@ -139,8 +141,7 @@ void caracal_own(void);
             struct CARACAL_PART(_caracal_pack, __VA_ARGS__)                                        \
                 caracal_pack = {0 CARACAL_NAMES(__VA_ARGS__)};                                     \
             caracal_rt_save_and_call(caracal_parent, &caracal_pack,                                \
-                                     CARACAL_IS_TIED ? CARACAL_PART(_caracal_tied, __VA_ARGS__)    \
-                                                     : CARACAL_PART(_caracal_child, __VA_ARGS__),  \
+                                     CARACAL_PART(_caracal_child, __VA_ARGS__),                    \
                                      caracal_headroom());                                          \
             caracal_note_stack_pointer(&caracal_in->base);                                         \
         } else {                                                                                   \

@@ -222,8 +222,7 @@ class open_scope {
         if (caracal_should_expose() && caracal_is_stack_pointer(&base_)) {
             // A second copy, so that the hidden path can keep the first in registers.
             Call exposed(std::move(call));
-            caracal_rt_save_and_call(&frame_, &exposed, CARACAL_IS_TIED ? tied_child<Call> : child<Call>,
-                                     caracal_headroom());
+            caracal_rt_save_and_call(&frame_, &exposed, child<Call>, caracal_headroom());
             caracal_note_stack_pointer(&base_);
         } else {
             CARACAL_TRY { call(); }
@@ -235,6 +234,8 @@ class open_scope {
     // The call moves to this stack before the push, and is destroyed before the pop.
     template <class Call>
     CARACAL_CHECKED_NAME static int child(caracal_frame *parent, void *exposed) noexcept {
+        if (CARACAL_IS_TIED)
+            return tied_child<Call>(parent, exposed);
         ledger &shared = reinterpret_cast<open_scope *>(parent)->open_ledger();
         const std::uint64_t position = shared.place_child();
         bool pushed = false;
@@ -252,7 +253,7 @@ class open_scope {
 
     // The same in a tied scope. The thread that runs the call also destroys it.
     template <class Call>
-    CARACAL_CHECKED_NAME static int tied_child(caracal_frame *parent, void *exposed) noexcept {
+    __attribute__((noinline)) static int tied_child(caracal_frame *parent, void *exposed) noexcept {
         struct moved {
             ledger &shared;
             const std::uint64_t position;

@@ -38,7 +38,14 @@ caracal_spawn_tied(struct caracal_frame *parent, caracal_callee *child, void *ar
         if (plan == CARACAL_HANDED_OVER)
             caracal_rt_hand_over();
         child(NULL, argument);
+#ifdef CARACAL_THREAD_SANITIZER
+        /* Two of this function's callers are on the sanitizer's call stack, and the pop leaves only one. */
+        caracal_tsan_exit();
         caracal_pop(parent, NULL);
+        caracal_tsan_enter(__builtin_return_address(0));
+#else
+        caracal_pop(parent, NULL);
+#endif
     } else if (__cilkrts_use_extension) {
         caracal_share(parent);
         parent->state |= CARACAL_HAS_PEDIGREE;

@@ -10,6 +10,8 @@ pub enum Step {
     Sync,
     /// The slow path of a pop. Only a spawned child calls it.
     Pop,
+    /// A spawn in a tied scope.
+    Tie,
 }
 
 pub fn step(name: &str) -> Option<Step> {
@@ -19,6 +21,7 @@ pub fn step(name: &str) -> Option<Step> {
         | "__cilkrts_cleanup_fiber" => Some(Step::Switch),
         "__cilkrts_sync" => Some(Step::Sync),
         "Cilk_exception_handler" | "__cilkrts_exception_handler" => Some(Step::Pop),
+        "caracal_rt_plan_spawn" => Some(Step::Tie),
         _ => None,
     }
 }

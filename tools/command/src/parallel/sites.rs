@@ -53,8 +53,14 @@ pub fn of(image: &Image, id: Id) -> Vec<(Option<Id>, Site)> {
     if image.functions[id].is_save_and_call {
         return Vec::new();
     }
+    let body = Body::of(image, id);
+    // The headers have a second child for tied scopes, which does nothing that the first does not.
+    let mut callees = body.calls.iter().filter_map(|&at| image.callee(&body.graph[at]));
+    if callees.any(|it| image.functions[it].step == Some(Step::Tie)) {
+        return Vec::new();
+    }
     let (uses, consumed, continuations, syncs) = Default::default();
-    let mut finder = Finder { body: Body::of(image, id), uses, consumed, continuations, syncs };
+    let mut finder = Finder { body, uses, consumed, continuations, syncs };
     for at in finder.body.calls.clone() {
         finder.add_call(at);
     }
