@@ -1,4 +1,13 @@
 /* A scope ends on its own thread in a program whose thread-locals may be those of a later library. */
+#include <errno.h>
+#include <stdlib.h>
+
+/* It comes before the header, as another library's would. */
+static inline int overflows(const char *digits) {
+    errno = 0;
+    return strtol(digits, NULL, 10) && errno == ERANGE;
+}
+
 #include <caracal/parallel.h>
 
 #include "headers.h"
@@ -59,5 +68,14 @@ SCENARIO(a_waiting_thread_helps_strands_that_are_several_steals_away) {
                 open_gate(is_helped);
             }
         }
+    }
+}
+
+//@ scenario: an_earlier_inline_function_has_the_thiefs_errno
+SCENARIO(an_earlier_inline_function_has_the_thiefs_errno) {
+    CARACAL_SCOPE {
+        CHECK(!overflows("1"));
+        FORCE_STEAL;
+        CHECK(overflows("99999999999999999999999"));
     }
 }

@@ -37,6 +37,12 @@ extern inline __attribute__((gnu_inline)) int *__errno_location() __THROW {
 }
 #define CARACAL_ERRNO_WITH_ caracal_errno()
 #else
+/* The same, for their inline functions. */
+extern int *__errno_location(void) __THROW;
+extern __inline__ __attribute__((gnu_inline)) int *__NTH(__errno_location(void)) {
+    int *(*volatile locate)(void) = __errno_location;
+    return locate();
+}
 #define CARACAL_ERRNO_WITH_ (__extension__(int *(*volatile)(void)){__errno_location})()
 #endif
 #define CARACAL_ERRNO_WITH_void __errno_location(void)
