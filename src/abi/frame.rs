@@ -163,6 +163,11 @@ impl Frame {
         if is_2_0() { in_2_0() } else { &self.fields().call_parent }
     }
 
+    /// Nothing but `seems_external` reads that word of such a frame.
+    pub(super) fn stop_seeming_external(self) {
+        self.fields().magic.store(0, Relaxed);
+    }
+
     /// Whether this memory looks like a live frame that was entered while its thread was external.
     /// Leaving a frame clears its link.
     pub(super) fn seems_external(self) -> bool {

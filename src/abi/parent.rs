@@ -54,14 +54,24 @@ pub fn of_external_child(stack: &Range<usize>) -> Option<Frame> {
     // SAFETY: `visit` gets the argument that it expects.
     unsafe { _Unwind_Backtrace(visit, &mut walk) };
     let mut found = walk.callers.into_iter().map(|[sp, fp]| {
-        let is_searchable =
-            stack.contains(&sp) && stack.contains(&fp) && fp.wrapping_sub(sp) < LARGEST;
-        let frames = external_frames(if is_searchable { sp..fp } else { 0..0 });
-        Vec::from_iter(frames.filter(|frame| {
+        Vec::from_iter(of_function(sp..fp, stack).filter(|frame| {
             frame.context().fp == fp && frame.context().sp.wrapping_sub(sp) < ARGUMENTS
         }))
     });
     found.find(|frames| !frames.is_empty()).filter(|frames| frames.len() == 1)?.pop()
+}
+
+/// For a function that an exception is leaving. It may have no pad to leave its frame, which would then pass for
+/// that of the next function at this depth.
+pub fn forget_unwound(locals: Range<usize>, stack: &Range<usize>) {
+    of_function(locals, stack).for_each(Frame::stop_seeming_external);
+}
+
+/// `locals` runs from a function's stack pointer to its frame pointer.
+fn of_function(locals: Range<usize>, stack: &Range<usize>) -> impl Iterator<Item = Frame> {
+    let is_searchable =
+        stack.contains(&locals.start) && stack.contains(&locals.end) && locals.len() < LARGEST;
+    external_frames(if is_searchable { locals } else { 0..0 })
 }
 
 /// Every place in `part`, which is of the running stack and above the running function, that may be

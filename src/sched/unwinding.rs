@@ -5,8 +5,8 @@ use super::memory::full_frame;
 use super::region;
 use super::shared::SHARED;
 use super::worker::Worker;
-use crate::abi::Frame;
 use crate::abi::layout::DETACHED;
+use crate::abi::{Frame, parent};
 
 impl Worker {
     /// Whether that function has been stolen since its last sync. Only the one that this fiber was
@@ -32,6 +32,14 @@ impl Worker {
     pub fn unlink_frame(self, frame: Frame) {
         if !frame.is(DETACHED) {
             self.block().unlink(&self.fiber().header, frame);
+        }
+    }
+
+    /// For a function that an exception is leaving. Only a caller outside its region can be in one that it entered
+    /// while it was external.
+    pub fn forget_external_frames(self, sp: usize, fp: usize) {
+        if self.region().is_none() {
+            parent::forget_unwound(sp..fp, self.fiber().stack.bounds());
         }
     }
 

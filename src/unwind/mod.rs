@@ -33,16 +33,22 @@ pub fn personality(
     exception: Exception,
     context: UnwindContext,
 ) -> c_int {
+    let (sp, fp) = (_Unwind_GetCFA(context), _Unwind_GetGR(context, arch::FRAME_POINTER_REGISTER));
     // An external thread's frames are serial, and their list is nobody's concern.
     let Some(worker) = Worker::current() else {
         let answer = delegate();
-        if answer == INSTALL_CONTEXT && lifecycle::tests_entry_flag() {
-            lifecycle::register_thread().inspect(|caller| caller.guard_pad(_Unwind_GetIP(context)));
+        if actions & SEARCH_PHASE == 0
+            && lifecycle::tests_entry_flag()
+            && let Some(caller) = lifecycle::register_thread()
+        {
+            match answer {
+                INSTALL_CONTEXT => caller.guard_pad(_Unwind_GetIP(context)),
+                _ => caller.forget_external_frames(sp, fp),
+            }
         }
         return answer;
     };
     exception::learn_runtime(standard as usize);
-    let fp = _Unwind_GetGR(context, arch::FRAME_POINTER_REGISTER);
 
     if actions & SEARCH_PHASE != 0 {
         // An earlier strand may yet throw. This exception would then never have happened, so it must
@@ -53,11 +59,12 @@ pub fn personality(
         return interrupt(worker, exception, context);
     }
     let answer = delegate();
-    let frame = worker.linked_frame(_Unwind_GetCFA(context), fp);
+    let frame = worker.linked_frame(sp, fp);
     if answer == INSTALL_CONTEXT && frame.is_none() && lifecycle::tests_entry_flag() {
         worker.guard_pad(_Unwind_GetIP(context));
     } else if answer == CONTINUE_UNWIND {
         frame.inspect(|&frame| worker.unlink_frame(frame));
+        worker.forget_external_frames(sp, fp);
         if worker.is_root(fp) {
             return interrupt(worker, exception, context);
         }

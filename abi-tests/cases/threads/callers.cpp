@@ -103,6 +103,46 @@ SCENARIO(an_unannounced_entry_gives_right_results) {
     check_all_is_over();
 }
 
+// It has no landing pad, so its frame is never left. The struct puts that frame deep, where it is not overwritten.
+NOINLINE void be_unwound() {
+    struct {
+        cilk_frame_storage frame __attribute__((aligned(16)));
+        char above[1500];
+    } locals;
+    cilk_frame *const cilk_sf = (cilk_frame *)&locals.frame;
+    CILK_STEALABLE;
+    __cilkrts_enter_frame(cilk_sf);
+    CILK_SPAWN(throw_task, 3);
+    CILK_SYNC;
+    CILK_LEAVE;
+}
+
+// Its helper has the same frame pointer, and the dead frame among its locals.
+CILK_TASK(cover_it, (int, size)) {
+    char room[3000];
+    __asm__ volatile("" : : "r"(room), "r"(size), "r"(__builtin_frame_address(0)) : "memory");
+}
+
+static void catch_and_spawn() {
+    CILK_FRAME;
+    try {
+        be_unwound();
+    } catch (const Error &) {
+    }
+    CILK_SPAWN(cover_it, 0);
+    CILK_SYNC;
+    CILK_LEAVE;
+}
+
+//@ scenario: an_unwound_frame_does_not_become_a_root
+SCENARIO(an_unwound_frame_does_not_become_a_root) {
+    pthread_t holder = open_other_region();
+    join_thread(start_thread(catch_and_spawn));
+    close_other_region(holder);
+    CHECK(!__cilkrts_running_on_workers());
+    check_all_is_over();
+}
+
 //@ scenario: an_unannounced_entry_gets_help
 //@ forces steals
 SCENARIO(an_unannounced_entry_gets_help) {
