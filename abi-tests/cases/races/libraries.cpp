@@ -142,3 +142,22 @@ SCENARIO(the_libraries_accesses_on_another_thread) {
         }
     }).join();
 }
+
+struct reads_itself {
+    volatile long value;
+    ~reads_itself() { look(&value, 0); }
+};
+
+NOINLINE void set_and_drop(std::shared_ptr<reads_itself> &own) { own->value = 1, own.reset(); }
+
+// The strand with no reference races with the write and with the free, but not with the destructor's read.
+//@ scenario: a_last_owners_read_does_not_race_with_a_read
+//@ status: 66
+//@ stderr contains: detected 2 distinct races
+SCENARIO(a_last_owners_read_does_not_race_with_a_read) {
+    auto first = std::make_shared<reads_itself>(), last = first;
+    const volatile long *place = &first->value;
+    cilk_spawn set_and_drop(first);
+    cilk_spawn look(place, 1);
+    last.reset();
+}

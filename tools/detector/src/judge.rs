@@ -117,7 +117,7 @@ impl Thread {
             self.note_once(Gap::ManyLocks, access.record.site());
         }
         if conflicts.iter().any(|conflict| self.owners.may_excuse(conflict)) {
-            conflicts.extend(self.owners.uncovered(bytes, &self.checker.order));
+            conflicts.extend(self.owners.uncovered(bytes, access.is_write, &self.checker.order));
         }
         for conflict in conflicts.drain(..) {
             self.judge_one(&conflict, access, is_free);

@@ -26,7 +26,7 @@ pub struct Owners {
     /// From this task on, each access that a history leaves out is in `left_out`.
     since: Option<Task>,
     has_given_up: bool,
-    /// By line and task: one of the accesses, whether it wrote, and a bit for each byte of them all.
+    /// By line and task: one of the accesses, which is a write if any was, whether it wrote, and a bit for each byte of them all.
     left_out: BTreeMap<(usize, Task), (Record, bool, u64)>,
     /// By the address of a count.
     covered: FxHashMap<usize, Vec<Range<Task>>>,
@@ -69,8 +69,11 @@ impl Owners {
         for part in pieces(bytes, LINE) {
             if self.is_watching() {
                 let key = (part.start / LINE, access.record.task());
-                self.left_out.entry(key).or_insert((access.record, access.is_write, 0)).2 |=
-                    bits(&part);
+                let entry = self.left_out.entry(key).or_insert((access.record, false, 0));
+                if access.is_write && !entry.1 {
+                    (entry.0, entry.1) = (access.record, true);
+                }
+                entry.2 |= bits(&part);
                 self.spend();
             }
         }
@@ -110,19 +113,24 @@ impl Owners {
             && self.covers(conflict.record.task())
     }
 
-    /// A parallel access to the bytes that their history left out, and that is not covered.
-    pub fn uncovered(&self, bytes: Range<usize>, order: &Order) -> Option<Conflict> {
+    /// A parallel access to the bytes that their history left out, that is not covered, and that
+    /// conflicts with the present one.
+    pub fn uncovered(
+        &self,
+        bytes: Range<usize>,
+        is_writing: bool,
+        order: &Order,
+    ) -> Option<Conflict> {
         let lines = (bytes.start / LINE, 0)..(bytes.end.div_ceil(LINE), 0);
         self.left_out.range(lines).find_map(|(&(line, task), &(record, is_write, touched))| {
             let common =
                 touched & bits(&(bytes.start.max(line * LINE)..bytes.end.min((line + 1) * LINE)));
             let address = line * LINE + common.trailing_zeros() as usize;
-            (common != 0 && order.is_parallel(task) && !self.covers(task)).then_some(Conflict {
-                address,
-                record,
-                is_write,
-                unless: None,
-            })
+            (common != 0
+                && (is_write || is_writing)
+                && order.is_parallel(task)
+                && !self.covers(task))
+            .then_some(Conflict { address, record, is_write, unless: None })
         })
     }
 
