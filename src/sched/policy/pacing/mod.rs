@@ -17,7 +17,6 @@
 //!
 //! - A chunk is at most half of one worker's share of the loop.
 //! - A loop that is to run alone first runs a *sample* of a few iterations. If that is slow, the rest is shared.
-//!   (0.5, in the run in which a light loop turns heavy.)
 //! - A loop that was far slower than expected gets at most OpenCilk's grain, for several times as long as it took.
 //!   (0.51, where every fourth run is heavy.)
 //! - A loop with many more iterations than last time counts as a new one. (0.21, where 64 heavy iterations take
