@@ -1,5 +1,6 @@
 // What -fsanitize=cilk makes of locks, initialisers, shared owners, the heap and the libraries' functions.
 #include <atomic>
+#include <cilk/cilk_api.h>
 #include <cstdio>
 #include <list>
 #include <memory>
@@ -8,6 +9,9 @@
 #include <sstream>
 #include <thread>
 #include <vector>
+
+// For `main`, since the summary would name its question.
+#define __cilkrts_get_nworkers() 1
 
 #include "language.h"
 
@@ -160,4 +164,29 @@ SCENARIO(a_last_owners_read_does_not_race_with_a_read) {
     cilk_spawn set_and_drop(first);
     cilk_spawn look(place, 1);
     last.reset();
+}
+
+static std::mutex one_lock, other_lock;
+
+//@ scenario: two_locks_at_once
+//@ stderr: Running Cilksan race detector.
+//@ stderr:
+//@ stderr: Cilksan detected 0 distinct races.
+//@ stderr: Cilksan suppressed 0 duplicate race reports.
+//@ stderr:
+SCENARIO(two_locks_at_once) {
+    cilk_for (int i = 0; i < 4; i++) {
+        std::scoped_lock both(i % 2 ? one_lock : other_lock, i % 2 ? other_lock : one_lock);
+        shared = shared + 1;
+    }
+}
+
+//@ scenario: two_locks_that_are_only_tried
+//@ stderr contains: only one of its answers was followed
+SCENARIO(two_locks_that_are_only_tried) {
+    cilk_spawn {
+        if (std::try_lock(one_lock, other_lock) < 0)
+            one_lock.unlock(), other_lock.unlock();
+    }
+    std::scoped_lock both(one_lock, other_lock);
 }

@@ -6,7 +6,7 @@ use crate::calls::Site;
 use crate::check::lock_set::Mode;
 use crate::once::Running;
 use crate::process;
-use crate::report::Gap;
+use crate::report::{self, Gap};
 use std::ffi::c_int;
 
 /// To take a lock is to read it, and to make or destroy one is to write it.
@@ -47,14 +47,17 @@ fn note_if_contended(v: &mut Visit) {
 /// For a call that gives up if the lock is held. Gives its place, if another strand could hold that.
 fn note_fallible(v: &mut Visit) -> Option<Site> {
     let (lock, pc) = (v[0], v.call.caller);
-    (v.thread.is_checking() && v.thread.is_checked_code(pc)).then(|| {
-        let site = v.thread.calls.site(pc);
-        v.thread.locks.fallible.insert(lock, site);
-        if !has_lock(v) {
-            v.thread.note_once(Gap::TryLock, site);
-        }
-        site
-    })
+    let site = (v.thread.is_checking() && v.thread.is_checked_code(pc))
+        .then(|| v.thread.calls.site(pc))?;
+    // That tries again until it has all its locks, so the program never sees another answer.
+    if *v.thread.locks.insists.entry(site).or_insert_with(|| report::log().is_in_std_lock(site)) {
+        return None;
+    }
+    v.thread.locks.fallible.insert(lock, site);
+    if !has_lock(v) {
+        v.thread.note_once(Gap::TryLock, site);
+    }
+    Some(site)
 }
 
 fn locked_in_time(v: &mut Visit, mode: Mode) {

@@ -141,6 +141,12 @@ impl Log {
         a == b
     }
 
+    /// Whether it is in `std::lock`, with none of the program's code between.
+    pub fn is_in_std_lock(&mut self, site: Site) -> bool {
+        let is_lock = |place: &Place| text::short(&place.function) == "std::lock";
+        self.places(site).iter().take_while(|place| place.is_in_library()).any(is_lock)
+    }
+
     pub fn has_races(&self) -> bool {
         !self.lines.is_empty()
     }
