@@ -60,6 +60,17 @@ SCENARIO(a_slot_for_each_worker) {
         cells[__cilkrts_get_worker_number()] += i;
 }
 
+//@ scenario: iterations_beyond_the_signed_range
+//@ status: 66
+//@ stderr contains: iterations 18446744073709551600 and 18446744073709551601
+//@ stderr contains: iterations -16 and -15
+SCENARIO(iterations_beyond_the_signed_range) {
+    cilk_for (unsigned long i = -16ul; i < -14ul; i++)
+        first_access(&shared);
+    cilk_for (long i = -16; i < -14; i++)
+        second_access(&shared);
+}
+
 //@ scenario: a_slot_for_each_thread
 //@ status: 66
 //@ stderr contains: Use a reducer

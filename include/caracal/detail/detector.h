@@ -44,6 +44,7 @@ CARACAL_HOOK void caracal_race_iteration(struct caracal_race_scope *scope, int64
 
 /* At the start of an iteration: reports show this index instead. */
 CARACAL_HOOK void caracal_race_name_iteration(int64_t index);
+CARACAL_HOOK void caracal_race_name_unsigned_iteration(uint64_t index);
 
 /* A return with a null `stack`, and then the sync, which also ends every scope that was opened within
  * this one. It must be called on every way out, by an exception too, and before the parent's handlers

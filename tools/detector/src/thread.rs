@@ -236,7 +236,7 @@ impl Thread {
     pub fn spawn(&mut self, pc: usize, iteration: Option<i64>) {
         self.owners.end_disposals(&mut self.reporter.due);
         let site = self.calls.site(pc);
-        self.checker.order.spawn(Origin { site, iteration });
+        self.checker.order.spawn(Origin { site, iteration, is_unsigned: false });
         self.parents.push(self.locks.begin_child(self.checker.order.depth()));
         self.spawns += 1;
         self.renumber_if_due();

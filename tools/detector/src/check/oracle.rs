@@ -199,7 +199,8 @@ impl Trace<'_> {
                 self.checker.order.open_scope();
             }
             let iteration = is_loop.then_some(7 - 3 * i64::from(index));
-            let origin = Origin { site: if is_loop { site } else { site + index }, iteration };
+            let site = if is_loop { site } else { site + index };
+            let origin = Origin { site, iteration, is_unsigned: false };
             let parent = self.preceding;
             self.checker.order.spawn(origin);
             self.children.push(origin);

@@ -23,6 +23,15 @@ const MOST_RUNS: usize = 1 << 18;
 pub struct Origin {
     pub site: Site,
     pub iteration: Option<i64>,
+    /// Whether the iteration's bits are those of a `u64`.
+    pub is_unsigned: bool,
+}
+
+impl Origin {
+    pub fn index(&self) -> Option<i128> {
+        self.iteration
+            .map(|it| if self.is_unsigned { it.cast_unsigned().into() } else { it.into() })
+    }
 }
 
 /// Children of one scope that came from one site. In a loop, each but the last took `stride`
@@ -169,9 +178,9 @@ impl Order {
 
     /// Gives the running iteration the number by which the program knows it.
     #[inline(always)]
-    pub fn name_iteration(&mut self, index: i64) {
+    pub fn name_iteration(&mut self, index: i64, is_unsigned: bool) {
         if let Some((_, origin)) = self.scopes.last_mut().and_then(|scope| scope.child.as_mut()) {
-            origin.iteration = Some(index);
+            (origin.iteration, origin.is_unsigned) = (Some(index), is_unsigned);
         }
     }
 

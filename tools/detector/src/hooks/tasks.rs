@@ -88,10 +88,20 @@ extern "C" fn sync(scope: &mut u32, _: usize, stack: usize) {
     }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn caracal_race_name_iteration(index: i64) {
+#[inline(always)]
+fn name_iteration(index: i64, is_unsigned: bool) {
     // SAFETY: nothing else is called meanwhile.
     if let Some(thread) = unsafe { peek::<THREAD>() } {
-        thread.checker.order.name_iteration(index);
+        thread.checker.order.name_iteration(index, is_unsigned);
     }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn caracal_race_name_iteration(index: i64) {
+    name_iteration(index, false);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn caracal_race_name_unsigned_iteration(index: u64) {
+    name_iteration(index.cast_signed(), true);
 }

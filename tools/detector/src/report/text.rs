@@ -103,7 +103,7 @@ fn memory(log: &mut Log, address: usize, thread: &Thread) -> String {
 fn cause(log: &mut Log, race: &Race) -> String {
     let Some(first) = race.earlier.child else { return String::new() };
     let origin = quote_site(log, first.site);
-    match (first.iteration, race.later.child.map(|second| (second.iteration, second.site))) {
+    match (first.index(), race.later.child.map(|second| (second.index(), second.site))) {
         (Some(first), Some((Some(second), _))) => {
             format!("They are in iterations {first} and {second} of the loop at {origin}")
         }

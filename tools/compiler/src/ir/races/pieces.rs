@@ -2,7 +2,7 @@
 
 use super::access::QUIET;
 use crate::ir::function::{Function, Position, is_debug_record};
-use crate::ir::instruction::{Instruction, split, type_of};
+use crate::ir::instruction::{Instruction, split, type_of, value};
 use crate::ir::module::Module;
 
 /// Does nothing to a function that is no piece.
@@ -13,28 +13,41 @@ pub fn prepare(module: &mut Module, index: usize) {
     let naming = name_iteration(module, &module.functions[index]);
     let function = &mut module.functions[index];
     *function.parameters.last_mut().expect("it has one") = "i64 %caracal.unused".into();
-    let has_name = naming.map(|(position, lines)| function.insert(position, lines)).is_some();
+    let hook = naming.map(|(position, index, hook)| {
+        function.insert(position, [index, format!("call void {hook}(i64 %caracal.index)")]);
+        hook
+    });
     function.insert(function.start(), ["%caracal.end = add i64 %caracal.start, 1".into()]);
-    if has_name {
-        module.declare(&format!("declare void @caracal_race_name_iteration(i64) {QUIET}"));
+    if let Some(hook) = hook {
+        module.declare(&format!("declare void {hook}(i64) {QUIET}"));
     }
 }
 
-/// What tells the detector the value of the loop's variable, if that is an integer, and where it goes.
-fn name_iteration(module: &Module, piece: &Function) -> Option<(Position, [String; 2])> {
-    let is_start = |it: &Instruction| {
-        it.opcode() == "store"
-            && it.operands().get(1).is_some_and(|to| {
-                to.trim_end_matches(|c: char| c.is_ascii_digit()) == "ptr %__caracal_i"
+/// If the loop's variable is an integer: where its value is known, what widens that, and the hook that takes it.
+fn name_iteration(module: &Module, piece: &Function) -> Option<(Position, String, &'static str)> {
+    let uses_counter = |it: &Instruction, opcode| {
+        it.opcode() == opcode
+            && it.operands().get(1).is_some_and(|place| {
+                place.trim_end_matches(|c: char| c.is_ascii_digit()) == "ptr %__caracal_i"
             })
     };
-    let mut rest = piece.instructions().skip_while(|it| !is_start(it.1));
-    let (position, store) = rest.next()?;
-    let value = *store.operands().first()?;
-    let bits: u32 = type_of(value).strip_prefix('i')?.parse().ok()?;
-    // The user's variable is the next to be declared.
-    let declaration = &rest.find(|it| is_debug_record(it.1))?.1.0;
-    let variable = declaration[declaration.find('!')?..].split(',').next()?;
+    let all = || piece.instructions().map(|it| it.1);
+    let (position, start) = piece.instructions().find(|it| uses_counter(it.1, "store"))?;
+    let first = *start.operands().first()?;
+    let bits: u32 = type_of(first).strip_prefix('i')?.parse().ok()?;
+    // The counter has no debugging node, but the user's variable is a copy of it.
+    let loaded =
+        Vec::from_iter(all().filter(|it| uses_counter(it, "load")).flat_map(|it| it.result()));
+    let mut copies =
+        all().filter(|it| it.opcode() == "store").filter_map(|it| match it.operands()[..] {
+            [stored, place, ..] if loaded.contains(&value(stored)) => Some(format!("{place}, ")),
+            _ => None,
+        });
+    let variable = copies.find_map(|place| {
+        let (_, rest) =
+            all().filter(|it| is_debug_record(it)).find_map(|it| it.0.split_once(&place))?;
+        rest[rest.find('!')?..].split(',').next()
+    })?;
     let is_signed = encoding(module, variable)?.starts_with("DW_ATE_signed");
     let conversion = match bits {
         64 => "bitcast",
@@ -42,9 +55,11 @@ fn name_iteration(module: &Module, piece: &Function) -> Option<(Position, [Strin
         _ if is_signed => "sext",
         _ => "zext",
     };
-    let index = format!("%caracal.index = {conversion} {value} to i64");
-    let call = "call void @caracal_race_name_iteration(i64 %caracal.index)";
-    Some((position, [index, call.into()]))
+    let hook = match is_signed {
+        true => "@caracal_race_name_iteration",
+        false => "@caracal_race_name_unsigned_iteration",
+    };
+    Some((position, format!("%caracal.index = {conversion} {first} to i64"), hook))
 }
 
 /// For a variable's or a type's debugging node, that of the basic type behind it.
