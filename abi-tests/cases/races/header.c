@@ -122,3 +122,32 @@ SCENARIO(a_clean_run_says_what_the_compiler_left_out) {
     }
     CHECK_EQ(*total_close(&sum), 10);
 }
+
+static void add_and_look(long *left, long *right) { add(left, right), opaque(shared); }
+CARACAL_REDUCER(looking, long, zero, add_and_look);
+
+CARACAL_TASK(add_one, (looking *, sum), (bool, writes)) {
+    ++*looking_view(sum);
+    if (writes)
+        first_access(&shared);
+}
+
+static void close_before_the_sync(int children, bool first_writes) {
+    looking sum;
+    looking_open(&sum);
+    CARACAL_SCOPE {
+        for (int i = 0; i < children; i++)
+            CARACAL_SPAWN(add_one, &sum, i == 0 && first_writes);
+        ++*looking_view(&sum);
+        CHECK_EQ(*looking_close(&sum), children + 1);
+    }
+}
+
+//@ scenario: three_views_that_are_closed_before_the_sync
+//@ status: 66
+//@ stderr contains: racing.h:1001
+//@ stderr contains: detected 1 distinct races
+SCENARIO(three_views_that_are_closed_before_the_sync) {
+    for (int children = 0; children < 9; children++)
+        close_before_the_sync(children, children == 2);
+}

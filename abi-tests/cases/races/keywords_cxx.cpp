@@ -1,8 +1,16 @@
 // What -fsanitize=cilk finds in C++, and what it must not.
+#include <cilk/cilk_api.h>
+#include <cilk/holder.h>
 #include <cilk/opadd_reducer.h>
+#include <cilk/ostream_reducer.h>
+#include <list>
 #include <set>
 #include <sstream>
 #include <string>
+#include <vector>
+
+// For `main`, since the summary would name its question.
+#define __cilkrts_get_nworkers() 1
 
 #include "language.h"
 #include "racing.h"
@@ -117,4 +125,60 @@ SCENARIO(what_the_library_changes_out_of_sight) {
     std::locale locale;
     cilk_for (int i = 0; i < 2; i++)
         locale = std::locale::classic();
+}
+
+template <class T> void empty(void *view) { new (view) T(); }
+
+template <class T> void concatenate(void *left, void *right) {
+    T &earlier = *static_cast<T *>(left), &later = *static_cast<T *>(right);
+    if constexpr (std::is_same_v<T, std::list<int>>)
+        earlier.splice(earlier.end(), later);
+    else
+        earlier.insert(earlier.end(), later.begin(), later.end());
+    later.~T();
+}
+
+struct best {
+    int value = -1, index = -1;
+};
+
+static void keep_best(void *left, void *right) {
+    if (static_cast<best *>(right)->value > static_cast<best *>(left)->value)
+        *static_cast<best *>(left) = *static_cast<best *>(right);
+}
+
+template <class T> using sequence = T cilk_reducer(empty<T>, concatenate<T>);
+
+static void fill_three_views() {
+    std::ostringstream written;
+    sequence<std::list<int>> list;
+    sequence<std::vector<int>> vector;
+    sequence<std::string> string;
+    best cilk_reducer(empty<best>, keep_best) most;
+    cilk::ostream_reducer<char> stream(written);
+    cilk::holder<std::vector<int>> scratch;
+    auto add = [&](int i) {
+        list.push_back(i), vector.push_back(i), string.append(20, '0' + i), scratch.assign(9, i);
+        stream << i;
+        if (std::min(i, 1) > most.value)
+            most.value = std::min(i, 1), most.index = i;
+    };
+    cilk_spawn add(0);
+    cilk_spawn add(1);
+    add(2);
+    cilk_sync;
+    CHECK(*&list == std::list({0, 1, 2}) && *&vector == std::vector({0, 1, 2}));
+    CHECK(*&string == std::string(20, '0') + std::string(20, '1') + std::string(20, '2'));
+    CHECK(written.str() == "012" && most.index == 1 && scratch.at(8) == 0);
+}
+
+//@ scenario: three_views_of_each_kind_of_reducer
+//@ stderr: Running Cilksan race detector.
+//@ stderr:
+//@ stderr: Cilksan detected 0 distinct races.
+//@ stderr: Cilksan suppressed 0 duplicate race reports.
+//@ stderr:
+SCENARIO(three_views_of_each_kind_of_reducer) {
+    cilk_spawn fill_three_views();
+    fill_three_views();
 }

@@ -132,14 +132,6 @@ SCENARIO(reductions_that_share_a_variable) {
         sum += i;
 }
 
-//@ scenario: too_few_reductions_to_meet
-//@ stderr contains: only one order of reductions ran
-SCENARIO(too_few_reductions_to_meet) {
-    long cilk_reducer(zero, add_and_count) sum = 0;
-    cilk_for (int i = 0; i < 3; i++)
-        sum += i ? i : shared;
-}
-
 //@ scenario: identities_that_share_a_variable
 //@ status: 66
 //@ stderr contains: racing.h:1001
@@ -301,11 +293,16 @@ SCENARIO(a_reduce_function_that_uses_what_its_child_frees) {
         list.items = malloc(64), list.count++;
 }
 
-static void add_scaled(void *left, void *right) { *(long *)left += *(long *)right * shared; }
+static void add_scaled(void *left, void *right) {
+    if (*(long *)left != 0)
+        *(long *)left += *(long *)right * shared;
+    else
+        add(left, right);
+}
 
-//@ scenario: a_reduce_function_that_reads_what_an_iteration_writes
+//@ scenario: a_reduce_function_whose_path_depends_on_its_views
 //@ stderr contains: only one order of reductions ran
-SCENARIO(a_reduce_function_that_reads_what_an_iteration_writes) {
+SCENARIO(a_reduce_function_whose_path_depends_on_its_views) {
     long cilk_reducer(zero, add_scaled) sum = 0;
     cilk_for (int i = 0; i < 3; i++) {
         sum += 1;

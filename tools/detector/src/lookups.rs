@@ -20,6 +20,8 @@ pub struct Lookups {
     changing: FxHashSet<usize>,
     /// The running strand's other lookups, each with its view and the first task number after it.
     watched: Vec<((Site, Range<usize>), Task)>,
+    /// The leftmost views that the running reduce function has looked up.
+    pub leftmost: FxHashSet<Range<usize>>,
 }
 
 impl Lookups {
@@ -64,9 +66,10 @@ impl Thread {
             self.lookups.changing.extend(is_write.then_some(left.reduce as usize));
         } else if !is_locked
             && self.is_checked_code(bytes.start)
+            && !self.lookups.leftmost.iter().any(|view| view.contains(&bytes.start))
             && (is_write || self.checker.is_written(bytes, self.checker.order.first_of_scope()))
         {
-            // With only three views, any one order leaves two things in series that another would not.
+            // Another order would give it other views, for which it may use the variable when here it did not.
             let site = self.calls.site(pc);
             self.note_once(Gap::Reduction, site);
         }

@@ -4,6 +4,9 @@
 //! the earlier one from now on is parallel with the new one too. For the converse reason, a parallel
 //! one makes the new one needless. So a cell's writer and reader are enough, until locks differ. Then
 //! the same two rules prune a list, as in the ALL-SETS algorithm of Cheng and others (1998).
+//!
+//! A reduction does not replace the accesses of the children that it waits for, since a later one may wait
+//! for fewer of them.
 
 use super::lock_set::{Hold, Lock, LockSet, Mode};
 use super::order::{NO_TASK, Order, Task};
@@ -231,14 +234,18 @@ impl Histories {
     /// Adds to a cell that is not split.
     #[inline]
     pub fn add(&mut self, order: &Order, cell: &mut Cell, new: &Access) {
-        if cell.index().is_some() || !new.locks.is_empty() {
+        if cell.index().is_some()
+            || !new.locks.is_empty()
+            || order.is_in_child_of_wait()
+                && [cell.writer, cell.reader].iter().any(|old| order.outlasts(old.task()))
+        {
             return self.add_to_list(order, cell, new);
         }
-        let is_write = new.is_write && !order.is_parallel(cell.writer.task());
+        let is_write = new.is_write && !order.covers(cell.writer.task());
         if is_write {
             cell.writer = new.record;
         }
-        if !order.is_parallel(cell.reader.task()) {
+        if !order.covers(cell.reader.task()) {
             cell.reader = new.record;
         } else if !is_write {
             self.has_left_out = true;
@@ -248,7 +255,7 @@ impl Histories {
     fn add_to_list(&mut self, order: &Order, cell: &mut Cell, new: &Access) {
         if cell.index().is_none() {
             let is_needless =
-                order.is_parallel(if new.is_write { cell.writer } else { cell.reader }.task());
+                order.covers(if new.is_write { cell.writer } else { cell.reader }.task());
             if is_needless {
                 self.has_left_out = true;
                 return;
@@ -264,13 +271,13 @@ impl Histories {
         let Some(Long::List(list)) = cell.index().map(|index| &mut self.long[index]) else {
             unreachable!("the cell is not split")
         };
-        let is_parallel = |old: &Access| order.is_parallel(old.record.task());
-        if list.accesses.iter().any(|old| is_parallel(old) && old.is_as_exposed_as(new)) {
+        let covers = |old: &Access| order.covers(old.record.task()) && old.is_as_exposed_as(new);
+        if list.accesses.iter().any(covers) {
             self.has_left_out = true;
             return;
         }
         list.accesses.retain(|old| {
-            is_parallel(old)
+            order.outlasts(old.record.task())
                 || !new.is_as_exposed_as(old) && !order.is_before_all(old.record.task())
         });
         if new.locks.has_loan() {

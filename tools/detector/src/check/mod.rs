@@ -54,11 +54,12 @@ impl Checker {
     /// Leaves the races of an access in `histories.conflicts`, and records it if `is_kept`.
     pub fn access(&mut self, bytes: Range<usize>, new: &Access, is_kept: bool) {
         let Checker { order, histories, shadow, watches_left_out, .. } = self;
+        let may_sweep = new.locks.is_empty() && !(is_kept && order.has_partial_wait());
         for Range { start: mut at, end } in pieces(bytes, PAGE) {
             let (first, cells) = (at / GRAIN, shadow.cells(at..end));
             while at < end {
                 let whole = &mut cells[at / GRAIN - first..end / GRAIN - first];
-                if at % GRAIN == 0 && !whole.is_empty() && new.locks.is_empty() {
+                if at % GRAIN == 0 && !whole.is_empty() && may_sweep {
                     let (site, may_leave_out) = (new.record.site(), !*watches_left_out);
                     at += GRAIN
                         * match (is_kept, new.is_write) {
@@ -86,10 +87,12 @@ impl Checker {
                 });
                 // Neighbours with the same history have the same result, and the same races.
                 if part.len() == GRAIN && cells[index].index().is_none() {
-                    while at + GRAIN <= end && cells[at / GRAIN - first] == old {
-                        cells[at / GRAIN - first] = cells[index];
-                        at += GRAIN;
+                    let (result, rest) = (cells[index], &mut cells[index + 1..end / GRAIN - first]);
+                    let alike = rest.iter().take_while(|cell| **cell == old).count();
+                    if result != old {
+                        rest[..alike].fill(result);
                     }
+                    at += alike * GRAIN;
                 }
             }
         }

@@ -104,7 +104,8 @@ impl Trace<'_> {
     }
 
     fn access(&mut self) {
-        let is_free = self.random.u32(..400) == 0;
+        // No later reduction uses what one has freed, unless the serial program is wrong too.
+        let is_free = self.random.u32(..400) == 0 && !self.checker.order.is_waiting();
         let bytes = if is_free { PAGE - 8..2 * PAGE + 8 } else { self.some_bytes() };
         let is_write = is_free || self.random.f32() < self.write_chance;
         let (holds, guards) = self.some_locks();
@@ -113,9 +114,10 @@ impl Trace<'_> {
         let access = Access { record, is_write, locks: LockSet::of(holds.iter().cloned()) };
         let quickly =
             if is_write { Self::is_done_quickly::<true> } else { Self::is_done_quickly::<false> };
+        let may_be_quick = holds.is_empty() && !self.checker.order.is_waiting();
         if is_free {
             self.checker.free(bytes.clone(), &access, true);
-        } else if !(holds.is_empty() && quickly(self, &bytes, site)) {
+        } else if !(may_be_quick && quickly(self, &bytes, site)) {
             self.checker.access(bytes.clone(), &access, true);
         }
         let (strand, children) = (self.strands - 1, self.children.clone());
@@ -167,13 +169,17 @@ impl Trace<'_> {
         }
     }
 
-    /// The end of a child, which comes after the latest of its siblings.
-    fn reduce(&mut self, siblings: &[(Task, u128)]) {
-        self.checker.order.wait_for(siblings[0].0);
-        self.preceding |= siblings.iter().fold(0, |all, sibling| all | sibling.1);
-        self.begin_strand(self.preceding);
-        (0..2).for_each(|_| self.access());
+    /// At the end of a child, after the latest of its siblings. A later one that comes after this child need
+    /// not come after those, since no schedule has both.
+    fn reduce(&mut self, siblings: &[(Task, u128)], depth: usize) {
+        let before = self.preceding;
+        let awaited = siblings.iter().fold(before, |all, sibling| all | sibling.1);
+        self.checker.order.wait_for(siblings[0].0, false);
+        self.begin_strand(awaited);
+        self.access();
+        self.body(depth);
         self.checker.order.end_wait();
+        self.preceding = before | self.preceding & !awaited;
     }
 
     fn scope(&mut self, depth: usize) {
@@ -207,9 +213,9 @@ impl Trace<'_> {
             self.begin_strand(parent);
             let child = self.checker.order.running_child();
             self.body(depth + 1);
-            if !self.may_renumber && index % 2 == 1 && self.random.bool() {
-                let first = if index == 3 && self.random.bool() { 2 } else { 0 };
-                self.reduce(&returned[first..]);
+            if !self.may_renumber && index > 0 && self.random.bool() {
+                let first = self.random.usize(..returned.len());
+                self.reduce(&returned[first..], depth + 1);
             }
             returned.push((child, self.preceding));
             self.children.pop();

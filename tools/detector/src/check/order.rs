@@ -61,6 +61,14 @@ struct Wait {
     words: Vec<u64>,
     /// The first number of the children that it spawns itself.
     next: Task,
+    is_final: bool,
+}
+
+impl Wait {
+    fn was_parallel(&self, task: Task) -> bool {
+        let word = (task as usize / 64).checked_sub(self.start).and_then(|at| self.words.get(at));
+        word.is_some_and(|word| word >> (task % 64) & 1 != 0)
+    }
 }
 
 pub struct Order {
@@ -123,19 +131,15 @@ impl Order {
     /// For a task that comes before the running strand: whether it also comes before some strand that is
     /// parallel with this one, and is yet to run.
     pub fn comes_before_others(&self, task: Task) -> bool {
-        let was_parallel = |wait: &Wait| {
-            let word =
-                (task as usize / 64).checked_sub(wait.start).and_then(|at| wait.words.get(at));
-            word.is_some_and(|word| word >> (task % 64) & 1 != 0)
-        };
         let wait = self.waits.last().filter(|wait| self.running_child() < wait.next);
-        task < self.running_child() && !wait.is_some_and(was_parallel)
+        task < self.running_child() && !wait.is_some_and(|wait| wait.was_parallel(task))
     }
 
     /// Until `end_wait`, what runs comes after the children from `first` on, but not after earlier ones.
-    pub fn wait_for(&mut self, first: Task) {
-        let start = first as usize / 64;
-        self.waits.push(Wait { start, words: self.parallel[start..].to_vec(), next: self.next });
+    /// Unless it is final, a later wait may be for only some of them.
+    pub fn wait_for(&mut self, first: Task, is_final: bool) {
+        let (start, next) = (first as usize / 64, self.next);
+        self.waits.push(Wait { start, words: self.parallel[start..].to_vec(), next, is_final });
         self.mark_from(first, 0);
     }
 
@@ -146,6 +150,34 @@ impl Order {
 
     pub fn is_waiting(&self) -> bool {
         !self.waits.is_empty()
+    }
+
+    /// Whether `covers` and `outlasts` may say more than `is_parallel`.
+    #[inline]
+    pub fn has_partial_wait(&self) -> bool {
+        self.waits.iter().any(|wait| !wait.is_final)
+    }
+
+    /// Only then may `outlasts` say more than `covers`.
+    #[inline]
+    pub fn is_in_child_of_wait(&self) -> bool {
+        self.waits.first().is_some_and(|wait| self.running_child() >= wait.next)
+    }
+
+    /// Whether each later strand that is parallel with the running one is parallel with the task too.
+    #[inline(always)]
+    pub fn covers(&self, task: Task) -> bool {
+        let is_awaited = |wait: &Wait| {
+            !wait.is_final && wait.was_parallel(task) && self.running_child() < wait.next
+        };
+        self.is_parallel(task) || self.waits.iter().any(is_awaited)
+    }
+
+    /// Whether a later strand may be parallel with the task, but not with the running one.
+    #[inline]
+    pub fn outlasts(&self, task: Task) -> bool {
+        self.is_parallel(task)
+            || self.waits.iter().any(|wait| !wait.is_final && wait.was_parallel(task))
     }
 
     /// Also tells a task's later accesses from its earlier ones.

@@ -1,4 +1,4 @@
-//! The common case: no locks and no race. Each function here does what `Checker::access`
+//! The common case: no locks, no reduction and no race. Each function here does what `Checker::access`
 //! would, or gives false. `access` then has to follow, and is not misled by what was done already.
 //!
 //! A cell's writer is parallel only if its reader is, and a cell that points elsewhere looks parallel.

@@ -1,8 +1,6 @@
 //! Reducers. The runtime's own names are here too, so that all code in the process sees the same views.
 
 use crate::arch::THREAD;
-use crate::heap::__libc_memalign;
-use crate::report::fatal;
 use crate::thread::{self, with, with_started};
 use crate::views::{Identity, Merge, Reduce, View};
 
@@ -12,16 +10,24 @@ const MOST_RETIRED: usize = 16;
 
 pub fn run_merges() {
     let Some(mut merges) = with(|thread| std::mem::take(&mut thread.views.merges)) else { return };
-    for &Merge { left, right, first } in &merges {
+    for &Merge { left, right, first, is_stand_in, is_final } in &merges {
+        let view = View { address: left, ..right };
         let outer = with(|thread| {
-            thread.checker.order.wait_for(first);
-            thread.reducing.replace(View { address: left, ..right })
+            thread.checker.order.wait_for(first, is_final);
+            thread.reducing.replace(view)
         });
+        if is_stand_in {
+            // SAFETY: that is what such a merge has.
+            unsafe { make_identity(view) };
+        }
         // SAFETY: these are two views of the function's reducer.
         unsafe { (right.reduce)(left, right.address) };
         with(|thread| {
             thread.checker.order.end_wait();
             thread.reducing = outer.flatten();
+            if thread.reducing.is_none() {
+                thread.lookups.leftmost.clear();
+            }
         });
     }
     with(|thread| {
@@ -33,6 +39,14 @@ pub fn run_merges() {
     });
 }
 
+/// # Safety
+/// The view is only room so far.
+unsafe fn make_identity(view: View) {
+    with(|thread| thread.forget(view.bytes()));
+    // SAFETY: as the caller promises.
+    unsafe { (view.identity)(view.address) };
+}
+
 unsafe extern "C" fn view(
     key: usize,
     size: usize,
@@ -41,31 +55,25 @@ unsafe extern "C" fn view(
     pc: usize,
 ) -> usize {
     // SAFETY: nothing else is called meanwhile.
-    let found =
-        unsafe { thread::peek::<THREAD>() }.map_or(Some(key), |thread| thread.views.find(key));
+    let Some(thread) = (unsafe { thread::peek::<THREAD>() }) else { return key };
+    let (found, is_reducing) = (thread.views.find(key), thread.reducing.is_some());
     let address = found.unwrap_or_else(|| {
-        // The key and the size are both multiples of the type's alignment.
-        let alignment = 1 << (key | size | 4096).trailing_zeros();
-        // SAFETY: the alignment is a power of two, and `identity` gets a block of its size.
-        unsafe {
-            let address = __libc_memalign(alignment, size);
-            if address == 0 {
-                fatal("no memory for a reducer's view; check a smaller input");
-            }
-            with(|thread| thread.forget(address..address + size));
-            identity(address);
-            with(|thread| thread.views.insert(key, View { address, size, reduce }));
-            address
-        }
+        let view = View { address: key, size, identity, reduce }.allocate(key);
+        // SAFETY: it has just been allocated.
+        unsafe { make_identity(view) };
+        with(|thread| thread.views.insert(key, view));
+        view.address
     });
     if address != key {
-        with(|thread| thread.watch_lookup(View { address, size, reduce }, pc));
+        with(|thread| thread.watch_lookup(View { address, size, identity, reduce }, pc));
+    } else if is_reducing {
+        with(|thread| thread.lookups.leftmost.insert(key..key + size));
     }
     address
 }
 
-extern "C" fn register(key: usize, size: usize, _: Identity, reduce: Reduce) {
-    with_started(|thread| thread.views.insert(key, View { address: key, size, reduce }));
+extern "C" fn register(key: usize, size: usize, identity: Identity, reduce: Reduce) {
+    with_started(|thread| thread.views.insert(key, View { address: key, size, identity, reduce }));
 }
 
 extern "C" fn register_32(key: usize, size: u32, identity: Identity, reduce: Reduce) {

@@ -44,6 +44,8 @@ pub struct Race {
     pub address: usize,
     earlier: Side,
     pub later: Side,
+    /// Of the later one.
+    is_in_reduction: bool,
 }
 
 impl Race {
@@ -59,6 +61,7 @@ impl Race {
                 child: first,
             },
             later: Side { site: access.record.site(), kind: later, child: second.flatten() },
+            is_in_reduction: order.is_waiting(),
         }
     }
 }

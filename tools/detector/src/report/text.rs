@@ -103,6 +103,14 @@ fn memory(log: &mut Log, address: usize, thread: &Thread) -> String {
 fn cause(log: &mut Log, race: &Race) -> String {
     let Some(first) = race.earlier.child else { return String::new() };
     let origin = quote_site(log, first.site);
+    if race.is_in_reduction && race.later.child.is_none() {
+        let child = first.index().map_or("the child of the spawn".into(), |index| {
+            format!("iteration {index} of the loop")
+        });
+        return format!(
+            "The first is in {child} at {origin}  The second is in a reduction of later strands' views, which need not wait for it.\n"
+        );
+    }
     match (first.index(), race.later.child.map(|second| (second.index(), second.site))) {
         (Some(first), Some((Some(second), _))) => {
             format!("They are in iterations {first} and {second} of the loop at {origin}")
