@@ -113,6 +113,15 @@ pub fn prefetch_to_write(address: usize) {
     };
 }
 
+/// The same for a line that others are reading too.
+#[inline(always)]
+pub fn prefetch_to_read(address: usize) {
+    // SAFETY: as above.
+    unsafe {
+        asm!("prfm pldl1keep, [{}]", in(reg) address, options(readonly, nostack, preserves_flags))
+    };
+}
+
 /// A clock that costs less than the system's.
 #[inline(always)]
 pub fn rough_nanoseconds() -> u64 {

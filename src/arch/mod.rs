@@ -21,6 +21,12 @@ pub fn prefetch_lines(start: usize, lines: usize) {
     (0..lines).for_each(|line| prefetch_to_write(start.wrapping_add(64 * line)));
 }
 
+/// The same for all of a value that starts a line.
+#[inline(always)]
+pub fn prefetch<T>(value: *const T) {
+    prefetch_lines(value as usize, size_of::<T>().div_ceil(64));
+}
+
 /// The same for a function that is about to go on: the locals around its frame, and those of its next callees.
 #[inline(always)]
 pub fn prefetch_stack(frame: usize) {

@@ -92,6 +92,15 @@ pub fn prefetch_to_write(address: usize) {
     unsafe { asm!("prefetchw [{}]", in(reg) address, options(readonly, nostack, preserves_flags)) };
 }
 
+/// The same for a line that others are reading too.
+#[inline(always)]
+pub fn prefetch_to_read(address: usize) {
+    // SAFETY: as above.
+    unsafe {
+        asm!("prefetcht0 [{}]", in(reg) address, options(readonly, nostack, preserves_flags))
+    };
+}
+
 /// A clock that costs under half of the system's. Its rate is taken to be 3 GHz.
 #[inline(always)]
 pub fn rough_nanoseconds() -> u64 {

@@ -5,7 +5,7 @@
 
 use super::table::Table;
 use crate::free_list::{GlobalList, LocalList, Owned};
-use crate::sync::{Alone, Padded};
+use crate::sync::{Alone, Cell, Padded};
 use core::ptr;
 
 static GLOBAL: GlobalList<Table> = GlobalList::new();
@@ -21,18 +21,40 @@ pub fn reset_after_fork(alone: &Alone) {
 
 pub struct Spares {
     own: LocalList<Table>,
+    /// The next to be lent, if that has been prepared, and whether any has been lent since.
+    next: Cell<Option<Owned<Table>>>,
+    has_lent: Cell<bool>,
     /// The one field that other workers use.
     returned: Padded<GlobalList<Table>>,
 }
 
 impl Spares {
     pub fn new() -> Spares {
-        Spares { own: LocalList::new(), returned: Padded(GlobalList::new()) }
+        Spares {
+            own: LocalList::new(),
+            next: Cell::new(None),
+            has_lent: Cell::new(false),
+            returned: Padded(GlobalList::new()),
+        }
+    }
+
+    fn any(&self) -> Owned<Table> {
+        self.returned.take().or_else(|| self.own.take(&GLOBAL)).unwrap_or_else(Table::new)
+    }
+
+    /// For a worker with time to spare, whose next strand is likely to need a table if its last did. One that
+    /// another worker has emptied is in that one's cache.
+    pub fn prepare(&self) {
+        if self.has_lent.take() {
+            let table = self.any();
+            table.prefetch();
+            self.next.set(Some(table));
+        }
     }
 
     pub(super) fn take(&'static self) -> Owned<Table> {
-        let table =
-            self.returned.take().or_else(|| self.own.take(&GLOBAL)).unwrap_or_else(Table::new);
+        let table = self.next.take().unwrap_or_else(|| self.any());
+        self.has_lent.set(true);
         table.lender.set(Some(&self.returned));
         table
     }
@@ -46,7 +68,8 @@ impl Spares {
 
     /// Gives everything to the global list.
     pub fn flush(&self) {
-        self.returned.drain().for_each(|table| self.own.put(table, &GLOBAL));
+        let others = self.next.take().into_iter().chain(self.returned.drain());
+        others.for_each(|table| self.own.put(table, &GLOBAL));
         self.own.flush(&GLOBAL);
     }
 }

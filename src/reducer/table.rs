@@ -9,8 +9,8 @@ use super::view::{Reduce, Shape};
 use crate::abi::layout::{self, Bucket, HASHED_CAPACITY, Slot};
 use crate::free_list::{GlobalList, Link, Listed, Owned};
 use crate::os::tsan;
-use crate::report;
 use crate::sync::{Cell, Relaxed};
+use crate::{arch, report};
 use core::cell::UnsafeCell;
 use core::mem::{offset_of, take};
 use core::ptr::{self, NonNull};
@@ -139,6 +139,18 @@ impl Table {
         table.with(|contents| table.rebuild(contents, MIN_SLOTS));
         // SAFETY: the box is leaked for `destroy`.
         unsafe { Owned::new(table.into()) }
+    }
+
+    /// Starts to fetch what the first entry of an empty table will write.
+    pub(super) fn prefetch(&self) {
+        arch::prefetch(self);
+        self.with(|Contents { entries, slots, positions, spare }| {
+            arch::prefetch(entries.as_ptr());
+            arch::prefetch(slots.as_ptr().cast::<[Slot; MIN_SLOTS]>());
+            arch::prefetch(positions.as_ptr().cast::<[u32; MIN_SLOTS]>());
+            arch::prefetch(spare.as_ptr());
+            spare.last().inspect(|&&it| arch::prefetch_to_write(it));
+        });
     }
 
     pub(super) fn header(&self) -> &layout::Table {

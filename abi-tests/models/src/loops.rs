@@ -150,12 +150,11 @@ impl Slice {
     fn join(&self, own: String) -> Option<String> {
         // SAFETY: the first strand ends once, in one of the two ways.
         unsafe {
-            self.join.finish(&self.join.first, Some(own), concatenate);
             if self.join.is_first_alone() {
-                self.join.take_result()
-            } else {
-                Join::arrive(&self.join)?
+                return Some(own + &self.join.take_rest().unwrap_or_default());
             }
+            self.join.finish(&self.join.first, Some(own), concatenate);
+            Join::arrive(&self.join)?
         }
     }
 }

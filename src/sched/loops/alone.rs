@@ -91,7 +91,7 @@ fn learn(planner: Worker, body: Body, count: u64, began: u64) -> u64 {
         own: count,
         busy: elapsed,
         elapsed,
-        wait: None,
+        has_waited: None,
     };
     teach(*planner, &run, now);
     count

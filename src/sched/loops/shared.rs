@@ -57,7 +57,7 @@ pub fn run(body: Body, first: u64, count: u64, grain: u64, fp: usize) -> Result<
             own: own.iterations,
             busy,
             elapsed,
-            wait: own.wait,
+            has_waited: own.has_waited,
         };
         teach(*worker, &run, now);
     }
@@ -82,7 +82,7 @@ struct Own {
     ended: u64,
     was_helped: bool,
     /// At the join of its first offer, if that was accepted.
-    wait: Option<u64>,
+    has_waited: Option<bool>,
 }
 
 impl Own {
@@ -122,14 +122,14 @@ fn divide(of: &Loop, pieces: Range<u32>, mut team: Team, own: &mut Own) -> Resul
         let Some(helper) =
             offer::make(worker, slice, slice.part_to_offer(middle..pieces.end, upper))
         else {
-            return divide(of, pieces, team, own).inspect(|()| own.wait = None);
+            return divide(of, pieces, team, own).inspect(|()| own.has_waited = None);
         };
         let thrown = divide(of, pieces.start..middle, team, own);
-        if offer::withdraw(helper, slice) {
+        if !slice.has_no_helpers() && offer::withdraw(helper, slice) {
             thrown?;
-            return divide(of, middle..pieces.end, upper, own).inspect(|()| own.wait = None);
+            return divide(of, middle..pieces.end, upper, own).inspect(|()| own.has_waited = None);
         }
-        join(slice, thrown, own).map(|wait| own.wait = Some(wait))
+        join(slice, thrown, own).map(|it| own.has_waited = Some(it))
     })
 }
 
@@ -187,27 +187,26 @@ fn pop(worker: Worker) {
     }
 }
 
-/// Waits for the strands that have parts of the slice. Gives the serially first exception, or else how long
-/// after its own end it was still spinning: 0 if they had all arrived.
+/// Waits for the strands that have parts of the slice. Gives the serially first exception, or else
+/// whether any of them was still running.
 #[inline]
-fn join(slice: &Slice, thrown: Result<(), Exception>, own: &mut Own) -> Result<u64, Exception> {
+fn join(slice: &Slice, thrown: Result<(), Exception>, own: &mut Own) -> Result<bool, Exception> {
     if !slice.is_shared() {
-        return thrown.map(|()| 0);
+        return thrown.map(|()| false);
     }
     own.was_helped = true;
     let worker = worker();
     worker.local().signal_mask.note_steal();
-    let finished = end::finish(worker, slice.end(), thrown.err());
-    let mut wait = 0;
-    while wait < PATIENCE && !slice.has_no_helpers() {
-        wait = arch::rough_nanoseconds().wrapping_sub(own.ended);
+    let has_waited = !slice.has_no_helpers();
+    while !slice.has_no_helpers() && arch::rough_nanoseconds().wrapping_sub(own.ended) < PATIENCE {
         core::hint::spin_loop();
     }
-    let exception = match slice.try_go_on(finished) {
-        Ok(outcome) => end::go_on_in_place(worker, outcome),
-        Err(finished) => suspend(slice, finished),
+    let exception = match slice.take_rest().inspect(|_| slice.prefetch()) {
+        Some(None) => thrown.err(),
+        Some(Some(rest)) => end::absorb(worker, thrown.err(), rest),
+        None => suspend(slice, end::finish(worker, slice.end(), thrown.err())),
     };
-    exception.map_or(Ok(wait), Err)
+    exception.map_or(Ok(has_waited), Err)
 }
 
 /// Arrives as the slice's first child. Whichever strand arrives last goes on from here.

@@ -60,7 +60,7 @@ pub struct Outcome {
 
 impl Outcome {
     #[inline]
-    pub(super) fn empty() -> Outcome {
+    fn empty() -> Outcome {
         Outcome { views: Views::none(), exception: None, handlers: Change::default() }
     }
 }

@@ -4,11 +4,11 @@
 //! owner and whose full frame is ready from the start. No other strand continues that frame: each one
 //! runs a slice of its own.
 
-use super::full_frame::{Ending, Fiber, Finished, FullFrame, Home, Outcome, Role, Won};
+use super::full_frame::{Ending, Fiber, FullFrame, Home, Outcome, Role, Won};
 use super::lineage::are_frames_pinned;
 use crate::abi::Frame;
 use crate::abi::layout::{SLICE, StackFrame};
-use crate::arch::{Context, FloatMode};
+use crate::arch::{self, Context, FloatMode};
 use crate::free_list::{Owned, Ref};
 use crate::sched::policy::pacing::Cut;
 use crate::sched::policy::team::Team;
@@ -129,22 +129,27 @@ impl Slice {
         self.full_frame.join.is_first_alone()
     }
 
-    /// For the owner, once it has run all that it has kept.
+    /// What those strands have left, if they have all arrived. For the owner, once it has run all that it has kept.
+    #[inline]
+    pub fn take_rest(&self) -> Option<Option<Outcome>> {
+        // SAFETY: an owner that finishes goes on to arrive, and does not come here again.
+        self.has_no_helpers().then(|| unsafe { self.full_frame.join.take_rest() })
+    }
+
+    /// For that owner. Takes back the lines of its stack that those strands have, which its next loop will write.
+    #[inline]
+    pub fn prefetch(&self) {
+        arch::prefetch_to_write(self.of.pack as usize);
+        arch::prefetch(&self.full_frame.join);
+    }
+
+    /// For an owner that will wait no longer.
     #[inline]
     pub fn end(&self) -> Ending {
         Ending { full_frame: self.join(), fiber: self.full_frame.home().fiber, role: Role::Sync }
     }
 
-    /// The outcome of the whole slice, if the owner is the only strand that has yet to arrive.
-    #[inline]
-    pub fn try_go_on(&self, owner: Finished) -> Result<Outcome, Finished> {
-        // SAFETY: the token shows that it has finished.
-        let result =
-            || unsafe { self.full_frame.join.take_result() }.unwrap_or_else(Outcome::empty);
-        self.has_no_helpers().then(result).ok_or(owner)
-    }
-
-    /// For an owner that is about to arrive instead. The slice is to go on at `to`.
+    /// For an owner that is about to arrive. The slice is to go on at `to`.
     pub fn save(&self, to: Context) {
         self.frame().save(to);
         self.full_frame.float.set(FloatMode::current());

@@ -141,13 +141,14 @@ impl<T> Join<T> {
         self.unarrived.load(Acquire) == 1
     }
 
-    /// The result of them all. It stands in for the first strand's arrival, so that one keeps its stack.
+    /// The result of all the others. It stands in for the first strand's `finish` and arrival, so that one takes
+    /// no lock and keeps its stack.
     ///
     /// # Safety
-    /// The first strand has finished, and has since been found to be alone.
+    /// The first strand has not finished, and has been found to be alone.
     #[inline]
-    pub unsafe fn take_result(&self) -> Option<T> {
-        self.start.gap.take()
+    pub unsafe fn take_rest(&self) -> Option<T> {
+        self.first.gap.take()
     }
 
     fn link(last: &Place<T>, new: &Place<T>) {

@@ -19,34 +19,44 @@ use core::mem::offset_of;
 
 /// `exception` is what the strand has thrown.
 pub fn finish(worker: Worker, ending: Ending, exception: Option<Exception>) -> Finished {
+    let own = take_outcome(worker, exception, ending.is_at_home());
+    ending.finish(own, |left, right| merge(worker, left, right))
+}
+
+/// For the owner of a slice, which goes on in place with the outcome of the rest. Gives the serially first exception.
+#[inline(never)]
+pub fn absorb(worker: Worker, exception: Option<Exception>, rest: Outcome) -> Option<Exception> {
+    let whole = merge(worker, take_outcome(worker, exception, true), rest);
+    worker.exceptions().set(whole.handlers.into_state().with(whole.exception));
+    worker.deque().open(worker.deque().tail());
+    whole.exception
+}
+
+#[inline(always)]
+fn take_outcome(worker: Worker, exception: Option<Exception>, is_at_home: bool) -> Outcome {
     // Merging calls the program. If that spawns, nothing may be stolen from under these frames.
     worker.deque().close();
-    let (block, thread) = (worker.block(), worker.exceptions());
-    let state = thread.get().without(exception);
+    let state = worker.exceptions().get().without(exception);
     // The chain of caught exceptions goes to the join, where another worker may change it.
-    thread.set(State::default());
-    let handlers = match ending.is_at_home() {
+    worker.exceptions().set(State::default());
+    let handlers = match is_at_home {
         true => Change::first(state),
         false => worker.fiber().strand.exceptions.inherited.end(state),
     };
-    ending.finish(Outcome { views: Views::of(block), exception, handlers }, |left, right| {
-        // Exceptions' destructors may use reducers.
-        worker.reducers().merge(left.views, right.views).install(block);
-        if let (Some(_), Some(later)) = (left.exception, right.exception) {
-            later.discard(thread);
-        }
-        let handlers = left.handlers.then(right.handlers, thread);
-        Outcome { views: Views::of(block), exception: left.exception.or(right.exception), handlers }
-    })
+    Outcome { views: Views::of(worker.block()), exception, handlers }
 }
 
-/// Undoes `finish`, for the owner of a slice that has the outcome of it all. Gives its exception.
+/// Leaves the result's views installed.
 #[inline]
-pub fn go_on_in_place(worker: Worker, outcome: Outcome) -> Option<Exception> {
-    worker.exceptions().set(outcome.handlers.into_state().with(outcome.exception));
-    outcome.views.install(worker.block());
-    worker.deque().open(worker.deque().tail());
-    outcome.exception
+fn merge(worker: Worker, left: Outcome, right: Outcome) -> Outcome {
+    let (block, thread) = (worker.block(), worker.exceptions());
+    // Exceptions' destructors may use reducers.
+    worker.reducers().merge(left.views, right.views).install(block);
+    if let (Some(_), Some(later)) = (left.exception, right.exception) {
+        later.discard(thread);
+    }
+    let handlers = left.handlers.then(right.handlers, thread);
+    Outcome { views: Views::of(block), exception: left.exception.or(right.exception), handlers }
 }
 
 /// Counts a strand out, from the scheduler's stack. Resumes the frame if that strand was the last.

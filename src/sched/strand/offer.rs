@@ -70,6 +70,7 @@ pub fn poll(worker: Worker) -> Next {
 #[inline]
 fn watch(worker: Worker) -> Option<Offer> {
     if worker.local().was_offered_work.take() {
+        worker.reducers().spare.prepare();
         let began = arch::rough_nanoseconds();
         while arch::rough_nanoseconds().wrapping_sub(began) < PATIENCE {
             if let Some(offer) = worker.mailbox().poll() {
@@ -89,6 +90,7 @@ pub fn close(worker: Worker) -> Next {
 
 #[inline(never)]
 fn accept(worker: Worker, Offer { part, region, sender }: Offer) -> Next {
+    arch::prefetch_to_read(part.of.pack as usize);
     worker.inbox().leave();
     free_inbox(*worker);
     worker.local().was_offered_work.set(true);

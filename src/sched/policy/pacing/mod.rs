@@ -48,8 +48,6 @@ const BETWEEN_TRIALS: u16 = 1024;
 /// How long a worker that has run its part spins for the other parts, or for the next loop. Stealing and being
 /// resumed cost about as much.
 pub const PATIENCE: u64 = 2_500;
-/// A shorter wait for the upper half is only the time that its news takes. At 1,300 the speed is the same.
-const ON_TIME: u64 = 700;
 /// Either side keeps a fifth of a worker's share.
 const MOST_SHIFT: i8 = 100;
 /// The longest chunk. Over loops of 4 to 500 µs, any bound from 2.5 µs up is as fast, and none at all gives 0.98.
@@ -143,8 +141,8 @@ pub struct Run {
     pub own: u64,
     pub busy: u64,
     pub elapsed: u64,
-    /// How long it then waited for the upper half, if that went by an offer.
-    pub wait: Option<u64>,
+    /// Whether it then had to wait for the upper half, if that went by an offer.
+    pub has_waited: Option<bool>,
 }
 
 impl Loop {
@@ -153,10 +151,11 @@ impl Loop {
         self.rate.saturating_mul(time) >> 20
     }
 
-    /// Compares a run that was helped with the time that it would have taken alone.
+    /// Compares a run that was helped with the time that it would have taken alone. Only a trial tells that,
+    /// since the first strand's iterations may be the lightest.
     #[inline]
     fn judge(&mut self, run: &Run) {
-        let alone = Loop { rate: self.rate.max(self.rate_alone), ..*self };
+        let alone = Loop { rate: self.rate_alone, ..*self };
         let is_loss = run.count < alone.iterations_in(run.elapsed + AFTERMATH);
         self.helped = (self.helped + 1) % BETWEEN_TRIALS;
         self.losses = if is_loss { self.losses + 1 } else { self.losses.saturating_sub(1) };
@@ -246,7 +245,7 @@ impl Loops {
         } else if run.own < run.count && run.elapsed < DOUBTFUL_LOOP {
             now_known.judge(run);
         }
-        let step = run.wait.map_or(0, |it| i8::from(it > ON_TIME) - i8::from(it == 0));
+        let step = run.has_waited.map_or(0, |it| if it { 1 } else { -1 });
         now_known.shift = (now_known.shift + step).clamp(-MOST_SHIFT, MOST_SHIFT);
         if time > LONG_LOOP && before.is_some_and(|it| it.rate / 8 > now_known.rate) {
             now_known.trusted_from = now.saturating_add(time.saturating_mul(PENALTY));

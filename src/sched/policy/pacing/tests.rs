@@ -35,7 +35,7 @@ impl Machine {
                         own,
                         busy,
                         elapsed: busy,
-                        wait: None,
+                        has_waited: None,
                     },
                     *now,
                 );
@@ -49,7 +49,7 @@ impl Machine {
         let elapsed = busy + self.sharing;
         *now += elapsed;
         loops.learn(
-            &Run { body: BODY, count, workers: *workers, own, busy, elapsed, wait: None },
+            &Run { body: BODY, count, workers: *workers, own, busy, elapsed, has_waited: None },
             *now,
         );
         u64::from(cut.chunk(u32::MAX)) * cut.piece
@@ -131,16 +131,16 @@ fn the_first_cut_moves_to_where_both_halves_end_together() {
         let run_once = |_| {
             let (_, middle) = loops.plan(BODY, count, 2, 0).1.split_off(&(0..1000)).unwrap();
             let busy = (50_000.0 * time_until(f64::from(middle) / 1000.0)) as u64;
-            let (elapsed, wait) = (busy.max(50_000 - busy), 50_000u64.saturating_sub(2 * busy));
+            let (elapsed, has_waited) = (busy.max(50_000 - busy), Some(busy < 25_000));
             let own = count * u64::from(middle) / 1000;
-            let run = Run { body: BODY, count, workers: 2, own, busy, elapsed, wait: Some(wait) };
+            let run = Run { body: BODY, count, workers: 2, own, busy, elapsed, has_waited };
             loops.learn(&run, 0);
             middle
         };
         (0..250).map(run_once).fold(0, |_, middle| middle)
     };
-    assert!((700..=707).contains(&settle(|part| part * part)));
-    assert!((490..=500).contains(&settle(|part| part)));
+    assert!((702..=712).contains(&settle(|part| part * part)));
+    assert!((495..=505).contains(&settle(|part| part)));
     assert_eq!(settle(|_| 0.1), 891);
     assert_eq!(settle(|_| 0.9), 110);
 }
@@ -172,7 +172,7 @@ fn long_iterations_on_other_workers_shorten_the_chunks() {
         own: count / 64,
         busy: 20_000,
         elapsed: 10_000_000,
-        wait: None,
+        has_waited: None,
     };
     loops.learn(&run, 0);
     let (cut, _) = loops.plan(BODY, count, 64, 0);
@@ -184,4 +184,19 @@ fn many_light_iterations_after_a_few_heavy_ones_get_opencilks_grain() {
     let mut machine = Machine::new(2);
     assert_eq!(machine.settle(256, 20_000_000), 1);
     assert_eq!(machine.run(1 << 22, 100, 100), 2048);
+}
+
+/// As in a triangle, whose first half suggests that the whole would take 4 µs alone.
+#[test]
+fn a_loop_whose_first_half_is_light_keeps_the_help_that_it_gains_by() {
+    let (loops, count) = (Loops::default(), 256);
+    let run = |workers, busy, elapsed| {
+        let own = count / u64::from(workers);
+        loops.learn(&Run { body: BODY, count, workers, own, busy, elapsed, has_waited: None }, 0);
+    };
+    run(1, 8000, 8000);
+    for _ in 0..2 * LOSSES {
+        run(2, 2000, 5500);
+        assert!(loops.alone(BODY, count, 2, false, || 0).is_none());
+    }
 }

@@ -96,8 +96,10 @@ fn known_loop(count: u64, workers: usize, cost: impl Fn(u64) -> Time) -> (Cut, V
     });
     let ends = Vec::from_iter([0].into_iter().chain(sums));
     let (loops, busy) = (Loops::default(), ends[count as usize]);
-    loops
-        .learn(&Run { body: 1, count, workers: 1, own: count, busy, elapsed: busy, wait: None }, 0);
+    loops.learn(
+        &Run { body: 1, count, workers: 1, own: count, busy, elapsed: busy, has_waited: None },
+        0,
+    );
     (loops.plan(1, count, workers as u32, 0).0, ends)
 }
 
