@@ -87,7 +87,9 @@ template <class Index, class Body>
 __attribute__((noinline)) void run_piece(const void *pack, std::uint64_t from, std::uint64_t to) {
     const auto &whole = *static_cast<const loop<Index, Body> *>(pack);
 #ifdef CARACAL_CHECKS_RACES
-    if constexpr (std::is_integral_v<Index>)
+    if constexpr (std::is_unsigned_v<Index>)
+        caracal_race_name_unsigned_iteration(static_cast<std::uint64_t>(whole.at(from)));
+    else if constexpr (std::is_integral_v<Index>)
         caracal_race_name_iteration(static_cast<std::int64_t>(whole.at(from)));
 #endif
     detail::iterate(whole.at(from), whole.at(to), whole.body);

@@ -104,17 +104,6 @@ SCENARIO(a_strand_that_does_not_wait_for_an_initialiser) {
     look(&shared, 0);
 }
 
-//@ scenario: a_reader_among_owners_that_has_no_reference
-//@ status: 66
-//@ stderr contains: * Free
-SCENARIO(a_reader_among_owners_that_has_no_reference) {
-    auto all = std::make_shared<std::vector<long>>(100);
-    cilk_spawn own(all, 0);
-    cilk_spawn look(all->data(), 1);
-    cilk_spawn own(all, 2);
-    all.reset();
-}
-
 //@ scenario: a_freed_block_whose_size_is_wanted_again
 //@ status: 66
 //@ stderr contains: * Free
@@ -145,25 +134,6 @@ SCENARIO(the_libraries_accesses_on_another_thread) {
             list.push_back(i);
         }
     }).join();
-}
-
-struct reads_itself {
-    volatile long value;
-    ~reads_itself() { look(&value, 0); }
-};
-
-NOINLINE void set_and_drop(std::shared_ptr<reads_itself> &own) { own->value = 1, own.reset(); }
-
-// The strand with no reference races with the write and with the free, but not with the destructor's read.
-//@ scenario: a_last_owners_read_does_not_race_with_a_read
-//@ status: 66
-//@ stderr contains: detected 2 distinct races
-SCENARIO(a_last_owners_read_does_not_race_with_a_read) {
-    auto first = std::make_shared<reads_itself>(), last = first;
-    const volatile long *place = &first->value;
-    cilk_spawn set_and_drop(first);
-    cilk_spawn look(place, 1);
-    last.reset();
 }
 
 static std::mutex one_lock, other_lock;

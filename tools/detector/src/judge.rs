@@ -102,7 +102,10 @@ impl Thread {
     fn settle(&mut self, bytes: Range<usize>, access: &Access, is_free: bool) {
         let histories = &mut self.checker.histories;
         if std::mem::take(&mut histories.has_left_out) && self.checker.watches_left_out {
-            self.owners.leave_out(bytes.clone(), access);
+            // Only what a disposal frees is excused.
+            if !self.stack.contains(&bytes.start) {
+                self.owners.leave_out(bytes.clone(), access);
+            }
             self.checker.watches_left_out = self.owners.is_watching();
         }
         if !histories.conflicts.is_empty() || histories.is_incomplete {
@@ -138,6 +141,9 @@ impl Thread {
         } else if self.is_news(conflict.address, conflict.record.site(), access.record.site()) {
             let race = Race::new(conflict, access, is_free, &self.checker.order);
             self.report(&race);
+            if self.owners.is_in_doubt() {
+                self.note_once(Gap::ManyOwners, access.record.site());
+            }
         }
     }
 }

@@ -6,31 +6,48 @@
 //! - the earlier access is *covered*, which is to say that it came before a decrement of the count,
 //! - so is every other parallel access to those bytes, even one that their history left out, and
 //! - the disposal goes on to free both those bytes and the count.
+//!
+//! An access is left out only for a parallel one. If that came before a later decrement, then so did this. So
+//! what is left out needs a record only between a count's first decrement and its end.
 
+use crate::calls::Site;
 use crate::check::history::{Access, Conflict};
-use crate::check::order::{Order, Task};
+use crate::check::order::{NO_TASK, Order, Task};
+use crate::check::past::Past;
 use crate::check::pieces;
 use crate::check::shadow::Record;
 use crate::report::Race;
-use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 const LINE: usize = 64;
-/// Bounds on memory and on time. Past either, nothing is excused until nothing is parallel.
+/// Bounds on memory and on time. Either ends a generation, and a count that outlives two is given up.
 const MOST_ENTRIES: usize = 1 << 16;
 const MOST_STEPS: usize = 1 << 21;
 
+/// An access to a line: its task, its site and whether it wrote.
+type Kind = (Task, Site, bool);
+const FIRST_KIND: Kind = (NO_TASK, 0, false);
+
+struct Count {
+    /// That of its first decrement.
+    generation: u32,
+    /// For each, the numbers that had been used, and what came before it.
+    decrements: Vec<(Task, Past)>,
+}
+
 #[derive(Default)]
 pub struct Owners {
-    /// From this task on, each access that a history leaves out is in `left_out`.
-    since: Option<Task>,
+    /// By line: a bit for each byte, and the generation of the latest access.
+    left_out: BTreeMap<(usize, Kind), (u64, u32)>,
+    /// By address. One that has been given up has no decrements.
+    counts: BTreeMap<usize, Count>,
+    /// The number of the others.
+    followed: usize,
     has_given_up: bool,
-    /// By line and task: one of the accesses, which is a write if any was, whether it wrote, and a bit for each byte of them all.
-    left_out: BTreeMap<(usize, Task), (Record, bool, u64)>,
-    /// By the address of a count.
-    covered: FxHashMap<usize, Vec<Range<Task>>>,
-    decrements: usize,
+    generation: u32,
+    /// What this generation has added to the two maps, and has done.
+    entries: usize,
     steps: usize,
     /// The counts of the disposals under way.
     disposing: Vec<usize>,
@@ -38,71 +55,127 @@ pub struct Owners {
     excused: Vec<(Race, bool)>,
 }
 
-fn bits(part: &Range<usize>) -> u64 {
+impl Count {
+    fn covers(&self, task: Task) -> bool {
+        let later = &self.decrements[self.decrements.partition_point(|it| it.0 <= task)..];
+        let mut since = NO_TASK;
+        later.iter().any(|(time, past)| past.has(task, std::mem::replace(&mut since, *time)))
+    }
+}
+
+fn lines(bytes: &Range<usize>) -> Range<(usize, Kind)> {
+    (bytes.start / LINE, FIRST_KIND)..(bytes.end.div_ceil(LINE), FIRST_KIND)
+}
+
+/// Those of the line's bytes that are among these, as some are.
+fn bits(line: usize, bytes: &Range<usize>) -> u64 {
+    let part = bytes.start.max(line * LINE)..bytes.end.min((line + 1) * LINE);
     u64::MAX >> (LINE - part.len()) << (part.start % LINE)
 }
 
 impl Owners {
     pub fn is_watching(&self) -> bool {
-        self.since.is_some()
+        self.followed > 0
     }
 
-    pub fn give_up(&mut self) {
-        let excused = std::mem::take(&mut self.excused);
-        *self = Owners { has_given_up: true, excused, ..Owners::default() };
+    /// Whether a race that is found now may be one that would have been excused, but for a limit.
+    pub fn is_in_doubt(&self) -> bool {
+        self.has_given_up && !self.disposing.is_empty()
+    }
+
+    /// Task numbers are about to change.
+    pub fn renumber(&mut self) {
+        self.end_generation();
+        self.end_generation();
     }
 
     pub fn end_region(&mut self) {
-        if self.is_watching() || self.has_given_up {
+        if !self.counts.is_empty() || self.has_given_up {
             *self = Owners::default();
         }
     }
 
-    fn spend(&mut self) {
-        self.steps += 1;
-        if self.steps > MOST_STEPS || self.left_out.len() + self.decrements > MOST_ENTRIES {
-            self.give_up();
+    #[cold]
+    fn end_generation(&mut self) {
+        let last = self.generation;
+        for count in self.counts.values_mut().filter(|it| it.generation < last) {
+            if !std::mem::take(&mut count.decrements).is_empty() {
+                (self.followed, self.has_given_up) = (self.followed - 1, true);
+            }
+        }
+        self.left_out.retain(|_, (_, generation)| *generation == last);
+        (self.generation, self.entries, self.steps) = (last + 1, 0, 0);
+    }
+
+    fn spend(&mut self, is_entry: bool) {
+        (self.entries, self.steps) = (self.entries + usize::from(is_entry), self.steps + 1);
+        if self.entries > MOST_ENTRIES || self.steps > MOST_STEPS {
+            self.end_generation();
         }
     }
 
     pub fn leave_out(&mut self, bytes: Range<usize>, access: &Access) {
-        for part in pieces(bytes, LINE) {
-            if self.is_watching() {
-                let key = (part.start / LINE, access.record.task());
-                let entry = self.left_out.entry(key).or_insert((access.record, false, 0));
-                if access.is_write && !entry.1 {
-                    (entry.0, entry.1) = (access.record, true);
-                }
-                entry.2 |= bits(&part);
-                self.spend();
+        let kind = (access.record.task(), access.record.site(), access.is_write);
+        for line in pieces(bytes.clone(), LINE).map(|part| part.start / LINE) {
+            if !self.is_watching() {
+                break;
             }
+            let entry = self.left_out.entry((line, kind)).or_default();
+            let before = std::mem::replace(entry, (entry.0 | bits(line, &bytes), self.generation));
+            self.spend(before.0 == 0 || before.1 != self.generation);
         }
     }
 
-    /// For a decrement that releases. The task goes on under a new number, which is not covered.
-    pub fn decrement(&mut self, count: usize, order: &mut Order) {
-        if !self.has_given_up {
-            let covered = order.own_numbers();
-            self.since.get_or_insert(covered.start);
-            self.covered.entry(count).or_default().push(covered);
-            order.take_number();
-            self.decrements += 1;
-            self.spend();
+    /// For a decrement that releases.
+    pub fn decrement(&mut self, address: usize, order: &mut Order) {
+        let is_first = !self.counts.contains_key(&address);
+        let new = Count { generation: self.generation, decrements: Vec::new() };
+        let count = self.counts.entry(address).or_insert(new);
+        if is_first || !count.decrements.is_empty() {
+            let (time, past) = (order.numbers_used(), order.take_past());
+            self.has_given_up |= !past.is_whole();
+            count.decrements.push((time, past));
+            self.followed += usize::from(is_first);
+            self.spend(true);
         }
     }
 
     /// The running task has seen that no other owner is left.
     pub fn begin_disposal(&mut self, count: usize) {
-        if self.covered.contains_key(&count) && !self.disposing.contains(&count) {
+        if self.counts.contains_key(&count) && !self.disposing.contains(&count) {
             self.disposing.push(count);
         }
     }
 
-    fn covers(&self, task: Task) -> bool {
-        let has_it = |count| {
-            self.covered.get(count).is_some_and(|all| all.iter().any(|r| r.contains(&task)))
+    /// The bytes' life has ended.
+    #[inline]
+    pub fn forget(&mut self, bytes: &Range<usize>) {
+        if !self.counts.is_empty() && !bytes.is_empty() {
+            self.remove(bytes);
+        }
+    }
+
+    #[inline(never)]
+    fn remove(&mut self, bytes: &Range<usize>) {
+        let mut removed = 0;
+        for (_, count) in self.counts.extract_if(bytes.clone(), |_, _| true) {
+            self.followed -= usize::from(!count.decrements.is_empty());
+            removed += count.decrements.len();
+        }
+        let is_used_up = |&(line, _): &(usize, Kind), (touched, _): &mut (u64, u32)| {
+            *touched &= !bits(line, bytes);
+            *touched == 0
         };
-        self.since.is_some_and(|since| task >= since) && self.disposing.iter().any(has_it)
+        removed += self.left_out.extract_if(lines(bytes), is_used_up).count();
+        self.entries = self.entries.saturating_sub(removed);
+        if !self.is_watching() {
+            self.left_out.clear();
+            (self.entries, self.steps) = (0, 0);
+        }
+    }
+
+    fn covers(&self, task: Task) -> bool {
+        self.disposing.iter().filter_map(|it| self.counts.get(it)).any(|count| count.covers(task))
     }
 
     /// Whether the conflict may be excused. The caller then also adds `uncovered`.
@@ -121,10 +194,9 @@ impl Owners {
         is_writing: bool,
         order: &Order,
     ) -> Option<Conflict> {
-        let lines = (bytes.start / LINE, 0)..(bytes.end.div_ceil(LINE), 0);
-        self.left_out.range(lines).find_map(|(&(line, task), &(record, is_write, touched))| {
-            let common =
-                touched & bits(&(bytes.start.max(line * LINE)..bytes.end.min((line + 1) * LINE)));
+        self.left_out.range(lines(&bytes)).find_map(|(&(line, kind), &(touched, _))| {
+            let ((task, site, is_write), common) = (kind, touched & bits(line, &bytes));
+            let record = Record::new(task, site);
             let address = line * LINE + common.trailing_zeros() as usize;
             (common != 0
                 && (is_write || is_writing)
@@ -140,17 +212,15 @@ impl Owners {
 
     /// Adds the races that are not excused after all. Gives one that is.
     pub fn free(&mut self, bytes: Range<usize>, races: &mut Vec<Race>) -> Option<Race> {
+        self.forget(&bytes);
         if self.disposing.is_empty() {
             return None;
         }
         self.excused
             .iter_mut()
             .for_each(|(race, is_freed)| *is_freed |= bytes.contains(&race.address));
-        let counts: Vec<usize> =
-            self.disposing.extract_if(.., |count| bytes.contains(count)).collect();
-        counts.iter().for_each(|count| _ = self.covered.remove(count));
-        let example =
-            self.excused.extract_if(.., |(_, is_freed)| *is_freed && !counts.is_empty()).last();
+        let ended = self.disposing.extract_if(.., |count| bytes.contains(count)).count();
+        let example = self.excused.extract_if(.., |(_, is_freed)| *is_freed && ended > 0).last();
         if self.disposing.is_empty() {
             self.end_disposals(races);
         }

@@ -251,7 +251,7 @@ impl Thread {
 
     #[cold]
     fn renumber(&mut self) {
-        self.owners.give_up();
+        self.owners.renumber();
         self.heap.renumber();
         let map = self.checker.renumber();
         self.initialisers.renumber(&map);
@@ -332,6 +332,7 @@ impl Thread {
     pub fn forget(&mut self, bytes: Range<usize>) {
         if !bytes.is_empty() {
             self.locks.forget(bytes.clone());
+            self.owners.forget(&bytes);
             self.checker.forget(bytes);
         }
     }

@@ -6,6 +6,7 @@ pub mod lock_set;
 #[cfg(test)]
 mod oracle;
 pub mod order;
+pub mod past;
 pub mod quick;
 pub mod shadow;
 

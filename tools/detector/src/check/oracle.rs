@@ -5,7 +5,8 @@
 use super::Checker;
 use super::history::Access;
 use super::lock_set::{Hold, Loan, Lock, LockSet, Mode};
-use super::order::{Origin, Task};
+use super::order::{NO_TASK, Origin, Task};
+use super::past::Past;
 use super::shadow::{GRAIN, PAGE, Record};
 use fastrand::Rng;
 use std::ops::Range;
@@ -28,11 +29,12 @@ struct Lent {
 /// A lock that is held throughout an access in every schedule, with a number for that time of holding it.
 type Guard = (Lock, Mode, usize);
 
-struct Past {
+struct Done {
     bytes: Range<usize>,
     is_write: bool,
     holds: Vec<Guard>,
     strand: usize,
+    task: Task,
     /// The children that it ran in, from the outermost on.
     children: Vec<Origin>,
     /// Bytes that have since become a new object.
@@ -48,7 +50,9 @@ struct Trace<'a> {
     write_chance: f32,
     may_renumber: bool,
     /// An access's site is its index here.
-    past: Vec<Past>,
+    past: Vec<Done>,
+    /// Each with the accesses so far, and the strands that preceded it.
+    taken: Vec<(Past, usize, u128)>,
     strands: usize,
     /// A bit for the running strand, which is the latest, and for each that precedes it.
     preceding: u128,
@@ -121,7 +125,8 @@ impl Trace<'_> {
             self.checker.access(bytes.clone(), &access, true);
         }
         let (strand, children) = (self.strands - 1, self.children.clone());
-        let new = Past { bytes, is_write, holds: guards, strand, children, forgotten: Vec::new() };
+        let (task, forgotten) = (record.task(), Vec::new());
+        let new = Done { bytes, is_write, holds: guards, strand, task, children, forgotten };
         self.judge(&new);
         self.past.push(new);
     }
@@ -135,7 +140,7 @@ impl Trace<'_> {
         }
     }
 
-    fn races_at(&self, old: &Past, new: &Past, address: usize) -> bool {
+    fn races_at(&self, old: &Done, new: &Done, address: usize) -> bool {
         (old.is_write || new.is_write)
             && self.preceding & 1 << old.strand == 0
             && !are_apart(&old.holds, &new.holds)
@@ -145,7 +150,7 @@ impl Trace<'_> {
     }
 
     /// Each conflict must be a race, and the trace's first race must give a conflict.
-    fn judge(&mut self, new: &Past) {
+    fn judge(&mut self, new: &Done) {
         let mut conflicts = std::mem::take(&mut self.checker.histories.conflicts);
         let is_kept = self.lent.as_ref().is_some_and(|lent| lent.lasts_until_sync);
         conflicts.retain(|conflict| conflict.unless.is_none() || !is_kept);
@@ -228,6 +233,8 @@ impl Trace<'_> {
         }
         if let Some(lent) = self.lent.take_if(|_| lends) {
             lent.loan.end(lent.lasts_until_sync);
+            // Unlike any program, this goes on after a loop's last iteration and before its sync.
+            self.checker.order.take_number();
             (0..2).filter(|_| !lent.lasts_until_sync).for_each(|_| self.access());
         }
         if ends != 0 {
@@ -247,6 +254,13 @@ impl Trace<'_> {
                     self.past.iter_mut().for_each(|old| old.forgotten.push(bytes.clone()));
                     self.checker.forget(bytes);
                 }
+                8 if !self.may_renumber => {
+                    self.taken.push((
+                        self.checker.order.take_past(),
+                        self.past.len(),
+                        self.preceding,
+                    ));
+                }
                 _ => self.access(),
             }
         }
@@ -265,6 +279,7 @@ fn run(seed: u64, checker: &mut Checker) -> bool {
         random,
         checker,
         past: Vec::new(),
+        taken: Vec::new(),
         strands: 1,
         preceding: 1,
         children: Vec::new(),
@@ -273,6 +288,14 @@ fn run(seed: u64, checker: &mut Checker) -> bool {
     };
     trace.scope(0);
     trace.body(0);
+    for (past, accesses, preceding) in &trace.taken {
+        for (index, it) in trace.past.iter().enumerate() {
+            assert_eq!(
+                past.has(it.task, NO_TASK),
+                index < *accesses && preceding >> it.strand & 1 != 0
+            );
+        }
+    }
     trace.has_race
 }
 

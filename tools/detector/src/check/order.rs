@@ -4,8 +4,8 @@
 //! descendants have an interval of numbers. That interval becomes parallel when the child returns,
 //! and is in series again at the sync. One bit for each number says which it is now.
 
+use super::past::Past;
 use crate::calls::Site;
-use std::ops::Range;
 
 pub type Task = u32;
 
@@ -80,12 +80,18 @@ pub struct Order {
     /// The children that have returned.
     runs: Vec<Run>,
     waits: Vec<Wait>,
+    /// The latest that was taken, the numbers used by then, and the first whose bit may since have changed.
+    past: Past,
+    past_time: Task,
+    changed_from: Task,
 }
 
 impl Order {
     pub fn new() -> Order {
         let (parallel, scopes, runs, waits) = (vec![1 << MARKER], vec![], vec![], vec![]);
-        Order { current: ROOT, next: ROOT + 1, parallel, scopes, runs, waits }
+        let (past, past_time, changed_from) = (Past::default(), NO_TASK, ROOT);
+        let (current, next) = (ROOT, ROOT + 1);
+        Order { current, next, parallel, scopes, runs, waits, past, past_time, changed_from }
     }
 
     #[inline(always)]
@@ -114,11 +120,35 @@ impl Order {
         self.next
     }
 
-    /// Numbers of the running task's own, or of descendants that it has waited for.
-    pub fn own_numbers(&self) -> Range<Task> {
-        match self.scopes.last().and_then(|scope| scope.child) {
-            Some((child, _)) => child..self.next,
-            None => self.current..self.current + 1,
+    /// All that has come before the running strand. It and its ancestors go on under new numbers.
+    pub fn take_past(&mut self) -> Past {
+        let mut past = self.past.until(self.changed_from, self.next);
+        let mut start = self.first_from(self.changed_from, 0);
+        while start < self.next {
+            let end = self.first_from(start, u64::MAX);
+            past = past.with(start..end, self.next);
+            start = self.first_from(end, 0);
+        }
+        (self.past, self.past_time, self.changed_from) = (past.clone(), self.next, self.next);
+        self.take_number();
+        past
+    }
+
+    /// The first number from `start` on whose bit is the one that fills `bits`, or else the next to be used.
+    fn first_from(&self, start: Task, bits: u64) -> Task {
+        let found = (start as usize / 64..self.parallel.len()).find_map(|index| {
+            let first = start.max(64 * index as Task);
+            let alike = !(self.parallel[index] ^ bits) >> (first % 64);
+            (alike != 0).then(|| first + alike.trailing_zeros())
+        });
+        found.map_or(self.next, |it| it.min(self.next))
+    }
+
+    /// For a parent that is about to go on.
+    #[inline(always)]
+    fn leave_past(&mut self) {
+        if self.current < self.past_time {
+            self.take_number();
         }
     }
 
@@ -138,6 +168,7 @@ impl Order {
     /// Until `end_wait`, what runs comes after the children from `first` on, but not after earlier ones.
     /// Unless it is final, a later wait may be for only some of them.
     pub fn wait_for(&mut self, first: Task, is_final: bool) {
+        self.leave_past();
         let (start, next) = (first as usize / 64, self.next);
         self.waits.push(Wait { start, words: self.parallel[start..].to_vec(), next, is_final });
         self.mark_from(first, 0);
@@ -146,6 +177,7 @@ impl Order {
     pub fn end_wait(&mut self) {
         let Wait { start, words, .. } = self.waits.pop().expect("a wait has begun");
         self.parallel[start..][..words.len()].copy_from_slice(&words);
+        self.changed_from = self.changed_from.min(ROOT.max(64 * start as Task));
     }
 
     pub fn is_waiting(&self) -> bool {
@@ -220,13 +252,17 @@ impl Order {
     pub fn end_child(&mut self) {
         let scope = self.scopes.last_mut().expect("a child has a scope");
         let (child, origin) = scope.child.take().expect("a child is running");
-        let is_full = self.runs.len() >= MOST_RUNS;
+        let (is_iteration, is_full) = (origin.iteration.is_some(), self.runs.len() >= MOST_RUNS);
         let origin = Origin { iteration: origin.iteration.filter(|_| !is_full), ..origin };
         if !self.runs[scope.first_run..].last_mut().is_some_and(|run| run.extend(child, origin)) {
             self.runs.push(Run::new(child, origin));
         }
         self.current = scope.parent;
         self.mark_from(child, u64::MAX);
+        // Nothing runs between two iterations.
+        if !is_iteration {
+            self.leave_past();
+        }
     }
 
     /// Ends the innermost scope, whose children have all returned.
@@ -235,11 +271,13 @@ impl Order {
         let scope = self.scopes.pop().expect("a sync has a scope");
         self.runs.truncate(scope.first_run);
         self.mark_from(scope.first, 0);
+        self.leave_past();
     }
 
     /// Gives each number from `first` on the bit that fills `bits`.
     #[inline]
     fn mark_from(&mut self, first: Task, bits: u64) {
+        self.changed_from = self.changed_from.min(first);
         let (last, earlier) =
             self.parallel[first as usize / 64..].split_last_mut().expect("it has a bit");
         let mut mask = u64::MAX << (first % 64);
