@@ -21,7 +21,7 @@ pub fn prefetch_lines(start: usize, lines: usize) {
     (0..lines).for_each(|line| prefetch_to_write(start.wrapping_add(64 * line)));
 }
 
-/// The same for all of a value that starts a line.
+/// The same for as many lines as a value would fill.
 #[inline(always)]
 pub fn prefetch<T>(value: *const T) {
     prefetch_lines(value as usize, size_of::<T>().div_ceil(64));

@@ -21,9 +21,9 @@ pub fn reset_after_fork(alone: &Alone) {
 
 pub struct Spares {
     own: LocalList<Table>,
-    /// The next to be lent, if that has been prepared, and whether any has been lent since.
+    /// The next to be lent, if that has been prepared, and whether none had come back in time for that.
     next: Cell<Option<Owned<Table>>>,
-    has_lent: Cell<bool>,
+    has_too_few: Cell<bool>,
     /// The one field that other workers use.
     returned: Padded<GlobalList<Table>>,
 }
@@ -33,28 +33,23 @@ impl Spares {
         Spares {
             own: LocalList::new(),
             next: Cell::new(None),
-            has_lent: Cell::new(false),
+            has_too_few: Cell::new(false),
             returned: Padded(GlobalList::new()),
         }
     }
 
-    fn any(&self) -> Owned<Table> {
-        self.returned.take().or_else(|| self.own.take(&GLOBAL)).unwrap_or_else(Table::new)
-    }
-
-    /// For a worker with time to spare, whose next strand is likely to need a table if its last did. One that
-    /// another worker has emptied is in that one's cache.
+    /// For a worker that is between two parts of loops. A table that another has emptied is in that one's cache.
     pub fn prepare(&self) {
-        if self.has_lent.take() {
-            let table = self.any();
-            table.prefetch();
-            self.next.set(Some(table));
-        }
+        let next = self.next.take().or_else(|| self.returned.take().inspect(|it| it.prefetch()));
+        self.has_too_few.set(next.is_none());
+        self.next.set(next);
     }
 
     pub(super) fn take(&'static self) -> Owned<Table> {
-        let table = self.next.take().unwrap_or_else(|| self.any());
-        self.has_lent.set(true);
+        let table = (self.next.take())
+            .or_else(|| if self.has_too_few.take() { None } else { self.returned.take() })
+            .or_else(|| self.own.take(&GLOBAL))
+            .unwrap_or_else(Table::new);
         table.lender.set(Some(&self.returned));
         table
     }

@@ -151,8 +151,8 @@ impl Loop {
         self.rate.saturating_mul(time) >> 20
     }
 
-    /// Compares a run that was helped with the time that it would have taken alone. Only a trial tells that,
-    /// since the first strand's iterations may be the lightest.
+    /// Compares a run that was helped with the time that it would have taken alone. Only a run alone tells
+    /// that, since the first strand's iterations may be the lightest.
     #[inline]
     fn judge(&mut self, run: &Run) {
         let alone = Loop { rate: self.rate_alone, ..*self };
@@ -241,6 +241,10 @@ impl Loops {
             - share.saturating_mul(now_known.shift.min(0).unsigned_abs().into()) / u64::from(STEPS);
         now_known.rate = run.own.max(share).max(1).saturating_mul(1 << 20) / time;
         if run.workers == 1 {
+            // It may have been interrupted, so a trial soon follows.
+            if now_known.rate < now_known.rate_alone / 4 * 3 {
+                now_known.helped = 0;
+            }
             now_known.rate_alone = now_known.rate;
         } else if run.own < run.count && run.elapsed < DOUBTFUL_LOOP {
             now_known.judge(run);

@@ -200,3 +200,13 @@ fn a_loop_whose_first_half_is_light_keeps_the_help_that_it_gains_by() {
         assert!(loops.alone(BODY, count, 2, false, || 0).is_none());
     }
 }
+
+#[test]
+fn an_interrupted_run_does_not_make_help_seem_a_gain_for_long() {
+    let mut machine = Machine { sharing: 2000, slowdown: 1.4, ..Machine::new(2) };
+    let helped =
+        |machine: &mut Machine| (0..1000).filter(|_| machine.run(2000, 1000, 1000) < 2000).count();
+    assert!(helped(&mut machine) < 50);
+    machine.run(2000, 1000, 10_000);
+    assert!(helped(&mut machine) < 50);
+}
