@@ -355,10 +355,11 @@ impl Ending {
         self.full_frame.home().frame
     }
 
-    /// Whether this is the child that was running when the frame was first stolen.
+    /// Whether this is the child that was running when the frame was first stolen. The frame's home would
+    /// tell too, but for a cache miss.
     #[inline]
     pub fn is_at_home(&self) -> bool {
-        self.role != Role::Offered && self.fiber == self.full_frame.home().fiber
+        self.fiber.strand.full_frame.get() != Some(self.full_frame)
     }
 
     /// Leaves `outcome` in the join. `merge` gets a left and a right one.

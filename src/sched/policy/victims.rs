@@ -9,6 +9,9 @@ use core::cell::Cell;
 pub const FEW: u32 = 8;
 /// How far through the list a thief goes for a victim that is near.
 const REACH: usize = 64;
+/// About 1 µs. A loop that spawns tasks of 50 ns is 1.7 times as fast with these pauses, and at half as many, 1.6.
+const PAUSES: u32 = 32;
+const MOST_LOSSES: u32 = 4;
 
 /// Where a worker last ran: a NUMA node, and a block of processors that are likely to share a cache.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,19 +27,35 @@ impl Place {
     }
 }
 
-/// One thief's random numbers.
-pub struct Victims(Cell<u32>);
+/// One thief's.
+pub struct Victims {
+    random: Cell<u32>,
+    /// The claims that it has lost to their victims since its last steal.
+    losses: Cell<u32>,
+}
 
 impl Victims {
     pub fn new(seed: u32) -> Victims {
-        Victims(Cell::new(seed))
+        Victims { random: Cell::new(seed), losses: Cell::new(0) }
+    }
+
+    /// Gives the pauses to make. Children that end before a claim can stand are too short to gain by a steal,
+    /// and each claim costs their worker several cache misses. One such may be chance.
+    #[inline]
+    pub fn lost_to_victim(&self) -> u32 {
+        PAUSES * self.losses.replace(MOST_LOSSES.min(self.losses.get() + 1))
+    }
+
+    #[inline]
+    pub fn stole(&self) {
+        self.losses.set(0);
     }
 
     /// The multiplier and increment are those of Numerical Recipes' generator; only the high bits are used.
     #[inline]
     fn below(&self, limit: usize) -> usize {
-        self.0.set(self.0.get().wrapping_mul(1_664_525).wrapping_add(1_013_904_223));
-        (self.0.get() as usize * limit) >> u32::BITS
+        self.random.set(self.random.get().wrapping_mul(1_664_525).wrapping_add(1_013_904_223));
+        (self.random.get() as usize * limit) >> u32::BITS
     }
 
     /// Every index below `deques` once. An odd stride goes through all of a power of two.

@@ -224,6 +224,12 @@ impl<'a> Stealer<'a> {
         (is_at_rest(exc) && exc & HEAD < self.tail.load(Relaxed)).then_some(exc)
     }
 
+    /// Whether no thief has taken the slot that `peek` saw, or is taking it. It may be wrong either way.
+    #[inline]
+    pub fn is_still(self, seen: usize) -> bool {
+        self.exc.load(Relaxed) == seen
+    }
+
     /// Asks for a call at the owner's next pop. It is only a hint: a claim takes the request away.
     pub fn request_call(self) {
         let requested = |exc| (exc & !HEAD == 0).then_some(exc | CALL_REQUESTED);

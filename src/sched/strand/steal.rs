@@ -3,7 +3,7 @@
 use super::{adoption, offer};
 use crate::abi::Frame;
 use crate::abi::layout::{HAS_CAUGHT, MOVED, STOLEN, UNSYNCHED};
-use crate::arch::{Context, Jump, Next};
+use crate::arch::{self, Context, Jump, Next};
 use crate::exception::{AtSpawn, State};
 use crate::free_list::{Owned, Ref};
 use crate::log::Activity;
@@ -61,6 +61,8 @@ fn attempt(thief: Worker, victim: Peer, seen: usize) -> Next {
         return None;
     }
     let won = victim.rob(seen, thief, || {
+        // A loop of spawns offers one frame again and again. Its lines then come while the slot's does.
+        arch::prefetch_lines(thief.local().last_stolen.get(), 2);
         may_rob(thief, victim) && {
             fiber = fiber.take().or_else(|| spares.map_for_thief());
             fiber.as_ref().is_some_and(|it| it.map_pedigrees())
@@ -81,6 +83,9 @@ fn attempt(thief: Worker, victim: Peer, seen: usize) -> Next {
             Some(state) => return start(thief, victim, won, state, fiber),
             None => decline(victim, won),
         },
+        None if victim.stealer().is_still(seen) => {
+            (0..thief.local().victims.lost_to_victim()).for_each(|_| core::hint::spin_loop());
+        }
         None => {}
     }
     spares.put_fiber(fiber);
@@ -137,6 +142,8 @@ fn start(thief: Worker, victim: Peer, won: Won, state: AtSpawn, fiber: Owned<Fib
     let state = fiber.strand.exceptions.begin_stolen(state, fiber.stack.bounds().end);
     thief.log().begin_at(Activity::Stolen { victim: victim.tag() as u32 }, || frame.place());
     let fiber = won.join(fiber, || full_frame_in_hand(thief));
+    thief.local().last_stolen.set(frame.address());
+    thief.local().victims.stole();
     continue_on(thief, fiber, (frame, saved), region, state)
 }
 

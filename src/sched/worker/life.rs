@@ -55,6 +55,7 @@ impl Unbound {
             part: Cell::new(None),
             allowances: Allowances::new(),
             was_offered_work: Cell::new(false),
+            last_stolen: Cell::new(0),
             booking: Cell::new(None),
             left_child: Cell::new(None),
             pinned_by: Cell::new(NO_MARK),

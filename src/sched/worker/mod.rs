@@ -108,6 +108,8 @@ pub struct Local {
     /// The mark of the thread's latest pinned call or frame that it has yet to go on from.
     pub pinned_by: Cell<usize>,
     pub victims: Victims,
+    /// The address of the last frame that it stole. It is only a hint.
+    pub last_stolen: Cell<usize>,
     /// For the sync that is being resumed to raise.
     pub pending: Cell<Option<Exception>>,
     /// For the unwind that is being interrupted or resumed.
