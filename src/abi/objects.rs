@@ -70,6 +70,12 @@ pub fn for_each(mut visit: impl FnMut(Object)) {
     unsafe { libc::dl_iterate_phdr(Some(call), (&raw mut visit).cast()) };
 }
 
+pub fn any(test: impl Fn(&Object) -> bool) -> bool {
+    let mut is_any = false;
+    for_each(|object| is_any = is_any || test(&object));
+    is_any
+}
+
 weak_symbols! {
     fn debug() -> ["_r_debug"]
 }
@@ -113,6 +119,10 @@ fn for_each_unlocked(mut visit: impl FnMut(Object)) {
 }
 
 impl Object<'_> {
+    pub fn file_name(&self) -> &[u8] {
+        self.path().to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default()
+    }
+
     /// Empty for the executable.
     pub fn path(&self) -> &CStr {
         self.path

@@ -128,15 +128,13 @@ fn can_start_threads(starters: &[&str]) -> bool {
     const PASSED_OVER: [&str; 7] =
         ["libc.so", "libpthread.so", "libgcc_s.", "libstdc++.", "libc++.", "libopencilk", "malloc"];
 
-    let mut can_start = false;
-    objects::for_each(|object| {
-        let file = object.path().to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+    objects::any(|object| {
+        let file = object.file_name();
         let is = |name: &&str| file.windows(name.len()).any(|part| part == name.as_bytes());
-        can_start |= !object.is_ours()
+        !object.is_ours()
             && !PASSED_OVER.iter().any(is)
-            && starters.iter().any(|name| object.has_string(name.as_bytes()));
-    });
-    can_start
+            && starters.iter().any(|name| object.has_string(name.as_bytes()))
+    })
 }
 
 fn admit(object: &Object, release: Release) {

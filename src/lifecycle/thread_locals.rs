@@ -45,13 +45,9 @@ const SHIELDED: [&str; 3] = ["__cilkrts_", "_ZSt11__once_call", "_ZSt15__once_ca
 
 /// Whether an object with plain scopes may keep something of one thread's across a spawn.
 pub fn are_reached_by_scopes() -> bool {
-    is_any(|object| object.names(PLAIN_SCOPES) && !is_of_system(object) && are_reached_by(object))
-}
-
-fn is_any(test: impl Fn(&Object) -> bool) -> bool {
-    let mut is_any = false;
-    objects::for_each(|object| is_any = is_any || test(&object));
-    is_any
+    objects::any(|object| {
+        object.names(PLAIN_SCOPES) && !is_of_system(object) && are_reached_by(object)
+    })
 }
 
 fn are_reached_by(object: &Object) -> bool {
@@ -63,13 +59,12 @@ fn are_reached_by(object: &Object) -> bool {
 
 /// Where the static library is part of an object, its variables pass for the program's.
 pub fn are_in_use() -> bool {
-    is_any(|object| {
+    objects::any(|object| {
         !is_of_system(object)
             && (object.thread_local_bytes() > 0 || GATEWAYS.iter().any(|name| object.names(name)))
     })
 }
 
 fn is_of_system(object: &Object) -> bool {
-    let file = object.path().to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
-    SYSTEM_LIBRARIES.iter().any(|name| file.starts_with(name.as_bytes()))
+    SYSTEM_LIBRARIES.iter().any(|name| object.file_name().starts_with(name.as_bytes()))
 }
