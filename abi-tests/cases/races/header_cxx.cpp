@@ -35,6 +35,13 @@ SCENARIO(two_iterations) {
     });
 }
 
+//@ scenario: iterations_beyond_the_signed_range
+//@ status: 66
+//@ stderr contains: iterations 18446744073709551600 and 18446744073709551601
+SCENARIO(iterations_beyond_the_signed_range) {
+    caracal::parallel_for(-16ul, -14ul, [](unsigned long) { first_access(&shared); });
+}
+
 //@ scenario: a_handler_comes_after_children_and_iterations
 //@ stderr contains: detected 0 distinct races
 SCENARIO(a_handler_comes_after_children_and_iterations) {

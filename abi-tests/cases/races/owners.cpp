@@ -1,4 +1,5 @@
 // What -fsanitize=cilk makes of a reference count's last owner.
+#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -40,6 +41,117 @@ SCENARIO(right_programs) {
     }
 }
 
+struct node {
+    std::vector<long> values = std::vector<long>(4);
+    std::shared_ptr<node> next;
+    std::weak_ptr<node> itself;
+    ~node() { cilk_for (int i = 0; i < 4; i++) values[i] = 0; }
+};
+
+NOINLINE void walk(std::shared_ptr<node> list) {
+    for (std::shared_ptr<node> at = list; at; at = at->next)
+        look(at->values.data());
+}
+
+NOINLINE void walk_if_alive(std::weak_ptr<node> list) { walk(list.lock()); }
+
+//@ scenario: shared_tails_weak_references_and_parallel_destructors
+//@ stderr contains: detected 0 distinct races
+SCENARIO(shared_tails_weak_references_and_parallel_destructors) {
+    for (int kind = 0; kind < 3; kind++) {
+        auto head = std::make_shared<node>(), tail = head->next = std::make_shared<node>();
+        head->itself = head;
+        std::weak_ptr<node> observer = kind ? head : nullptr;
+        cilk_spawn walk(head);
+        cilk_spawn walk_if_alive(observer);
+        cilk_spawn walk(std::move(head));
+        walk(std::move(tail));
+        if (kind == 2)
+            observer.reset();
+        cilk_sync;
+    }
+}
+
+NOINLINE void fill(std::shared_ptr<std::vector<int>> all) {
+    cilk_for (size_t i = 0; i < all->size(); i++)
+        (*all)[i] = 1;
+}
+
+//@ scenario: an_object_that_many_iterations_have_written
+//@ stderr contains: detected 0 distinct races
+SCENARIO(an_object_that_many_iterations_have_written) {
+    auto all = std::make_shared<std::vector<int>>(100000);
+    cilk_spawn fill(all);
+    all.reset();
+}
+
+struct counted {
+    std::atomic<int> owners{2};
+    volatile long uses = 0;
+};
+
+NOINLINE void check_use_and_drop(counted *object) {
+    CHECK(object->owners > 0);
+    object->uses = 1;
+    if (--object->owners == 0)
+        delete object;
+}
+
+//@ scenario: a_look_at_the_count_begins_no_disposal
+//@ status: 66
+//@ stderr contains: object->uses = 1
+SCENARIO(a_look_at_the_count_begins_no_disposal) {
+    counted *object = new counted;
+    cilk_spawn check_use_and_drop(object);
+    check_use_and_drop(object);
+}
+
+NOINLINE void retain_and_release(counted *object) {
+    object->owners++ /* too late */;
+    if (--object->owners == 0)
+        delete object;
+}
+
+//@ scenario: a_child_that_takes_its_reference_too_late
+//@ status: 66
+//@ stderr contains: too late */
+SCENARIO(a_child_that_takes_its_reference_too_late) {
+    counted *object = new counted;
+    object->owners = 1;
+    cilk_spawn retain_and_release(object);
+    if (--object->owners == 0)
+        delete object;
+}
+
+struct job : std::enable_shared_from_this<job> {
+    __attribute__((noinline)) void run() { opaque((long)shared_from_this().get()); }
+};
+
+//@ scenario: a_child_that_asks_the_object_for_its_reference
+//@ status: 66
+//@ stderr contains: job::run
+SCENARIO(a_child_that_asks_the_object_for_its_reference) {
+    auto own = std::make_shared<job>();
+    job *object = own.get();
+    cilk_spawn object->run();
+    own.reset();
+}
+
+NOINLINE void look_elsewhere(pointer, const long *place) { look(place); }
+
+//@ scenario: a_disposal_does_not_last_as_long_as_a_weak_reference
+//@ status: 66
+//@ stderr contains: delete other
+SCENARIO(a_disposal_does_not_last_as_long_as_a_weak_reference) {
+    pointer own = std::make_shared<long>(0);
+    std::weak_ptr<long> observer = own;
+    long *other = new long(0);
+    cilk_spawn look_elsewhere(own, other);
+    own.reset();
+    delete other;
+    observer.reset();
+}
+
 //@ scenario: more_objects_than_are_followed_at_once
 //@ stderr contains: detected 0 distinct races
 SCENARIO(more_objects_than_are_followed_at_once) {
@@ -55,9 +167,9 @@ SCENARIO(more_objects_than_are_followed_at_once) {
 
 //@ scenario: a_count_that_is_given_up_is_named
 //@ status: 66
-//@ stderr contains: lived too long to be followed
+//@ stderr contains: had too much use to be followed
 SCENARIO(a_count_that_is_given_up_is_named) {
-    std::vector<pointer> all(100000, std::make_shared<long>(0));
+    std::vector<pointer> all(200000, std::make_shared<long>(0));
     cilk_for (size_t i = 0; i < all.size(); i++)
         look_and_drop(all[i]);
 }

@@ -52,7 +52,7 @@ pub struct Heap {
     span: usize,
     /// The bytes of the program's blocks, with those in the quarantine, and the most that it has had without.
     allocated: usize,
-    most_in_use: usize,
+    pub most_in_use: usize,
     has_overflowed: bool,
 }
 
@@ -81,6 +81,13 @@ impl Heap {
         self.quarantine
             .extend(private.into_iter().map(|((_, start), end)| ((NO_TASK, start), end)));
     }
+}
+
+/// The block that has this address among its first words.
+pub fn block_near(address: usize) -> Option<Range<usize>> {
+    let (shared, word) = (shared(), size_of::<usize>());
+    let mut starts = (0..3).map(|back| (address / word - back) * word);
+    starts.find_map(|start| Some(start..start + shared.blocks.get(&start)?.size as usize))
 }
 
 /// The pages that lie wholly within the bytes.

@@ -39,7 +39,7 @@ impl Thread {
         let is_kept = self.initialisers.running.is_empty()
             || self.hold_flag(&bytes, is_write, &mut locks, pc);
         if is_write && !(self.locks.set.is_empty() && self.initialisers.running.is_empty()) {
-            self.heap.publish();
+            self.publish();
         }
         if let Some(left) = self.reducing {
             self.note_reduction(left, bytes.clone(), is_write, !locks.is_empty(), pc);
@@ -63,7 +63,16 @@ impl Thread {
         let access = Access { record, is_write: true, locks };
         self.checker.free(bytes.clone(), &access, is_kept);
         self.settle(bytes.clone(), &access, true);
-        if let Some(race) = self.owners.free(bytes, &mut self.reporter.due) {
+        let order = &self.checker.order;
+        let late = self.owners.late_retains(bytes.clone(), order);
+        self.reporter.due.extend(late.iter().map(|it| Race::new(it, &access, true, order)));
+        self.owners.forget(&bytes);
+        self.end_object(&bytes);
+    }
+
+    /// For bytes that no owner will use again.
+    pub fn end_object(&mut self, bytes: &Range<usize>) {
+        if let Some(race) = self.owners.end_object(bytes, &mut self.reporter.due) {
             self.note_once(Gap::LastOwner, race.later.site);
         }
         self.report_due();
@@ -137,7 +146,7 @@ impl Thread {
         if let Some(excused) = conflict.unless.and_then(|lock| self.locks.excused_by(lock)) {
             excused.get_or_insert_with(|| Box::new(race()));
         } else if self.owners.may_excuse(conflict) {
-            self.owners.excuse(race());
+            self.owners.excuse(race(), is_free);
         } else if self.is_news(conflict.address, conflict.record.site(), access.record.site()) {
             let race = Race::new(conflict, access, is_free, &self.checker.order);
             self.report(&race);

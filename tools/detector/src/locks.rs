@@ -60,8 +60,6 @@ pub struct Locks {
     /// Code that took something for good, or did not wait for it.
     not_locking: FxHashSet<Site>,
     tried: FxHashSet<Site>,
-    /// For each call that tries a lock, whether it is known to go on until it has that.
-    pub insists: FxHashMap<Site, bool>,
     /// The locks that this region has taken by a call that could have failed, each with its place.
     pub fallible: FxHashMap<usize, Site>,
 }

@@ -234,7 +234,6 @@ impl Thread {
 
     #[inline(always)]
     pub fn spawn(&mut self, pc: usize, iteration: Option<i64>) {
-        self.owners.end_disposals(&mut self.reporter.due);
         let site = self.calls.site(pc);
         self.checker.order.spawn(Origin { site, iteration, is_unsigned: false });
         self.parents.push(self.locks.begin_child(self.checker.order.depth()));
@@ -251,7 +250,7 @@ impl Thread {
 
     #[cold]
     fn renumber(&mut self) {
-        self.owners.renumber();
+        self.owners.renumber(&mut self.reporter.due);
         self.heap.renumber();
         let map = self.checker.renumber();
         self.initialisers.renumber(&map);
@@ -276,7 +275,7 @@ impl Thread {
             return;
         }
         let parent = self.parents.pop().expect("a child is running");
-        self.owners.end_disposals(&mut self.reporter.due);
+        self.owners.end_child(self.checker.order.running_child(), &mut self.reporter.due);
         self.locks.end_child(parent, &mut self.reporter.due);
         self.report_due();
         self.release_blocks_of_child();
@@ -308,13 +307,19 @@ impl Thread {
     #[inline(never)]
     fn end_region(&mut self) {
         self.end_trial();
-        self.owners.end_disposals(&mut self.reporter.due);
-        self.owners.end_region();
+        self.owners.end_region(&mut self.reporter.due);
         self.initialisers.end_region();
         self.checker.watches_left_out = false;
         self.locks.end_region(&mut self.reporter.due);
         self.report_due();
         self.empty_quarantine();
+    }
+
+    /// A parallel strand may come to know of what this one has made, without a race.
+    #[inline(always)]
+    pub fn publish(&mut self) {
+        self.heap.publish();
+        self.owners.publish();
     }
 
     /// Frees all but the latest merged views. A pointer to one of those is still seen to race.

@@ -50,7 +50,8 @@ impl Past {
             return last.earlier.with(last.tasks.start..tasks.end, time);
         }
         let count = self.0.as_ref().map_or(0, |last| last.count) + 1;
-        let earlier = if count % MOST_INTERVALS == 0 { Past::default() } else { self.clone() };
+        let earlier =
+            if count.is_multiple_of(MOST_INTERVALS) { Past::default() } else { self.clone() };
         Past(Some(Rc::new(Interval { tasks, time, count, earlier })))
     }
 

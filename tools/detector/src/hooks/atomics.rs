@@ -1,6 +1,7 @@
 //! ThreadSanitizer's hooks for atomic operations, which must carry them out too. Each is done in the
 //! strongest order, and is checked as an access that holds a lock common to all of them.
 
+use crate::heap;
 use crate::report::Gap;
 use crate::settings::SETTINGS;
 use crate::thread::{self, Thread};
@@ -63,7 +64,7 @@ impl Thread {
             if SETTINGS.trusts_atomics { self.locks.with_atomic() } else { self.locks.set.clone() };
         self.access_holding(address..address + size, new.is_some(), locks, pc);
         if new.is_some_and(|value| value >= LOWEST_ADDRESS) && size >= size_of::<usize>() {
-            self.heap.publish();
+            self.publish();
         }
         // A static variable's guard is first looked at inline.
         if size == 1 && new.is_none() && old != Some(0) && order.acquires() {
@@ -73,19 +74,37 @@ impl Thread {
             (_, Some(0)) if self.locks.is_presumed(address) => self.unlock(address, order),
             (Some(0), Some(1..)) if may_lock && order.acquires() => self.lock(address, pc),
             (Some(old), Some(new)) if old.checked_sub(1) == Some(new) && order.releases() => {
-                self.owners.decrement(address, &mut self.checker.order);
-                if new == 0 {
-                    self.owners.begin_disposal(address);
-                }
+                self.release_reference(address, new == 0, pc)
+            }
+            (Some(old @ 1..), Some(new))
+                if new.wrapping_sub(1) == old && self.locks.set.is_empty() =>
+            {
+                self.owners.retain(address, self.calls.site(pc), may_lock, &mut self.checker.order);
                 self.renumber_if_due();
-                self.checker.watches_left_out = self.owners.is_watching();
             }
             // The C++ library first looks at two counts at once, and spares a sole owner the decrement.
-            (Some(old), None) if old as u32 == 1 && order.acquires() => {
-                self.owners.begin_disposal(address)
+            (Some(old), None) if old as u32 == 1 && order.acquires() && old >> 32 <= 1 => {
+                self.owners.see_sole_owner(address, &self.checker.order, &mut self.reporter.due)
             }
             _ => {}
         }
+    }
+
+    fn release_reference(&mut self, count: usize, is_last: bool, pc: usize) {
+        let (heap, order) = (self.heap.most_in_use, &mut self.checker.order);
+        self.owners.release(count, heap, order, &mut self.reporter.due);
+        if let Some(block) = self.owners.strong_count_beside(count).and_then(heap::block_near) {
+            // The object may hold weak references to itself, which end before the disposal does.
+            let site = self.calls.site(pc);
+            if !self.is_within(site, "std::_Sp_counted_base::_M_weak_release") {
+                self.end_object(&block);
+            }
+        }
+        if is_last {
+            self.owners.begin_disposal(count, &self.checker.order);
+        }
+        self.renumber_if_due();
+        self.checker.watches_left_out = self.owners.is_watching();
     }
 
     fn lock(&mut self, address: usize, pc: usize) {

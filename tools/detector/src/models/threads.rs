@@ -6,7 +6,7 @@ use crate::calls::Site;
 use crate::check::lock_set::Mode;
 use crate::once::Running;
 use crate::process;
-use crate::report::{self, Gap};
+use crate::report::Gap;
 use std::ffi::c_int;
 
 /// To take a lock is to read it, and to make or destroy one is to write it.
@@ -50,7 +50,7 @@ fn note_fallible(v: &mut Visit) -> Option<Site> {
     let site = (v.thread.is_checking() && v.thread.is_checked_code(pc))
         .then(|| v.thread.calls.site(pc))?;
     // That tries again until it has all its locks, so the program never sees another answer.
-    if *v.thread.locks.insists.entry(site).or_insert_with(|| report::log().is_in_std_lock(site)) {
+    if v.thread.is_within(site, "std::lock") {
         return None;
     }
     v.thread.locks.fallible.insert(lock, site);

@@ -69,7 +69,7 @@ impl Display for Gap {
             Gap::Initialiser => "Initialisers that run once wrote too much to record, so later code is trusted to wait for them",
             Gap::SpinLock => "An atomic variable was taken for a spin lock",
             Gap::LastOwner => "A free was taken for that of a reference count's last owner",
-            Gap::ManyOwners => "A reference count lived too long to be followed, so a report about its last owner may be false",
+            Gap::ManyOwners => "A reference count had too much use to be followed, so a report about its last owner may be false",
             Gap::Pedigrees => "Pedigrees, and so the numbers drawn from them, differ from those of an ordinary run",
         })
     }

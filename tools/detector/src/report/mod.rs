@@ -15,7 +15,7 @@ use crate::loaded;
 use crate::settings::SETTINGS;
 use crate::shared::shared;
 use crate::thread::Thread;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use source::{Place, Sources};
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
@@ -64,6 +64,10 @@ impl Race {
             is_in_reduction: order.is_waiting(),
         }
     }
+
+    pub fn sites(&self) -> [Site; 2] {
+        [self.earlier.site, self.later.site]
+    }
 }
 
 /// What a thread knows, so that it need not ask again.
@@ -72,6 +76,7 @@ pub struct Reporter {
     /// Races that have lost their excuse.
     pub due: Vec<Race>,
     reported: FxHashSet<(Site, Site)>,
+    within: FxHashMap<(Site, &'static str), bool>,
     /// Addresses of unchecked code that has been dealt with.
     pub met: FxHashSet<usize>,
     /// Functions that were called through a pointer, each with whether it was given memory.
@@ -142,12 +147,6 @@ impl Log {
     pub fn is_one_line(&mut self, a: Site, b: Site) -> bool {
         let [a, b] = [a, b].map(|site| source::own(&self.places(site)).first().cloned());
         a == b
-    }
-
-    /// Whether it is in `std::lock`, with none of the program's code between.
-    pub fn is_in_std_lock(&mut self, site: Site) -> bool {
-        let is_lock = |place: &Place| text::short(&place.function) == "std::lock";
-        self.places(site).iter().take_while(|place| place.is_in_library()).any(is_lock)
     }
 
     pub fn has_races(&self) -> bool {
@@ -226,6 +225,15 @@ impl Thread {
         if !self.reporter.due.is_empty() {
             self.report_all_due();
         }
+    }
+
+    /// Whether the site is in that function of a library's, with none of the program's code between.
+    pub fn is_within(&mut self, site: Site, function: &'static str) -> bool {
+        *self.reporter.within.entry((site, function)).or_insert_with(|| {
+            let places = log().places(site);
+            let mut own = places.iter().take_while(|place| place.is_in_library());
+            own.any(|place| text::short(&place.function) == function)
+        })
     }
 
     #[cold]
