@@ -72,6 +72,22 @@ SCENARIO(shared_tails_weak_references_and_parallel_destructors) {
     }
 }
 
+NOINLINE void observe(std::weak_ptr<std::atomic<int>> weak) {
+    if (const auto hits = weak.lock())
+        ++*hits, ++*hits;
+}
+
+NOINLINE void own_and_observe(std::shared_ptr<std::atomic<int>> own) { observe(own); }
+
+//@ scenario: a_counter_in_an_object_that_a_weak_reference_has_left
+//@ stderr contains: detected 0 distinct races
+SCENARIO(a_counter_in_an_object_that_a_weak_reference_has_left) {
+    auto hits = std::make_shared<std::atomic<int>>(0);
+    cilk_spawn observe(hits);
+    cilk_spawn own_and_observe(hits);
+    hits.reset();
+}
+
 NOINLINE void fill(std::shared_ptr<std::vector<int>> all) {
     cilk_for (size_t i = 0; i < all->size(); i++)
         (*all)[i] = 1;
@@ -104,6 +120,19 @@ SCENARIO(a_look_at_the_count_begins_no_disposal) {
     counted *object = new counted;
     cilk_spawn check_use_and_drop(object);
     check_use_and_drop(object);
+}
+
+NOINLINE void use_while_counted(counted *object) { ++object->owners, look(&object->uses), --object->owners; }
+
+//@ scenario: a_count_of_users_that_falls_to_zero_between_them
+//@ status: 66
+//@ stderr contains: * Free
+SCENARIO(a_count_of_users_that_falls_to_zero_between_them) {
+    counted *object = new counted;
+    object->owners = 0;
+    cilk_spawn use_while_counted(object);
+    use_while_counted(object);
+    delete object;
 }
 
 NOINLINE void retain_and_release(counted *object) {

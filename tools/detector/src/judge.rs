@@ -64,7 +64,7 @@ impl Thread {
         self.checker.free(bytes.clone(), &access, is_kept);
         self.settle(bytes.clone(), &access, true);
         let order = &self.checker.order;
-        let late = self.owners.late_retains(bytes.clone(), order);
+        let late = self.owners.late_retains(&bytes, order);
         self.reporter.due.extend(late.iter().map(|it| Race::new(it, &access, true, order)));
         self.owners.forget(&bytes);
         self.end_object(&bytes);

@@ -76,15 +76,19 @@ impl Thread {
             (Some(old), Some(new)) if old.checked_sub(1) == Some(new) && order.releases() => {
                 self.release_reference(address, new == 0, pc)
             }
-            (Some(old @ 1..), Some(new))
-                if new.wrapping_sub(1) == old && self.locks.set.is_empty() =>
+            // A flag may hand a reference over.
+            (None, Some(_)) if order.releases() => self.owners.publish(),
+            (Some(0), Some(1)) => self.owners.restart(address),
+            (Some(old), Some(new))
+                if old.checked_add(1) == Some(new) && self.locks.set.is_empty() =>
             {
                 self.owners.retain(address, self.calls.site(pc), may_lock, &mut self.checker.order);
                 self.renumber_if_due();
             }
-            // The C++ library first looks at two counts at once, and spares a sole owner the decrement.
-            (Some(old), None) if old as u32 == 1 && order.acquires() && old >> 32 <= 1 => {
-                self.owners.see_sole_owner(address, &self.checker.order, &mut self.reporter.due)
+            // libstdc++ first looks at both counts at once, and spares a sole owner the decrements.
+            (Some(old @ (1 | 0x1_0000_0001)), None) if order.acquires() => {
+                let counts = &[address, address + 4][..if old == 1 { 1 } else { 2 }];
+                self.owners.see_sole_owner(counts, &self.checker.order, &mut self.reporter.due)
             }
             _ => {}
         }
@@ -92,7 +96,7 @@ impl Thread {
 
     fn release_reference(&mut self, count: usize, is_last: bool, pc: usize) {
         let (heap, order) = (self.heap.most_in_use, &mut self.checker.order);
-        self.owners.release(count, heap, order, &mut self.reporter.due);
+        self.owners.release(count, is_last, heap, order, &mut self.reporter.due);
         if let Some(block) = self.owners.strong_count_beside(count).and_then(heap::block_near) {
             // The object may hold weak references to itself, which end before the disposal does.
             let site = self.calls.site(pc);

@@ -128,15 +128,32 @@ impl Owners {
 
     /// For a decrement that releases, in a program whose heap has had that many bytes. Adds the races
     /// that are not excused after all.
-    pub fn release(&mut self, count: usize, heap: usize, order: &mut Order, races: &mut Vec<Race>) {
+    pub fn release(
+        &mut self,
+        count: usize,
+        is_last: bool,
+        heap: usize,
+        order: &mut Order,
+        races: &mut Vec<Race>,
+    ) {
         self.drop_reference(count, order, races);
-        self.counts.decrement(count, self.disposals.iter().map(|it| it.count), heap, order);
+        // With no other owner, there is nothing to excuse.
+        if !is_last || self.counts.has(count) {
+            self.counts.decrement(count, self.disposals.iter().map(|it| it.count), heap, order);
+        }
     }
 
     /// For a load that finds one owner, who may dispose of the object with no decrement.
-    pub fn see_sole_owner(&mut self, count: usize, order: &Order, races: &mut Vec<Race>) {
-        self.drop_reference(count, order, races);
-        self.begin_disposal(count, order);
+    pub fn see_sole_owner(&mut self, counts: &[usize], order: &Order, races: &mut Vec<Race>) {
+        for &count in counts {
+            self.drop_reference(count, order, races);
+            self.begin_disposal(count, order);
+        }
+    }
+
+    /// For an increment from zero. What came before was no owner's of this object.
+    pub fn restart(&mut self, count: usize) {
+        self.counts.forget(&(count..count + 1));
     }
 
     fn drop_reference(&mut self, count: usize, order: &Order, races: &mut Vec<Race>) {
@@ -203,10 +220,11 @@ impl Owners {
         }
     }
 
-    /// The increments of counts in these bytes that their free may come before.
-    pub fn late_retains(&self, bytes: Range<usize>, order: &Order) -> Vec<Conflict> {
-        let is_late = |it: &Conflict| order.is_parallel(it.record.task());
-        self.retains.within(bytes).filter(is_late).collect()
+    /// The increments that the free of these bytes may come before, of the counts that it disposes of.
+    pub fn late_retains(&self, bytes: &Range<usize>, order: &Order) -> Vec<Conflict> {
+        let counts = self.disposals.iter().map(|it| it.count).filter(|it| bytes.contains(it));
+        let all = counts.flat_map(|count| self.retains.of(count));
+        all.filter(|it| order.is_parallel(it.record.task())).collect()
     }
 
     /// Ends the disposals of the counts in the bytes, which no owner will use again. Adds the races that are

@@ -10,8 +10,9 @@ use crate::check::shadow::Record;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-/// Most counters are no reference counts. Beyond this many, the increments so far are trusted.
+/// Most counters are no reference counts. Beyond either of these, increments are trusted.
 const MOST_COUNTS: usize = 1 << 14;
+const MOST_FOR_ONE: usize = 32;
 
 struct Retain {
     record: Record,
@@ -54,7 +55,7 @@ impl Retains {
             earlier.excess += 1;
             is_needless |= earlier.record.task() >= order.running_child();
         }
-        if !is_needless {
+        if !is_needless && all.len() < MOST_FOR_ONE {
             all.push(Retain { record, excess: 1, compares });
         }
     }
@@ -72,14 +73,8 @@ impl Retains {
         self.0.range(counts).flat_map(|it| it.1).any(|it| it.compares && it.record.task() == task)
     }
 
-    pub fn within(&self, bytes: Range<usize>) -> impl Iterator<Item = Conflict> {
-        self.0.range(bytes).flat_map(|(&address, all)| {
-            all.iter().filter(|it| !it.compares).map(move |it| Conflict {
-                address,
-                record: it.record,
-                is_write: true,
-                unless: None,
-            })
-        })
+    pub fn of(&self, address: usize) -> impl Iterator<Item = Conflict> {
+        let all = self.0.get(&address).into_iter().flatten().filter(|it| !it.compares);
+        all.map(move |it| Conflict { address, record: it.record, is_write: true, unless: None })
     }
 }
