@@ -44,6 +44,23 @@ static void most(void *left, void *right) {
         *(int *)left = *(int *)right;
 }
 
+#define TWICE(statement) statement, statement
+
+//@ scenario: a_count_passes_32_bits_in_one_piece
+SCENARIO(a_count_passes_32_bits_in_one_piece) {
+    const unsigned rounds = opaque(3u << 28), skipped = opaque(5);
+    counter count = 1L << 40, tests = -1;
+    FORCE_STEAL;
+#pragma cilk grainsize 2000000000
+    cilk_for (unsigned i = 0; i < rounds; i++) {
+        if (i != skipped)
+            TWICE(TWICE(TWICE(count++)));
+        tests += i > skipped;
+    }
+    cilk_sync;
+    CHECK(count == (1L << 40) + 8L * (rounds - 1) && tests == rounds - 7);
+}
+
 //@ scenario: many_pieces_give_the_serial_result
 SCENARIO(many_pieces_give_the_serial_result) {
     static int values[5000];

@@ -27,6 +27,12 @@ LOOP(bytes, char, counter, r += a[i])
 LOOP(count, int, counter, if (is_odd(a[i])) r++)
 LOOP(maximum, int, largest, if (a[i] > r) r = a[i])
 
+static void zero_long(void *view) { *(long *)view = 0; }
+static void add_longs(void *left, void *right) { *(long *)left += *(long *)right; }
+typedef long cilk_reducer(zero_long, add_longs) long_counter;
+LOOP(narrowed, int, long_counter, if (is_odd(a[i])) r++)
+LOOP(tests, int, long_counter, r += a[i] > 7)
+
 static void count_if_odd(counter *odd, int number) {
     if (is_odd(number))
         ++*odd;

@@ -110,6 +110,12 @@ impl Function {
         last.labels().take(count).filter_map(|it| self.block(it)).collect()
     }
 
+    /// Every cycle has one, whatever the order of the blocks.
+    pub fn back_edges(&self) -> usize {
+        let from = |block| self.successors(block).iter().filter(|&&to| to <= block).count();
+        (0..self.blocks.len()).map(from).sum()
+    }
+
     pub fn predecessors(&self, block: usize) -> Vec<usize> {
         let label = &self.blocks[block].label;
         let leads_here = |it: &Block| {

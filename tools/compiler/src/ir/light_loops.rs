@@ -92,9 +92,7 @@ impl<'m> Costs<'m> {
         for (_, instruction) in function.instructions() {
             budget = self.left_after_one(instruction, budget)?;
         }
-        // Every cycle has an edge that leads back, whatever the order of the blocks.
-        let back_edges = |from| function.successors(from).iter().filter(|&&to| to <= from).count();
-        ((0..function.blocks.len()).map(back_edges).sum::<usize>() <= loops).then_some(budget)
+        (function.back_edges() <= loops).then_some(budget)
     }
 
     fn left_after_one(&self, instruction: &Instruction, budget: usize) -> Option<usize> {

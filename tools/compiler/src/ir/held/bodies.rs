@@ -1,5 +1,6 @@
 //! The two forms of a loop's body. Each has one more parameter for each reducer.
 
+use super::counts;
 use super::plan::{Held, Place};
 use super::values::access;
 use crate::ir::function::{Function, Position};
@@ -32,17 +33,20 @@ pub fn use_views(body: &mut Function, held: &[Held]) {
         if it.place == Place::View {
             continue;
         }
-        let size = it.reducer.size;
+        let (size, tag) = (it.reducer.size, common_tag(body, it).unwrap_or_default());
         let memcpy = |to, from| {
             format!("call void @llvm.memcpy.p0.p0.i64(ptr {to}, ptr {from}, i64 {size}, i1 false)")
         };
         let alignment = 1 << size.trailing_zeros();
         added.push(((0, 0), format!("{copy} = alloca [{size} x i8], align {alignment}")));
         added.push((last_in(body, 0), memcpy(&copy, &view)));
+        if it.is_count {
+            added.extend(counts::narrow(body, &it.reducer, &copy));
+        }
         if it.place == Place::WrittenThrough {
             added.extend(write_through(body, it.stores.as_deref().unwrap_or(&[]), &copy, &view));
         } else if it.stores.as_ref().is_none_or(|it| !it.is_empty()) {
-            let back = memcpy(&view, &copy) + &common_tag(body, it).unwrap_or_default();
+            let back = memcpy(&view, &copy) + &tag;
             let returns = body.instructions().filter(|it| it.1.opcode() == "ret");
             added.extend(returns.map(|it| (it.0, back.clone())));
         }

@@ -8,6 +8,7 @@
 
 mod bodies;
 mod closures;
+mod counts;
 mod escapes;
 mod forwarding;
 mod helpers;

@@ -1,9 +1,9 @@
 //! Decides which of a body's reducers a piece holds, from when, and where their values are kept.
 
-use super::escapes;
 use super::uses::Reducer;
 use super::values::{Program, access};
 use super::writes::Writes;
+use super::{counts, escapes};
 use crate::ir::function::{Function, Position};
 use crate::ir::instruction::split;
 use crate::ir::module::global_name;
@@ -38,6 +38,8 @@ pub struct Held {
     /// The body reaches its views only by its own lookups.
     pub is_private: bool,
     pub place: Place,
+    /// Whether its copy is one that `counts` narrows.
+    pub is_count: bool,
     pub start: Start,
     /// If the view is a number that is only loaded and stored, the stores.
     pub stores: Option<Vec<Position>>,
@@ -109,7 +111,8 @@ pub fn plan(
         } else {
             Start::AtFirstUse
         };
-        Some(Held { reducer, is_private, place, start, stores })
+        let is_count = place == Place::Copy && counts::is_count(program, body, &reducer);
+        Some(Held { reducer, is_private, place, is_count, start, stores })
     };
     reducers.into_iter().zip(stores).filter_map(choose).collect()
 }

@@ -3,7 +3,7 @@
 //! While a view is missing it runs the form that notes them, for twice as many iterations each time.
 
 use super::plan::{Held, Place, Start};
-use super::{bodies, neutral};
+use super::{bodies, counts, neutral};
 use crate::ir::function::{Function, derived_name};
 use crate::ir::instruction::{names, rename};
 use crate::ir::lookups::VIEW;
@@ -121,14 +121,15 @@ fn runner(body: &Function, held: &[Held]) -> String {
         parts.checks.push(format!("%caracal.are.{number} = and i1 {holds}, %caracal.is.{number}"));
         holds = format!("%caracal.are.{number}");
     }
-    let run = |form: &str, end: &str, extra: &str| {
+    let run = |form: &str, bounds: &str, extra: &str| {
         let mut arguments = body.parameters[..body.parameters.len() - 2].to_vec();
-        arguments.push(format!("i64 %caracal.from, i64 {end}"));
+        arguments.push(bounds.into());
         arguments.extend((0..held.len()).map(|k| format!("ptr %caracal.{extra}.{k}")));
         format!("call void {}({})", body.derived_name(form), arguments.join(", "))
     };
-    let (noting, holding) =
-        (run("noting", "%caracal.to", "note"), run("holding", "%caracal.end", "view"));
+    let noting = run("noting", "i64 %caracal.from, i64 %caracal.to", "note");
+    let holding = run("holding", "i64 %caracal.at, i64 %caracal.until", "view");
+    let most = if held.iter().any(|it| it.is_count) { counts::MOST_ITERATIONS } else { -1 };
     let [first, checks] = [&parts.first, &parts.checks]
         .map(|it| String::from_iter(it.iter().map(|it| format!("{it}\n  "))));
     format!(
@@ -148,8 +149,13 @@ caracal.note:
   {noting}
   br i1 %caracal.goes.on, label %caracal.check, label %caracal.exit
 caracal.hold:
+  %caracal.at = phi i64 [ %caracal.from, %caracal.check ], [ %caracal.until, %caracal.hold ]
+  %caracal.rest = sub i64 %caracal.end, %caracal.at
+  %caracal.is.long = icmp ugt i64 %caracal.rest, {most}
+  %caracal.bound = add i64 %caracal.at, {most}
+  %caracal.until = select i1 %caracal.is.long, i64 %caracal.bound, i64 %caracal.end
   {holding}
-  br label %caracal.exit
+  br i1 %caracal.is.long, label %caracal.hold, label %caracal.exit
 caracal.exit:
   ret void
 }}",
