@@ -47,6 +47,7 @@ static void most(void *left, void *right) {
 #define TWICE(statement) statement, statement
 
 //@ scenario: a_count_passes_32_bits_in_one_piece
+//@ native only: it has nearly 2^30 iterations
 SCENARIO(a_count_passes_32_bits_in_one_piece) {
     const unsigned rounds = opaque(3u << 28), skipped = opaque(5);
     counter count = 1L << 40, tests = -1;

@@ -31,6 +31,8 @@ static void zero_long(void *view) { *(long *)view = 0; }
 static void add_longs(void *left, void *right) { *(long *)left += *(long *)right; }
 typedef long cilk_reducer(zero_long, add_longs) long_counter;
 LOOP(narrowed, int, long_counter, if (is_odd(a[i])) r++)
+static int is_large(const double *a, long i) { return a[i] > 7; }
+LOOP(wide, double, long_counter, if (is_large(a, i)) r++)
 LOOP(tests, int, long_counter, r += a[i] > 7)
 
 static void count_if_odd(counter *odd, int number) {

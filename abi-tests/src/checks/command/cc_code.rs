@@ -21,6 +21,7 @@ fn each_loop_with_a_reducer_is_vectorised() {
         for name in ["narrowed", "tests"] {
             function(&module, &format!(r"@{name}\.cilk_for\.")).says("add <4 x i32>");
         }
+        function(&module, r"@wide\.cilk_for\.").says("add <2 x i64>");
         // A light inner loop is in the outer one's piece, for before its first long row and for after.
         let grid = function(&module, r"@grid\.cilk_for\.\d+\(");
         grid.check(grid.text().matches("\nvector.body").count() >= 2, "there is no second copy");

@@ -2,32 +2,51 @@
 //!
 //! LLVM widens the result of each test instead, so a conditional count of `int`s would take twice as long.
 
-use super::uses::Reducer;
+use super::uses::{Reducer, lookup};
 use super::values::{Program, Values, access};
 use crate::ir::function::{Function, Position};
-use crate::ir::instruction::{type_of, value};
+use crate::ir::instruction::{Instruction, type_of, value};
 
 /// With no more iterations and increments in each than these, 32 bits are enough.
 pub const MOST_ITERATIONS: i64 = 1 << 28;
 const MOST_INCREMENTS: usize = 15;
+/// How deep the search for wider data goes.
+const MOST_HELPERS: usize = 3;
 
 /// Whether the body does nothing with a view but add 0 or 1 to it, a few times in each iteration.
 pub fn is_count(program: &Program, body: usize, reducer: &Reducer) -> bool {
     let (function, values) = (&program.module.functions[body], program.values(body));
     let views = Vec::from_iter(reducer.lookups.iter().filter_map(|&it| function.at(it).result()));
-    // Beside wider data, the results would have to be narrowed.
-    let is_wide = |(data, address)| {
-        matches!(type_of(data), "i64" | "double")
-            && !values.is_variable(address)
-            && !views.contains(&address)
-            && !values.is_alloca(values.base(address))
-    };
     reducer.size == 8
         && views.len() <= MOST_INCREMENTS
         && function.back_edges() == 1
         && views.iter().all(|view| is_only_incremented(values, view))
-        && !function.instructions().filter_map(|it| access(it.1)).any(is_wide)
+        && !has_wide_data(program, body, MOST_HELPERS)
         && reducer.lookups.iter().all(|&it| load_of(function, it).is_some())
+}
+
+/// The results of tests on 64-bit elements would have to be narrowed, which is slower. Only speed depends on this.
+fn has_wide_data(program: &Program, function: usize, depth: usize) -> bool {
+    let values = program.values(function);
+    let is_wide = |(data, address)| {
+        let definition = values.definition(address);
+        let is_member = |it: &Instruction| {
+            it.opcode() == "getelementptr"
+                && it.operands().iter().skip(2).all(|it| !value(it).starts_with('%'))
+        };
+        let is_element = match type_of(data) {
+            "i64" | "double" => definition.is_none_or(|it| lookup(program, it, 0).is_none()),
+            "ptr" => definition.is_some_and(|it| !is_member(it)),
+            _ => false,
+        };
+        is_element && !values.is_alloca(values.base(address))
+    };
+    program.module.functions[function].instructions().any(|(_, it)| match it.call() {
+        Some(call) if depth > 0 && !call.callee.contains("__caracal") => {
+            program.callee(call.callee).is_some_and(|it| has_wide_data(program, it, depth - 1))
+        }
+        _ => access(it).is_some_and(is_wide),
+    })
 }
 
 fn is_only_incremented(values: &Values, view: &str) -> bool {
@@ -70,15 +89,19 @@ pub fn narrow(body: &mut Function, reducer: &Reducer, copy: &str) -> Vec<(Positi
         ((0, 0), format!("store i32 0, ptr {count}")),
     ];
     let loads = Vec::from_iter(reducer.lookups.iter().filter_map(|&it| load_of(body, it)));
+    // The load and the sum stay, unused, since debug records may name them.
     for (block, i) in loads {
-        let [load, add, store] = &mut body.blocks[block].instructions[i..i + 3] else {
-            unreachable!()
-        };
-        let (own, sum) = (format!("{count}.{block}.{i}"), add.result().unwrap_or_default());
-        added.push(((block, i), format!("{own}.old = load i32, ptr {count}")));
-        load.0 = format!("{} = zext i32 {own}.old to i64", load.result().unwrap_or_default());
-        added.push(((block, i + 2), format!("{own}.new = trunc i64 {sum} to i32")));
-        store.0 = format!("store i32 {own}.new, ptr {count}");
+        let own = format!("{count}.{block}.{i}");
+        let lines = [
+            format!(
+                "{own}.step = trunc i64 {} to i32",
+                value(body.at((block, i + 1)).operands()[1])
+            ),
+            format!("{own}.old = load i32, ptr {count}"),
+            format!("{own}.new = add i32 {own}.old, {own}.step"),
+        ];
+        added.extend(lines.map(|it| ((block, i + 2), it)));
+        body.blocks[block].instructions[i + 2].0 = format!("store i32 {own}.new, ptr {count}");
     }
     for (position, _) in body.instructions().filter(|it| it.1.opcode() == "ret") {
         let own = format!("{count}.{}", position.0);
