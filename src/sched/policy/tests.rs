@@ -3,6 +3,7 @@
 use super::facts::Facts;
 use super::hiding::TokenBucket;
 use super::idle::{Decision, Event, Idle, RecentWork, Release};
+use super::victims::Victims;
 use super::wake::{Deferred, History, Wake};
 use core::time::Duration;
 
@@ -254,4 +255,13 @@ fn a_thief_that_has_backed_off_helps_a_long_region() {
         world.now += MICROSECOND;
     }
     assert!(world.now - since < 20 * MICROSECOND);
+}
+
+#[test]
+fn a_thief_pauses_only_after_claims_that_it_has_lost_in_a_row() {
+    let victims = Victims::new(1);
+    let pauses = [(); 7].map(|()| victims.lost_to_victim());
+    assert_eq!(pauses, [0, 32, 64, 96, 128, 128, 128]);
+    victims.stole();
+    assert_eq!(victims.lost_to_victim(), 0);
 }
