@@ -3,7 +3,7 @@
 //! LLVM widens the result of each test instead, so a conditional count of `int`s would take twice as long.
 
 use super::uses::{Reducer, lookup};
-use super::values::{Program, Values, access};
+use super::values::{Program, Values, access, has_constant_indices};
 use crate::ir::function::{Function, Position};
 use crate::ir::instruction::{Instruction, type_of, value};
 
@@ -30,10 +30,8 @@ fn has_wide_data(program: &Program, function: usize, depth: usize) -> bool {
     let values = program.values(function);
     let is_wide = |(data, address)| {
         let definition = values.definition(address);
-        let is_member = |it: &Instruction| {
-            it.opcode() == "getelementptr"
-                && it.operands().iter().skip(2).all(|it| !value(it).starts_with('%'))
-        };
+        let is_member =
+            |it: &Instruction| it.opcode() == "getelementptr" && has_constant_indices(it);
         let is_element = match type_of(data) {
             "i64" | "double" => definition.is_none_or(|it| lookup(program, it, 0).is_none()),
             "ptr" => definition.is_some_and(|it| !is_member(it)),

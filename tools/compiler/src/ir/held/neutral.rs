@@ -1,10 +1,9 @@
 //! Has LLVM find out whether a view that the program never uses could change a reducer's value.
 
 use super::uses::Reducer;
-use super::values::{Program, access, is_marker};
+use super::values::{Program, access, has_constant_indices, is_marker};
 use super::writes::is_block_copy;
 use crate::ir::call_graph;
-use crate::ir::instruction::value;
 
 /// No value of a view makes these trap.
 const ARITHMETIC: &str =
@@ -22,9 +21,7 @@ pub fn are_arithmetic(program: &Program) -> Vec<bool> {
                 _ if is_marker(it) => true,
                 (_, Some(("ptr", from)), _) => values.is_variable(from),
                 (_, Some(_), _) => true,
-                ("getelementptr", ..) => {
-                    it.operands().iter().skip(2).all(|it| !value(it).starts_with('%'))
-                }
+                ("getelementptr", ..) => has_constant_indices(it),
                 (.., Some(call)) if is_block_copy(call.callee) => true,
                 (.., Some(call)) => {
                     callees.push(program.callee(call.callee)?);

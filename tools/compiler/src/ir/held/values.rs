@@ -129,6 +129,11 @@ pub fn is_marker(instruction: &Instruction) -> bool {
     is_debug_record(instruction) || is_lifetime_marker(instruction)
 }
 
+/// For a `getelementptr`.
+pub fn has_constant_indices(instruction: &Instruction) -> bool {
+    instruction.operands().iter().skip(2).all(|it| !value(it).starts_with('%'))
+}
+
 pub fn has_name(text: &str, name: &str) -> bool {
     names(text).any(|it| text[it] == *name)
 }
