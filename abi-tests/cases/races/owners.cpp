@@ -1,6 +1,7 @@
 // What -fsanitize=cilk makes of a reference count's last owner.
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "language.h"
@@ -148,6 +149,28 @@ SCENARIO(a_child_that_takes_its_reference_too_late) {
     counted *object = new counted;
     object->owners = 1;
     cilk_spawn retain_and_release(object);
+    if (--object->owners == 0)
+        delete object;
+}
+
+NOINLINE void retain_lock_and_release(counted *object) {
+    static std::mutex lock;
+    static std::atomic<bool> flag;
+    static volatile long total;
+    object->owners++ /* before a lock */;
+    lock.lock(), total = 1, lock.unlock();
+    flag = true;
+    if (--object->owners == 0)
+        delete object;
+}
+
+//@ scenario: a_lock_or_a_flag_does_not_make_a_late_reference_safe
+//@ status: 66
+//@ stderr contains: before a lock */
+SCENARIO(a_lock_or_a_flag_does_not_make_a_late_reference_safe) {
+    counted *object = new counted;
+    object->owners = 1;
+    cilk_spawn retain_lock_and_release(object);
     if (--object->owners == 0)
         delete object;
 }

@@ -39,7 +39,7 @@ impl Thread {
         let is_kept = self.initialisers.running.is_empty()
             || self.hold_flag(&bytes, is_write, &mut locks, pc);
         if is_write && !(self.locks.set.is_empty() && self.initialisers.running.is_empty()) {
-            self.publish();
+            self.heap.publish();
         }
         if let Some(left) = self.reducing {
             self.note_reduction(left, bytes.clone(), is_write, !locks.is_empty(), pc);

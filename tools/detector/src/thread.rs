@@ -315,13 +315,6 @@ impl Thread {
         self.empty_quarantine();
     }
 
-    /// A parallel strand may come to know of what this one has made, without a race.
-    #[inline(always)]
-    pub fn publish(&mut self) {
-        self.heap.publish();
-        self.owners.publish();
-    }
-
     /// Frees all but the latest merged views. A pointer to one of those is still seen to race.
     pub fn retire_views(&mut self, kept: usize) {
         while self.retired.len() > kept

@@ -8,7 +8,7 @@ use std::iter::successors;
 use std::ops::Range;
 use std::rc::Rc;
 
-/// A list starts afresh after this many intervals, which take 4 MB.
+/// A list starts afresh after this many intervals.
 const MOST_INTERVALS: u32 = 1 << 16;
 
 #[derive(Clone, Default)]

@@ -12,7 +12,7 @@ extern "C" fn __cilksan_disable_checking() {
 extern "C" fn __cilksan_enable_checking() {
     with_started(|thread| {
         thread.disabled = thread.disabled.saturating_sub(1);
-        thread.publish();
+        thread.heap.publish();
     });
 }
 

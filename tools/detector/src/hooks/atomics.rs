@@ -64,7 +64,7 @@ impl Thread {
             if SETTINGS.trusts_atomics { self.locks.with_atomic() } else { self.locks.set.clone() };
         self.access_holding(address..address + size, new.is_some(), locks, pc);
         if new.is_some_and(|value| value >= LOWEST_ADDRESS) && size >= size_of::<usize>() {
-            self.publish();
+            self.heap.publish();
         }
         // A static variable's guard is first looked at inline.
         if size == 1 && new.is_none() && old != Some(0) && order.acquires() {
@@ -76,8 +76,6 @@ impl Thread {
             (Some(old), Some(new)) if old.checked_sub(1) == Some(new) && order.releases() => {
                 self.release_reference(address, new == 0, pc)
             }
-            // A flag may hand a reference over.
-            (None, Some(_)) if order.releases() => self.owners.publish(),
             (Some(0), Some(1)) => self.owners.restart(address),
             (Some(old), Some(new))
                 if old.checked_add(1) == Some(new) && self.locks.set.is_empty() =>

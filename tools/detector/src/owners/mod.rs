@@ -20,7 +20,7 @@ use retains::Retains;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-/// The races of one disposal whose bytes are yet to be freed. They take 12 MB.
+/// The races of one disposal whose bytes are yet to be freed.
 const MOST_PENDING: usize = 1 << 16;
 /// The allocator's alignment, so no two blocks share one of these.
 const UNIT: usize = 16;
@@ -118,12 +118,6 @@ impl Owners {
         if compares {
             order.take_number();
         }
-    }
-
-    /// A parallel strand may now be given a reference, and drop it.
-    #[inline(always)]
-    pub fn publish(&mut self) {
-        self.retains.clear();
     }
 
     /// For a decrement that releases, in a program whose heap has had that many bytes. Adds the races
